@@ -1,0 +1,1 @@
+"""Bridges from Mutatis to the outside: tasks and other programs' files."""

@@ -1,0 +1,52 @@
+"""Mutatis turns parent genomes into legal children: reproducibly, on record, and fast."""
+
+from typing import TYPE_CHECKING
+
+from mutatis.lazy import exports
+
+if TYPE_CHECKING:
+    from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
+    from mutatis.evolution.control import OneFifthRule
+    from mutatis.evolution.experiment import Result, evolve
+    from mutatis.evolution.fitness import batched
+    from mutatis.evolution.loop import Evolution
+    from mutatis.evolution.statistics import Statistics
+    from mutatis.extension.decoder import decode
+    from mutatis.extension.encoding import encoding
+    from mutatis.genome.files import load, save
+    from mutatis.genome.legality import check
+    from mutatis.genome.population import Population, concatenate
+    from mutatis.mutation.listing import candidates
+    from mutatis.mutation.mutator import Mutator, preset
+    from mutatis.mutation.records import Offspring, Record
+    from mutatis.mutation.schedule import Schedule, operator
+    from mutatis.mutation.steps import one_of, repeat
+
+__all__ = [
+    "Evolution", "IllegalGenomeError", "MutatisError", "Mutator", "Offspring", "OneFifthRule",
+    "PluginError", "Population", "Record", "Result", "Schedule", "Statistics", "Violation",
+    "batched", "candidates", "check", "concatenate", "decode", "encoding", "evolve", "load",
+    "one_of", "operator", "preset", "repeat", "save",
+]
+
+__getattr__, __dir__ = exports(
+    __name__,
+    {
+        "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
+        "mutatis.evolution.control": ["OneFifthRule"],
+        "mutatis.evolution.experiment": ["Result", "evolve"],
+        "mutatis.evolution.fitness": ["batched"],
+        "mutatis.evolution.loop": ["Evolution"],
+        "mutatis.evolution.statistics": ["Statistics"],
+        "mutatis.extension.decoder": ["decode"],
+        "mutatis.extension.encoding": ["encoding"],
+        "mutatis.genome.files": ["load", "save"],
+        "mutatis.genome.legality": ["check"],
+        "mutatis.genome.population": ["Population", "concatenate"],
+        "mutatis.mutation.listing": ["candidates"],
+        "mutatis.mutation.mutator": ["Mutator", "preset"],
+        "mutatis.mutation.records": ["Offspring", "Record"],
+        "mutatis.mutation.schedule": ["Schedule", "operator"],
+        "mutatis.mutation.steps": ["one_of", "repeat"],
+    },
+)

@@ -1,0 +1,36 @@
+"""What plugin authors build on: the base classes, and the types that they exchange."""
+
+from typing import TYPE_CHECKING
+
+from mutatis.lazy import exports
+
+if TYPE_CHECKING:
+    from mutatis.extension.decoder import Decoder
+    from mutatis.extension.encoding import Encoding
+    from mutatis.extension.format import Format
+    from mutatis.extension.operator import Batch, Candidates, Operator
+    from mutatis.extension.preset import Preset
+    from mutatis.extension.task import Task
+    from mutatis.genome.edits import Edits
+    from mutatis.genome.schema import Column, Schema
+    from mutatis.genome.table import Table
+
+__all__ = [
+    "Batch", "Candidates", "Column", "Decoder", "Edits", "Encoding", "Format", "Operator",
+    "Preset", "Schema", "Table", "Task",
+]
+
+__getattr__, __dir__ = exports(
+    __name__,
+    {
+        "mutatis.extension.decoder": ["Decoder"],
+        "mutatis.extension.encoding": ["Encoding"],
+        "mutatis.extension.format": ["Format"],
+        "mutatis.extension.operator": ["Batch", "Candidates", "Operator"],
+        "mutatis.extension.preset": ["Preset"],
+        "mutatis.extension.task": ["Task"],
+        "mutatis.genome.edits": ["Edits"],
+        "mutatis.genome.schema": ["Column", "Schema"],
+        "mutatis.genome.table": ["Table"],
+    },
+)

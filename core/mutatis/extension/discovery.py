@@ -1,0 +1,144 @@
+"""Finds components through entry points. Nothing is imported until it is named."""
+
+import re
+import sys
+from functools import cache
+from importlib import metadata
+from pkgutil import resolve_name
+from typing import Any
+
+import attrs
+
+from mutatis.errors import MutatisError, PluginError, unknown
+
+KINDS = ("encoding", "operator", "decoder", "format", "preset", "task")
+BUILT_IN = "mutatis"
+
+
+@attrs.frozen(order=True)
+class Plugin:
+    """One entry point: a component that an installed distribution offers."""
+
+    kind: str
+    name: str
+    distribution: str
+    version: str
+    target: str
+
+    def load(self) -> Any:
+        """Import the component."""
+        try:
+            return _import(self.target)
+        except (Exception, SystemExit) as error:
+            raise PluginError(
+                f"the {self.kind} {self.name!r} from {self.distribution} {self.version} failed to "
+                f"load: {type(error).__name__}: {error}"
+            ) from error
+
+
+@cache
+def _import(target: str) -> Any:
+    return resolve_name(target)
+
+
+@cache
+def installed() -> tuple[Plugin, ...]:
+    """Every installed component, in an order that does not depend on the file system."""
+    points = metadata.entry_points()
+    plugins = []
+    for kind in KINDS:
+        for point in points.select(group=f"mutatis.{kind}s"):
+            assert point.dist is not None
+            plugins.append(Plugin(kind, point.name, *_identify(point.dist), point.value))
+    return tuple(sorted(plugins))
+
+
+@cache
+def _identify(distribution: metadata.Distribution) -> tuple[str, str]:
+    return _normalise(distribution.name), distribution.version
+
+
+def _normalise(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()
+
+
+@cache
+def _by_name(kind: str) -> dict[str, list[Plugin]]:
+    names: dict[str, list[Plugin]] = {}
+    for plugin in installed():
+        if plugin.kind == kind:
+            names.setdefault(plugin.name, []).append(plugin)
+    return names
+
+
+def names(kind: str) -> list[str]:
+    """The names of the installed components of one kind."""
+    return list(_by_name(kind))
+
+
+def _claimants(kind: str, name: str) -> list[Plugin]:
+    distribution, _, bare = name.rpartition(":")
+    offered = _by_name(kind).get(bare) or _by_name(kind).get(bare.strip().lower(), [])
+    chosen = [p for p in offered if p.distribution == _normalise(distribution or BUILT_IN)]
+    return chosen if chosen or distribution else offered
+
+
+def find(kind: str, name: str, *, may_import: bool = True) -> Any:
+    """The component called `name`, `distribution:name` or `module:object`.
+
+    Names that come from genome files pass `may_import=False`: data must not choose code to run.
+    """
+    if not isinstance(name, str):
+        raise MutatisError(f"the name of the {kind} must be text, got {name!r:.60}.")
+    claimants = _claimants(kind, name)
+    if len(claimants) == 1:
+        return claimants[0].load()
+    if claimants:
+        choices = " or ".join(f"'{p.distribution}:{p.name}'" for p in claimants)
+        raise PluginError(f"several packages offer the {kind} {name!r}. Write {choices}.")
+    module, colon, attribute = name.partition(":")
+    if not colon:
+        raise MutatisError(unknown(kind, name, names(kind)))
+    if not may_import:
+        if attribute not in getattr(sys.modules.get(module), "__dict__", ()):
+            raise MutatisError(f"the {kind} {name!r} is not installed. Install or import it first.")
+        return vars(sys.modules[module])[attribute]
+    try:
+        return resolve_name(name)
+    except Exception as error:
+        raise MutatisError(
+            f"cannot load the {kind} {name!r}: {type(error).__name__}: {error}. "
+            "Write module:object, with the module on Python's path."
+        ) from error
+
+
+@cache
+def _plugin_of(cls: type) -> Plugin | None:
+    for plugin in installed():
+        module, _, attribute = plugin.target.partition(":")
+        if getattr(sys.modules.get(module), attribute, None) is cls:
+            return plugin
+    return None
+
+
+@cache
+def name_of(cls: type) -> str:
+    """The shortest name under which `find` gives this class."""
+    plugin = _plugin_of(cls)
+    if plugin is None:
+        return f"{cls.__module__}:{cls.__qualname__}"
+    if _claimants(plugin.kind, plugin.name) == [plugin]:
+        return plugin.name
+    return f"{plugin.distribution}:{plugin.name}"
+
+
+def origin_of(cls: type) -> str:
+    """Where a class comes from, for a message that blames it."""
+    plugin = _plugin_of(cls)
+    return f"{plugin.distribution} {plugin.version}" if plugin else f"module {cls.__module__}"
+
+
+def first_claim(name: str, *kinds: str) -> str:
+    """Which of these kinds a bare name means: a built-in's, or else the first that has it."""
+    claims = [plugin for kind in kinds for plugin in _by_name(kind).get(name, [])]
+    return min(claims, key=lambda plugin: plugin.distribution != BUILT_IN).kind

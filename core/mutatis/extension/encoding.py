@@ -1,0 +1,182 @@
+"""The base class of encodings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from mutatis.errors import MutatisError, Violation
+from mutatis.extension.component import Component, hooks
+from mutatis.extension.settings import UnfitError, checked, choice, interval, setting, whole
+from mutatis.genome.legality import require_legal
+from mutatis.genome.plain import Rows, from_plain
+from mutatis.genome.population import Population
+from mutatis.genome.schema import Schema
+from mutatis.genome.table import Table
+from mutatis.genome.values import Limits, clip_values, round_inward, value_violations
+from mutatis.genome.view import Genome
+from mutatis.hookspecs import hookimpl
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.keys import require_generator
+
+
+def float_type(value: Any) -> str:
+    """The name of a floating-point type, given as text or as numpy's."""
+    name = np.dtype(value).name if isinstance(value, type | np.dtype) else value
+    return choice("float32", "float64")(name)  # type: ignore[no-any-return]
+
+
+def no_bounds(value: Any) -> bool:
+    """Whether a value of `bounds` asks for none. TOML has no null, so the word serves too."""
+    return value is None or (isinstance(value, str) and value.lower() == "none")
+
+
+def optional_bounds(value: Any) -> tuple[float, float] | None:
+    """A pair [low, high], or none."""
+    try:
+        return None if no_bounds(value) else interval(value)
+    except UnfitError:
+        raise UnfitError('a pair [low, high] of finite numbers with low <= high, or "none"') from None
+
+
+@attrs.frozen(kw_only=True)
+class Encoding(Component, ABC):
+    """What genomes look like, and which of them are legal.
+
+    bounds: every tunable value stays within [low, high]; "none" lifts the limit.
+    dtype: float32 or float64, kept throughout.
+    init_range: where founders' values lie. By default [-1, 1], or the bounds if that does not fit.
+    """
+
+    kind: ClassVar[str] = "encoding"
+
+    bounds: Any = setting(optional_bounds, (-5.0, 5.0))
+    dtype: str = setting(float_type, "float32")
+    init_range: tuple[float, float] | None = setting(interval, None)
+
+    def __attrs_post_init__(self) -> None:
+        low, high = self._bounds
+        if np.any(low > high):
+            raise MutatisError(f"{self.name}: no {self.dtype} lies within the bounds; widen them.")
+        if self.init_range and np.any((self.init_range[1] < low) | (self.init_range[0] > high)):
+            raise MutatisError(
+                f"{self.name}: init_range {list(self.init_range)} lies outside the bounds. "
+                "Move it, or widen them."
+            )
+
+    # What users call.
+
+    def create(self, count: int, rng: np.random.Generator) -> Population:
+        """Random founders, of generation 0."""
+        require_generator(rng)
+        count = checked("create", "count", whole(0), count)
+        founders = Population(self, self.founders(count, rng), np.zeros(count, np.int32))
+        return require_legal(founders, f"the encoding {self.name!r} made illegal founders")
+
+    def encode(self, source: object, *, clip: bool = False) -> Population:
+        """A population from genomes as dictionaries, or from whatever else this encoding reads.
+
+        Values outside the bounds are refused, unless `clip` is true.
+        """
+        population = hooks(type(self)).mutatis_encode(reader=self, source=source, clip=clip)
+        return require_legal(population, "cannot encode illegal genomes")
+
+    # What an author must write.
+
+    @abstractmethod
+    def define_tables(self) -> Mapping[str, Schema]:
+        """The tables of a population, by name."""
+
+    @abstractmethod
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        """The tables of `count` random genomes."""
+
+    @abstractmethod
+    def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
+        """The rules of structure that these genomes break. The core checks tunable values."""
+
+    @property
+    @abstractmethod
+    def decoder(self) -> str:
+        """The name of the default decoder."""
+
+    # What an author may write.
+
+    def read(self, source: object) -> Population:
+        """Read a source for `encode`. This version reads genomes as dictionaries or views."""
+        listed = isinstance(source, list | tuple | Population)
+        genomes: Iterable[Any] = source if listed else [source]  # type: ignore[assignment]
+        return from_plain(self, [g.to_dict() if isinstance(g, Genome) else g for g in genomes])
+
+    def complete(self, genome: Rows) -> Rows:
+        """Add the rows that a plain genome may leave out."""
+        return genome
+
+    def scale_of(self, table: str) -> Any:
+        """The usual size of a table's values: one number, or one per row of a genome."""
+        return 1.0
+
+    def mutable(self, population: Population, table: str) -> Array | None:
+        """Which rows parameter operators may change; None means all."""
+        columns = population.tables[table].columns
+        if "frozen" in columns:
+            return np.greater(columns.get("enabled", True), columns["frozen"])  # type: ignore[no-any-return]
+        return columns["enabled"].copy() if "enabled" in columns else None
+
+    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+        """The caps that children passed by growing."""
+        return ()
+
+    # What the core derives.
+
+    @cached_property
+    def schema(self) -> Mapping[str, Schema]:
+        """The tables of a population, by name."""
+        return self.define_tables()
+
+    @cached_property
+    def referred_tables(self) -> frozenset[str]:
+        """The tables whose rows some column refers to."""
+        return frozenset(name for s in self.schema.values() for name in s.references.values())
+
+    @cached_property
+    def _bounds(self) -> tuple[Any, Any]:
+        low, high = (-np.inf, np.inf) if self.bounds is None else self.bounds
+        return round_inward(low, high, self.dtype or "float32")
+
+    @cached_property
+    def limits(self) -> Mapping[str, Limits]:
+        """The bounds, starting range and scale of each table's tunable values."""
+        low, high = self._bounds
+        usual = (low <= -1) & (high >= 1)
+        # A range bounded on one side only starts next to that bound.
+        largest = np.finfo(low.dtype).max
+        start = self.init_range or (
+            np.where(usual, -1, np.where(low == -largest, np.minimum(high, 1) - 2, low)),
+            np.where(usual, 1, np.where(high == largest, np.maximum(low, -1) + 2, high)),
+        )
+        return {
+            table: Limits(
+                low, high, *(np.array(v, low.dtype)[()] for v in (*start, self.scale_of(table)))
+            )
+            for table in self.schema
+        }
+
+    @staticmethod
+    @hookimpl
+    def mutatis_encode(reader: "Encoding", source: object, clip: bool) -> Population:
+        return clip_values(reader.read(source), only_rounding=not clip)
+
+    @staticmethod
+    @hookimpl
+    def mutatis_check(population: Population, genomes: Array, values_only: bool) -> list[Violation]:
+        structure = () if values_only else population.encoding.violations(population, genomes)
+        return [*structure, *value_violations(population)]
+
+
+def encoding(name: str, /, **settings: Any) -> Encoding:
+    """The encoding of this name, with these settings."""
+    return Encoding.named(name, settings)

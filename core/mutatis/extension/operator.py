@@ -1,0 +1,111 @@
+"""The base class of operators, and what they are given and give back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+from mutatis.extension.component import Component
+from mutatis.extension.encoding import Encoding
+from mutatis.genome.edits import Edits
+from mutatis.genome.population import Population
+from mutatis.hookspecs import hookimpl
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.rows import count_marked, find_marked
+
+
+class Batch(NamedTuple):
+    """The genomes that an operator is asked about.
+
+    population: the children so far. They already carry their own generation.
+    genomes: the indices to work on, in rising order.
+    keys: the only source of randomness, one per entry of `genomes`.
+    mates: a mate for each genome of the population, if the caller gave any.
+    strength: a factor on the size of parameter steps.
+    """
+
+    population: Population
+    genomes: Array
+    keys: Array
+    mates: Population | None = None
+    strength: float = 1.0
+
+    def only(self, chosen: Array) -> "Batch":
+        """The part of the batch that a mask or indices choose."""
+        return Batch(self.population, self.genomes[chosen], self.keys[chosen], *self[3:])
+
+
+class Candidates(NamedTuple):
+    """The legal moves on each genome of a batch, counted but not listed.
+
+    `select(places, ranks)` gives the `rank`-th move of the genome at each place of the batch, as
+    one row of whole numbers each. They mean whatever the operator's `apply` takes them to mean.
+    """
+
+    counts: Array
+    select: Callable[[Array, Array], Array]
+
+    @staticmethod
+    def of_rows(batch: Batch, table: str, marks: Array) -> "Candidates":
+        """One move per marked row of a table. The move is the row's number in its genome."""
+        offsets, genomes = batch.population.tables[table].offsets, batch.genomes
+        return Candidates(
+            count_marked(marks, offsets, genomes),
+            lambda places, ranks: find_marked(marks, offsets, genomes[places], ranks)[:, None],
+        )
+
+    @staticmethod
+    def one_where(possible: Array) -> "Candidates":
+        """A single move with no content, for an operator that has no choice to make."""
+        return Candidates(
+            possible.astype(np.int64), lambda places, _: np.empty((len(places), 0), np.int64)
+        )
+
+
+@attrs.frozen(kw_only=True)
+class Operator(Component, ABC):
+    """One kind of mutation: its legal moves, and what each changes."""
+
+    kind: ClassVar[str] = "operator"
+    needs_mates: ClassVar[bool] = False
+
+    @abstractmethod
+    def candidates(self, batch: Batch) -> Candidates:
+        """The legal moves. They depend on the genomes alone, never on the keys."""
+
+    @abstractmethod
+    def apply(self, batch: Batch, moves: Array) -> Edits:
+        """The edits for one move on each genome of the batch."""
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        """Why this operator cannot work on an encoding, or None if it can."""
+        return None
+
+    def explain(self, batch: Batch) -> Sequence[str]:
+        """Why each of these genomes has no legal move."""
+        return ["the operator found none"] * len(batch.genomes)
+
+    def loci(self, batch: Batch, moves: Array) -> Array:
+        """The moves as records keep them, in terms that outlast an edit, such as node ids."""
+        return moves
+
+    def show(self, locus: list[int]) -> Any:
+        """One row of `loci` as plain data."""
+        return locus[0] if len(locus) == 1 else locus or None
+
+    @property
+    def rounds(self) -> int:
+        """How many moves one use makes, each from fresh candidates."""
+        return 1
+
+    @staticmethod
+    @hookimpl
+    def mutatis_candidates(operator: "Operator", batch: Batch) -> Candidates:
+        return operator.candidates(batch)
+
+    @staticmethod
+    @hookimpl
+    def mutatis_apply(operator: "Operator", batch: Batch, moves: Array) -> Edits:
+        return operator.apply(batch, moves)

@@ -1,0 +1,35 @@
+"""The base class of tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import attrs
+
+from mutatis.extension.component import Component
+from mutatis.extension.encoding import Encoding
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
+
+
+@attrs.frozen(kw_only=True)
+class Task(Component, ABC):
+    """Scores genomes, and may bring an experiment of its own."""
+
+    kind: ClassVar[str] = "task"
+
+    @abstractmethod
+    def evaluate(self, population: Population, seeds: Array) -> Array:
+        """One fitness per genome. Any randomness comes from that genome's seed."""
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        """Why this task cannot score an encoding, or None if it can."""
+        return None
+
+    def goal(self) -> Mapping[str, Any]:
+        """The loop settings that belong to the task: `direction`, `target` and `noisy`."""
+        return {}
+
+    def experiment(self) -> Mapping[str, Any]:
+        """What `mutatis run NAME` runs, in the form of an experiment file."""
+        return {}

@@ -1,0 +1,185 @@
+"""The one place where edits are validated and applied."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mutatis.errors import IllegalGenomeError, MutatisError, Violation, unknown
+from mutatis.genome.edits import Change, Edits
+from mutatis.genome.population import Population
+from mutatis.genome.table import Table
+from mutatis.kernels import splice
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.rows import copy_runs, read_only
+from mutatis.kernels.threads import spread
+
+_NONE = np.empty(0, np.int64)
+_NONE_FROZEN = read_only(np.empty(0, bool))
+
+
+def validate(population: Population, edits: Edits, genomes: Array) -> None:
+    """Refuse edits that name unknown columns, or genomes other than the batch's `genomes`."""
+    schemas = population.encoding.schema
+    allowed = None
+    for change in (*edits.sets, *edits.adds, *edits.drops):
+        if change.table not in schemas:
+            raise MutatisError(unknown("table", change.table, schemas))
+        for column in change.values:
+            if column not in schemas[change.table].columns:
+                raise MutatisError(unknown("column", column, schemas[change.table].columns))
+        if change.genomes is not genomes:
+            if allowed is None:
+                allowed = np.zeros(len(population) + 2, bool)
+                allowed[genomes + 1] = True
+            if not allowed.take(change.genomes + 1, mode="clip").all():
+                raise MutatisError("it edits a genome that is not in `batch.genomes`.")
+    for change in (*edits.sets, *edits.drops):
+        if change.rows.shape != change.genomes.shape:
+            raise MutatisError(f"it gives {change.rows.size} rows for {len(change.genomes)} genomes.")
+        if not change.values.keys().isdisjoint(schemas[change.table].key):
+            raise MutatisError("it sets a column that identifies its row. Drop the row and add one.")
+    for change in edits.adds:
+        for name, spec in schemas[change.table].columns.items():
+            if spec.default is None and name not in change.values:
+                raise MutatisError(f"it adds {change.table} with no {name}.")
+
+
+def replace_columns(population: Population, edits: Edits) -> Population:
+    """Swap in the whole columns that the edits carry."""
+    tables = {}
+    for name, columns in edits.columns.items():
+        table = population.tables[name]
+        for column, values in columns.items():
+            if column not in population.encoding.schema[name].tunables:
+                raise MutatisError(f"it replaces {name}.{column}, which is not tunable.")
+            if values.shape != table[column].shape or values.dtype != table[column].dtype:
+                raise MutatisError(
+                    f"it replaces {name}.{column} with {values.dtype} of shape {values.shape}, "
+                    f"but the column is {table[column].dtype} of shape {table[column].shape}."
+                )
+        tables[name] = table.replace({k: np.ascontiguousarray(v) for k, v in columns.items()})
+    return population.replace(tables)
+
+
+def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
+    """Set, add and drop the rows of validated edits, copying each column at most once."""
+    tables: dict[str, Table] = {}
+    renumberings: dict[str, splice.Renumbering] = {}
+    for name in population.tables:
+        edit = _TableEdit(population, name, renumberings)
+        sets = [change for each in edits for change in each.sets if change.table == name]
+        adds = [change for each in edits for change in each.adds if change.table == name]
+        drops = [change for each in edits for change in each.drops if change.table == name]
+        if adds or drops:
+            edit.splice(adds, drops)
+        for change in sets:
+            edit.set(change)
+        edit.renumber()
+        if edit.written:
+            tables[name] = Table({**edit.table.columns, **edit.written}, edit.offsets)
+    return population.replace(tables)
+
+
+class _TableEdit:
+    """One table while it is edited. `written` holds the columns that are copies already."""
+
+    def __init__(
+        self, population: Population, name: str, renumberings: dict[str, splice.Renumbering]
+    ) -> None:
+        self.population, self.name, self.renumberings = population, name, renumberings
+        self.table = population.tables[name]
+        self.schema = population.encoding.schema[name]
+        self.offsets = self.table.offsets
+        self.written: dict[str, Array] = {}
+        self.runs: Array | None = None
+
+    def splice(self, adds: list[Change], drops: list[Change]) -> None:
+        table = self.table
+        dropped = np.sort(np.concatenate([self._locate(c) for c in drops])) if drops else _NONE
+        genomes = np.concatenate([change.genomes for change in adds]) if adds else _NONE
+        places = self._place(adds, genomes)
+        starts, order = np.zeros(len(self.offsets) + 1, np.int64), np.empty_like(genomes)
+        splice.sort_added(genomes, places, starts, order)
+
+        runs = np.empty((len(genomes) + len(dropped) + 1, 3), np.int64)
+        layout = splice.Layout(np.empty_like(self.offsets), runs, np.empty_like(genomes))
+        self.runs = runs[: splice.lay_out(table.offsets, dropped, starts, order, places[2], layout)]
+        self.offsets = layout.offsets
+        columns = copy_runs(list(table.columns.values()), self.runs, int(self.offsets[-1]))
+        self.written = dict(zip(table.columns, columns, strict=True))
+        if adds:
+            for name in self.written:
+                self.written[name][layout.added] = self._gather(adds, name, genomes)
+
+        if self.name in self.population.encoding.referred_tables:
+            ranks = np.empty(len(table) + len(genomes), np.int32)
+            traced = self.renumberings[self.name] = splice.Renumbering(self.offsets.copy(), ranks)
+            layout = splice.Layout(self.offsets, self.runs, layout.added)
+            splice.trace_rows(table.offsets, genomes, starts, layout, traced)
+
+    def set(self, change: Change) -> None:
+        rows = self._locate(change)
+        kept: Any = ...
+        if self.runs is not None:
+            splice.follow_rows(self.runs, rows)
+            if rows.min() < 0:
+                kept = rows >= 0
+        for name, values in change.values.items():
+            if name in self.schema.tunables:
+                values = self.population.encoding.limits[self.name].clip(values, change.rows)
+            self._writable(name)[rows[kept]] = values[kept] if np.ndim(values) else values
+
+    def renumber(self) -> None:
+        for name, referred in self.schema.references.items():
+            if referred in self.renumberings:
+                column = self._writable(name)
+                arguments = column, read_only(self.offsets), self.renumberings[referred]
+                spread(splice.renumber, len(self.population), len(column) * 0.4, *arguments)
+
+    def _writable(self, name: str) -> Array:
+        if name not in self.written:
+            self.written[name] = self.table[name].copy()
+        return self.written[name]
+
+    def _locate(self, change: Change) -> Array:
+        rows = np.empty(len(change.rows), np.int64)
+        frozen = self.table.columns.get("frozen", _NONE_FROZEN)
+        bad = splice.locate_rows(self.table.offsets, frozen, change.genomes, change.rows, rows)
+        if bad < 0:
+            return rows
+        genome, row = int(change.genomes[bad]), int(change.rows[bad])
+        if 0 <= row < self.table.sizes[genome]:
+            locus = self.population[genome].locus(self.name, row)
+            violation = Violation(genome, locus, "frozen", "a frozen gene must not change")
+        else:
+            violation = Violation(genome, f"{self.name} row {row}", "missing-row", "no such row")
+        raise IllegalGenomeError("the edit is illegal", [violation])
+
+    def _place(self, adds: list[Change], genomes: Array) -> Array:
+        places = np.empty((3, len(genomes)), np.int64)
+        if not (adds and self.schema.key):
+            places[:2], places[2] = np.arange(len(genomes)), self.table.offsets[genomes + 1]
+            return places
+        major, minor = self.schema.key[0], self.schema.key[-1]
+        places[0], places[1] = (self._gather(adds, name, genomes) for name in (minor, major))
+        renumbering = self.renumberings.get(self.schema.references.get(major, "")) or (
+            splice.Renumbering(np.zeros(len(self.offsets), np.int64), np.empty(0, np.int32))
+        )
+        keys = self.table[major], self.table[minor]
+        splice.place_rows(self.table.offsets, keys, renumbering, genomes, places)
+        return places
+
+    def _gather(self, adds: list[Change], name: str, genomes: Array) -> Any:
+        """One column of all the added rows."""
+        column = self.schema.columns[name]
+        values = self.population.generation[genomes] if name == "born" else column.default
+        if any(name in change.values for change in adds):
+            default, values, start = values, np.empty(len(genomes), column.dtype), 0
+            if default is not None:
+                values[:] = default
+            for change in adds:
+                if name in change.values:
+                    values[start : start + len(change.genomes)] = change.values[name]
+                start += len(change.genomes)
+        return self.population.encoding.limits[self.name].clip(values) if column.tunable else values

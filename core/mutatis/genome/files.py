@@ -1,0 +1,178 @@
+"""Genome files: `.json` to read and edit, `.npz` for size and speed. Neither uses pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from mutatis.errors import IllegalGenomeError, MutatisError, unknown
+from mutatis.extension import discovery
+from mutatis.extension.component import hooks
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.format import Format
+from mutatis.genome.legality import require_legal
+from mutatis.genome.population import LAST_GENERATION, Population, require_population
+from mutatis.genome.table import Table
+from mutatis.kernels.compiler import Array
+from mutatis.storage import atomic_write, reading
+
+FORMAT = "mutatis/1"
+PathLike = str | os.PathLike[str]
+
+
+def save(population: Population, path: PathLike) -> None:
+    """Write a `.json` or `.npz` file. A file already there is replaced whole, or not at all."""
+    require_population(population, "population")
+    write = _write_npz if suffix_of(Path(path)) == ".npz" else _write_json
+    require_legal(population, "cannot save illegal genomes")
+    with atomic_write(Path(path)) as file:
+        write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix of a file to be written, which must be one of ours."""
+    if path.suffix.lower() not in (".json", ".npz"):
+        raise MutatisError(f"{path}: the name must end in .json or .npz, to choose the format.")
+    return path.suffix.lower()
+
+
+def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Population:
+    """Read one of our files, or another program's.
+
+    Built-in formats are recognised; name a third party's with `format`. Illegal genomes are
+    refused, unless `check` is false.
+    """
+    path = Path(path)
+    with reading(path), _blaming(path):
+        if path.suffix.lower() == ".npz":
+            population = _read_npz(path)
+        else:
+            population = _read_document(json.loads(path.read_bytes()), format)
+        return require_legal(population, "illegal genomes") if check else population
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except IllegalGenomeError as error:
+        raise IllegalGenomeError(f"{path} holds illegal genomes", error.violations) from None
+    except MutatisError as error:
+        raise type(error)(f"{path}: {error}") from error.__cause__
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MutatisError(
+            f"{path} is not valid JSON: {error}. It may be cut short; mend it or write it again."
+        ) from None
+
+
+def _write_json(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:
+    """One row a line, so that the file reads and compares well."""
+    file.write(f'{json.dumps(header)[:-1]},\n "genomes": ['.encode())
+    for genome in _shortened(population):
+        fields = []
+        for name, value in genome.to_dict().items():
+            text = json.dumps(value).replace("}, {", "},\n    {").replace("[{", "[\n    {")
+            fields.append(f'"{name}": {text}')
+        file.write((("," if genome.index else "") + "\n  {" + ",\n   ".join(fields) + "}").encode())
+    file.write(b"]}\n")
+
+
+def _shortened(population: Population) -> Population:
+    """Each float32 as the shortest decimal that reads back to it: 0.1, not 0.10000000149."""
+    tables = {}
+    for name, table in population.tables.items():
+        narrow = {k: column for k, column in table.columns.items() if column.dtype == np.float32}
+        short = {k: column.astype(bytes).astype(float) for k, column in narrow.items()}
+        # Reading rounds twice, which can land on a neighbour. Those few keep all their digits.
+        exact = {k: np.where(v.astype(np.float32) == narrow[k], v, narrow[k]) for k, v in short.items()}
+        tables[name] = table.replace(exact)
+    return population.replace(tables)
+
+
+def _write_npz(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:
+    arrays: dict[str, Any] = {"header": json.dumps(header).encode(), "generation": population.generation}
+    for name, table in population.tables.items():
+        arrays[name] = table.offsets
+        arrays.update({f"{name}.{column}": values for column, values in table.columns.items()})
+    np.savez(file, **arrays)
+
+
+def _read_document(document: Any, format: str | None) -> Population:
+    if format is None and isinstance(document, dict) and "format" in document:
+        encoding = _read_header(document)
+        if not isinstance(document.get("genomes"), list):
+            raise MutatisError('it has no list of "genomes". Add one.')
+        population: Population = hooks(type(encoding)).mutatis_encode(
+            reader=encoding, source=document["genomes"], clip=False
+        )
+        return population
+    plugins = [p for p in discovery.installed() if p.distribution == discovery.BUILT_IN]
+    names = [format] if format else [plugin.name for plugin in plugins if plugin.kind == "format"]
+    for name in names:
+        reader = Format.named(name, {})
+        found = hooks(type(reader)).mutatis_encode(reader=reader, source=document, clip=False)
+        if found is not None:
+            return found  # type: ignore[no-any-return]
+    raise MutatisError(
+        f'it is in no known format. Ours starts with {{"format": "{FORMAT}"; '
+        f"also tried: {', '.join(names)}."
+    )
+
+
+def _read_header(header: Any) -> Encoding:
+    version = header.get("format") if isinstance(header, dict) else None
+    if version != FORMAT:
+        raise MutatisError(
+            f"its format is {version!r:.60}, and this release reads {FORMAT!r}. "
+            "If a newer release wrote it, upgrade Mutatis."
+        )
+    for key in header:
+        if key not in ("format", "encoding", "genomes"):
+            raise MutatisError(unknown("key", key, ("format", "encoding", "genomes")))
+    settings = header.get("encoding")
+    if not isinstance(settings, dict) or "name" not in settings:
+        raise MutatisError('it needs an encoding, as in "encoding": {"name": "graph", ...}.')
+    name = settings.pop("name")
+    return Encoding.named(name, settings, may_import=False)
+
+
+def _read_npz(path: Path) -> Population:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise MutatisError(f"it is cut short or damaged ({error}). Write it again.") from None
+    if np.asarray(arrays.get("header")).dtype.kind != "S" or arrays["header"].ndim:
+        raise MutatisError("it is not a genome file. For plain arrays, use a flat encoding's encode.")
+    encoding = _read_header(json.loads(arrays["header"].item()))
+    generation = _member(arrays, "generation", np.int32, None)
+    if ((generation < 0) | (generation >= LAST_GENERATION)).any():
+        raise MutatisError("it is damaged: a generation is out of range. Write it again.")
+    tables = {}
+    for name, schema in encoding.schema.items():
+        offsets = _member(arrays, name, np.int64, len(generation) + 1)
+        if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
+            raise MutatisError(f"it is damaged: the offsets of {name} do not rise. Write it again.")
+        columns = {
+            column: _member(arrays, f"{name}.{column}", spec.dtype, offsets[-1])
+            for column, spec in schema.columns.items()
+        }
+        tables[name] = Table(columns, offsets)
+    return Population(encoding, tables, generation)
+
+
+def _member(arrays: Mapping[str, Any], name: str, dtype: Any, length: int | None) -> Array:
+    array = np.asarray(arrays.get(name))
+    if array.ndim != 1 or length not in (None, len(array)) or array.dtype.newbyteorder("=") != dtype:
+        raise MutatisError(
+            f"it is damaged: {name} is missing, or is not a column of {np.dtype(dtype)} of the "
+            "right length. Write it again."
+        )
+    # Kernels count on a flag being the byte 0 or 1.
+    return array.view(np.uint8) != 0 if array.dtype == bool else array.astype(dtype, copy=False)

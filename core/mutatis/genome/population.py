@@ -1,0 +1,163 @@
+"""The immutable population, the same for every encoding."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from mutatis.errors import MutatisError
+from mutatis.genome.table import Table
+from mutatis.genome.view import Genome
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.rows import read_only
+
+if TYPE_CHECKING:
+    from mutatis.extension.encoding import Encoding
+
+LAST_GENERATION = 2**31 - 1
+
+
+class Population:
+    """Genomes of one encoding, stored as read-only columns.
+
+    `population[i]` is a readable view of one genome. A slice, a mask or an array of indices gives
+    another population. `checked` says that it is known to be legal, so that it is checked once.
+    """
+
+    __slots__ = ("_checked", "_encoding", "_generation", "_tables")
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        tables: Mapping[str, Table],
+        generation: Array,
+        *,
+        checked: bool = False,
+    ) -> None:
+        self._encoding = encoding
+        self._tables = MappingProxyType(dict(tables))
+        self._generation = read_only(generation)
+        self._checked = checked
+
+    @property
+    def encoding(self) -> Encoding:
+        """What the tables mean, and the rules that they follow."""
+        return self._encoding
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """The tables, by name."""
+        return self._tables
+
+    @property
+    def generation(self) -> Array:
+        """Each genome's generation."""
+        return self._generation
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the columns take."""
+        return sum(array.nbytes for array in self._arrays())
+
+    def digest(self) -> str:
+        """A hash of the encoding and of every gene, the same on any machine."""
+        hasher = hashlib.sha256(json.dumps(self.encoding.describe(), sort_keys=True).encode())
+        for array in self._arrays():
+            hasher.update(array.astype(array.dtype.newbyteorder("<"), copy=False).data)
+        return hasher.hexdigest()[:32]
+
+    def replace(
+        self, tables: Mapping[str, Table] | None = None, generation: Array | None = None
+    ) -> Population:
+        """A population with some tables, or the generations, replaced. The rest is shared."""
+        return Population(
+            self._encoding,
+            {**self._tables, **tables} if tables else self._tables,
+            self._generation if generation is None else generation,
+            checked=self._checked and not tables,
+        )
+
+    def __len__(self) -> int:
+        return len(self._generation)
+
+    def __iter__(self) -> Iterator[Genome]:
+        return (Genome(self, index) for index in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> Genome: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> Population: ...
+    def __getitem__(self, index: Any) -> Genome | Population:
+        if isinstance(index, int | np.integer):
+            if not -len(self) <= index < len(self):
+                raise IndexError(f"no genome {index}: the population has {len(self)}")
+            return Genome(self, int(index) % len(self))
+        genomes = np.arange(len(self))[index]
+        if genomes.ndim != 1:
+            raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")
+        tables = {name: table.take(genomes) for name, table in self._tables.items()}
+        return Population(self._encoding, tables, self._generation[genomes], checked=self._checked)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Population) and self.digest() == other.digest()
+
+    def __hash__(self) -> int:
+        return hash(self.digest())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Population, (self._encoding, dict(self._tables), self._generation)
+
+    def __repr__(self) -> str:
+        rows = ", ".join(f"{len(table):,} {name}" for name, table in self._tables.items())
+        return f"<Population of {len(self):,} {self.encoding.name} genomes: {rows}>"
+
+    def _arrays(self) -> Iterator[Array]:
+        yield self._generation
+        for table in self._tables.values():
+            yield table.offsets
+            yield from table.columns.values()
+
+
+def require_population(value: object, role: str) -> None:
+    """Refuse anything but a population, and say how to make one."""
+    if not isinstance(value, Population):
+        fix = (
+            "For one genome, write population[[i]]."
+            if isinstance(value, Genome)
+            else "Make one with encoding.create(), encoding.encode() or mutatis.load()."
+        )
+        raise TypeError(f"{role} must be a Population, got {type(value).__name__}. {fix}")
+
+
+def require_same_encoding(first: Population, second: Population, roles: str) -> None:
+    """Refuse two populations whose encodings differ, and name the difference."""
+    if first.encoding is second.encoding:
+        return
+    ours, theirs = first.encoding.describe(), second.encoding.describe()
+    for setting, value in ours.items():
+        if theirs.get(setting) != value:
+            raise MutatisError(
+                f"{roles} must have the same encoding, but its {setting} is {value!r:.60} in one "
+                f"and {theirs.get(setting)!r:.60} in the other. Encode both with one encoding."
+            )
+
+
+def concatenate(populations: Iterable[Population]) -> Population:
+    """Join populations of one encoding, in order."""
+    parts = list(populations)
+    if not parts:
+        raise MutatisError("concatenate needs at least one population, got none.")
+    for part in parts:
+        require_population(part, "each part")
+        require_same_encoding(parts[0], part, "populations to concatenate")
+    return Population(
+        parts[0].encoding,
+        {name: Table.concatenate([p.tables[name] for p in parts]) for name in parts[0].tables},
+        np.concatenate([part.generation for part in parts]),
+        checked=all(part._checked for part in parts),
+    )

@@ -1,0 +1,129 @@
+"""Tunable values: their limits, which of them may change, and the rule that they obey."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mutatis.errors import Violation
+from mutatis.kernels.compiler import Array, at, inline, kernel
+from mutatis.kernels.threads import spread
+
+if TYPE_CHECKING:
+    from mutatis.genome.population import Population
+    from mutatis.genome.table import Table
+
+# How far past a bound, relative to its size, a value may lie and still count as rounded.
+_ROUNDING = 2 * float(np.finfo(np.float32).eps)
+
+
+class Limits(NamedTuple):
+    """A table's limits, in the encoding's dtype. Each is one number, or one per row of a genome."""
+
+    low: Any
+    high: Any
+    init_low: Any
+    init_high: Any
+    scale: Any
+
+    def clip(self, values: Array, rows: Array | None = None) -> Array:
+        """Values within the bounds of their rows; a NaN stays, for the check to report."""
+        low, high = self.low, self.high
+        if rows is not None and np.ndim(low):
+            low, high = low[rows], high[rows]
+        return np.minimum(np.maximum(values, low), high)  # type: ignore[no-any-return]
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        """Starting values for (genomes, rows), end to end."""
+        values = rng.random(shape, self.low.dtype)
+        values = (self.init_low * (1 - values) + self.init_high * values) * self.scale
+        return self.clip(values).ravel()
+
+
+def round_inward(low: Any, high: Any, dtype: Any) -> tuple[Any, Any]:
+    """The widest bounds that the dtype can hold within the given ones."""
+    largest = np.finfo(dtype).max
+    exact = np.clip(np.array(np.broadcast_arrays(low, high), np.float64), -largest, largest)
+    held = exact.astype(dtype)
+    with np.errstate(over="ignore"):
+        return (
+            np.where(held[0] < exact[0], np.nextafter(held[0], largest), held[0])[()],
+            np.where(held[1] > exact[1], np.nextafter(held[1], -largest), held[1])[()],
+        )
+
+
+def tunable_columns(population: Population) -> Iterator[tuple[str, str]]:
+    """The (table, column) of every tunable value."""
+    for name, schema in population.encoding.schema.items():
+        for column in schema.tunables:
+            yield name, column
+
+
+def clip_values(population: Population, *, only_rounding: bool) -> Population:
+    """Pull finite values inside the bounds: all of them, or those outside by rounding alone."""
+    for name, column in tunable_columns(population):
+        table, limits = population.tables[name], population.encoding.limits[name]
+        if _fits(table, limits) and _any_outside(table, column, limits):
+            rows = _rows_outside(table, column, limits)
+            old = table[column][rows]
+            new = limits.clip(old, table.locate(rows)[1])
+            near = np.isclose(old, new, rtol=_ROUNDING, atol=0) if only_rounding else True
+            values = table[column].copy()
+            values[rows] = np.where(np.isfinite(old) & near, new, old)
+            population = population.replace({name: table.replace({column: values})})
+    return population
+
+
+def value_violations(population: Population) -> Iterator[Violation]:
+    """Every tunable value that is not finite, or lies outside its bounds."""
+    for name, column in tunable_columns(population):
+        table, limits = population.tables[name], population.encoding.limits[name]
+        if not (_fits(table, limits) and _any_outside(table, column, limits)):
+            continue
+        rows = _rows_outside(table, column, limits)
+        for value, genome, row in zip(table[column][rows], *table.locate(rows), strict=True):
+            rule, message = "finite", f"{column} is {value}, but values must be finite"
+            if np.isfinite(value):
+                low, high = (b[row] if np.ndim(b) else b for b in (limits.low, limits.high))
+                rule = "bounds"
+                message = (
+                    f"{column} {value!s} is outside the bounds [{low!s}, {high!s}]; "
+                    "widen `bounds`, or encode with clip=True"
+                )
+            yield Violation(int(genome), population[genome].locus(name, row), rule, message)
+
+
+def _fits(table: Table, limits: Limits) -> bool:
+    """Bounds per row fit only genomes of that length; the encoding reports any other."""
+    return not limits.low.ndim or bool((table.sizes == len(limits.low)).all())
+
+
+def _rows_outside(table: Table, column: str, limits: Limits) -> Array:
+    values = table[column].reshape(-1, limits.low.size)
+    return np.flatnonzero(~((limits.low <= values) & (values <= limits.high)))
+
+
+def _any_outside(table: Table, column: str, limits: Limits) -> bool:
+    values, width = table[column], limits.low.size
+    arguments = values, width, limits.low, limits.high
+    return not all(spread(_all_inside, len(values) // width, len(values) * 0.1, *arguments))
+
+
+@kernel
+def _all_inside(values: Array, width: int, low: Any, high: Any, start: int, stop: int) -> Any:
+    if width == 1:  # One long loop, which vectorises.
+        return _inside(values[start:stop], at(low, 0), at(high, 0))
+    inside = True
+    for genome in range(start, stop):
+        inside &= _inside(values[genome * width : (genome + 1) * width], low, high)
+    return inside
+
+
+@inline
+def _inside(values: Array, low: Any, high: Any) -> Any:
+    inside = np.int32(0)  # Counting in lanes as wide as the values is quicker than `and`.
+    for row in range(len(values)):
+        inside = np.int32(inside + ((at(low, row) <= values[row]) & (values[row] <= at(high, row))))
+    return inside == np.int32(len(values))

@@ -1,0 +1,48 @@
+"""The five hooks. All work on genomes passes through them, a batch at a time.
+
+    source ─encode→ Population ─candidates→ moves ─draw→ apply ─check→ children ─decode→ network
+
+The base classes in `mutatis.extension` implement them, so authors write plain methods.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from mutatis.errors import Violation
+    from mutatis.extension import Batch, Candidates, Decoder, Edits, Encoding, Format, Operator
+    from mutatis.genome.population import Population
+    from mutatis.kernels import Array
+
+hookspec = pluggy.HookspecMarker("mutatis")
+hookimpl = pluggy.HookimplMarker("mutatis")
+
+
+@hookspec(firstresult=True)
+def mutatis_encode(reader: Encoding | Format, source: object, clip: bool) -> Population | None:
+    """Turn an array, plain genomes or a foreign file into a population."""
+
+
+@hookspec(firstresult=True)
+def mutatis_candidates(operator: Operator, batch: Batch) -> Candidates | None:
+    """Count one operator's legal moves on each genome of the batch."""
+
+
+@hookspec(firstresult=True)
+def mutatis_apply(operator: Operator, batch: Batch, moves: Array) -> Edits | None:
+    """Say what the chosen moves change, given one move per genome of the batch."""
+
+
+@hookspec
+def mutatis_check(
+    population: Population, genomes: Array, values_only: bool
+) -> list[Violation] | None:
+    """List every rule that these genomes break."""
+
+
+@hookspec(firstresult=True)
+def mutatis_decode(decoder: Decoder, population: Population) -> object:
+    """Turn a population into networks, arrays or another phenotype."""

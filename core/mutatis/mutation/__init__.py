@@ -1,0 +1,1 @@
+"""From parents to children: the mutator, its steps and its records."""

@@ -1,0 +1,65 @@
+"""An operator's legal moves, for people and programs that want to see them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from mutatis.errors import MutatisError
+from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.genome.legality import require_legal
+from mutatis.genome.population import Population, require_population
+from mutatis.kernels.compiler import Array
+from mutatis.mutation.moves import find_candidates, require_fit
+from mutatis.mutation.mutator import next_generation, pair_up
+from mutatis.mutation.schedule import Scheduled
+from mutatis.mutation.steps import OperatorLike, as_operator
+
+
+class Moves(Sequence[list[Any]]):
+    """Legal moves: `counts[i]` says how many genome `i` has, and item `i` lists them."""
+
+    def __init__(self, operator: Operator, batch: Batch, found: Candidates) -> None:
+        self._operator, self._batch, self._select = operator, batch, found.select
+        self.counts: Array = found.counts
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return (self[genome] for genome in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> list[Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[list[Any]]: ...
+    def __getitem__(self, index: int | slice) -> list[Any]:
+        if isinstance(index, slice):
+            return [self[genome] for genome in range(len(self))[index]]
+        places = np.full(self.counts[index], range(len(self))[index])
+        if not len(places):
+            return []
+        moves = self._select(places, np.arange(len(places)))
+        loci = self._operator.loci(self._batch.only(places), moves)
+        return [self._operator.show(locus) for locus in loci.tolist()]
+
+    def __repr__(self) -> str:
+        return f"<{self.counts.sum():,} moves of {self._operator.name} on {len(self):,} genomes>"
+
+
+def candidates(
+    population: Population, operator: OperatorLike, *, mates: Population | None = None
+) -> Moves:
+    """An operator's legal moves on each genome: an edge is [source, target], a node its id."""
+    require_population(population, "population")
+    found = as_operator(operator)
+    found = found.operator if isinstance(found, Scheduled) else found
+    require_fit(found, population.encoding)
+    require_legal(population, "illegal genomes have no legal moves")
+    if mates is not None:
+        mates = pair_up(population, mates)[0]
+    elif found.needs_mates:
+        raise MutatisError(f"{found.name} is a crossover, which needs mates. Pass mates=.")
+    genomes, keys = np.arange(len(population)), np.zeros(len(population), np.uint64)
+    batch = Batch(next_generation(population, None), genomes, keys, mates)
+    return Moves(found, batch, find_candidates(found, batch))

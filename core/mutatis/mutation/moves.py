@@ -1,0 +1,119 @@
+"""One pass along the flow: candidates, draw, apply, check."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
+from mutatis.extension import discovery
+from mutatis.extension.component import hooks
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.genome.editing import edit_rows, replace_columns, validate
+from mutatis.genome.edits import Edits
+from mutatis.genome.legality import check_changes
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.keys import derive, permuted
+from mutatis.mutation.records import Moved, Stuck, Turn
+
+# The branches of a step's key.
+DRAW, APPLY, LATER_ROUNDS = range(3)
+
+
+def require_fit(operator: Operator, encoding: Encoding) -> None:
+    """Refuse an operator that has no meaning on an encoding."""
+    if reason := operator.misfit(encoding):
+        raise MutatisError(
+            f"the operator {operator.name!r} does not fit this {encoding.name} encoding: {reason}."
+        )
+
+
+def find_candidates(operator: Operator, batch: Batch) -> Candidates:
+    """The operator's legal moves on the batch."""
+    found = hooks(type(operator)).mutatis_candidates(operator=operator, batch=batch)
+    if not isinstance(found, Candidates) or np.shape(found.counts) != batch.genomes.shape:
+        raise PluginError(f"{_blame(operator)} must return Candidates with one count per genome.")
+    return found
+
+
+class Nursery:
+    """Children in the making. It belongs to one call, so that a mutator holds no state."""
+
+    def __init__(self, children: Population, mates: Population | None, strength: float) -> None:
+        self.children, self.mates, self.strength = children, mates, strength
+        self.turns: list[Turn] = []
+        self._pending: list[tuple[Operator, Array, Edits]] = []
+
+    def batch(self, genomes: Array, keys: Array) -> Batch:
+        """These children, as operators see them."""
+        return Batch(self.children, genomes, keys, self.mates, self.strength)
+
+    def begin(self, step: int, genomes: Array) -> None:
+        """Start a turn of a step, in which each of these children gets at most one move."""
+        self.turns.append(Turn(step, genomes, [], []))
+
+    def attempt(self, operator: Operator, genomes: Array, keys: Array) -> Array | None:
+        """Draw and make a move on each child. Returns a mask of those that had none, if any."""
+        batch = self.batch(genomes, derive(keys, APPLY))
+        counts, select = find_candidates(operator, batch)
+        places, stuck = counts.nonzero()[0], None
+        if len(places) < len(genomes):
+            stuck = counts == 0
+            reasons = operator.explain(batch.only(stuck))
+            self.turns[-1].stuck.append(Stuck(operator, genomes[stuck], reasons))
+            batch, keys, counts = batch.only(places), keys[places], counts[places]
+        if len(places):
+            ranks = permuted(derive(keys, DRAW), counts, np.zeros(len(places), np.int64))
+            self.make(operator, batch, select(places, ranks))
+        return stuck
+
+    def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
+        """Make these moves. Rows change only at `settle`, so that a turn copies them once."""
+        edits = hooks(type(operator)).mutatis_apply(operator=operator, batch=batch, moves=moves)
+        try:
+            if not isinstance(edits, Edits):
+                raise MutatisError(f"its apply must return Edits, got {edits!r:.60}.")
+            validate(self.children, edits, batch.genomes)
+            if edits.columns:
+                self.children = replace_columns(self.children, edits)
+        except MutatisError as error:
+            raise PluginError(f"{_blame(operator)} broke its contract: {error}") from None
+        loci = operator.loci(batch, moves)
+        self.turns[-1].moved.append(Moved(operator, batch.genomes, loci, edits))
+        self._pending.append((operator, batch.genomes, edits))
+
+    def settle(self) -> None:
+        """Apply the turn's edits and check the children, before any kernel reads them."""
+        pending, self._pending = self._pending, []
+        if not pending:
+            return
+        parents = self.children
+        edits = [each for _, _, each in pending if each.sets or each.adds or each.drops]
+        touched = pending[0][1]
+        if len(pending) > 1:
+            touched = np.concatenate([genomes for _, genomes, _ in pending])
+            touched.sort(kind="stable")
+        try:
+            self.children = edit_rows(parents, edits) if edits else parents
+        except IllegalGenomeError as error:
+            raise _illegal_children(pending, error.violations) from None
+        violations = check_changes(self.children, touched, values_only=not edits)
+        if edits and not violations:
+            violations = list(parents.encoding.overgrowth(parents, self.children))
+        if violations:
+            raise _illegal_children(pending, violations)
+
+
+def _illegal_children(
+    pending: Sequence[tuple[Operator, Array, Any]], violations: list[Violation]
+) -> IllegalGenomeError:
+    broken = [violation.genome for violation in violations]
+    culprits = [operator for operator, genomes, _ in pending if np.isin(broken, genomes).any()]
+    names = " and ".join(map(_blame, culprits or [operator for operator, _, _ in pending]))
+    return IllegalGenomeError(f"{names} made illegal children", violations)
+
+
+def _blame(operator: Operator) -> str:
+    return f"the operator {operator.name!r} from {discovery.origin_of(type(operator))}"

@@ -1,0 +1,222 @@
+"""The mutator: a plan of steps that turns parents into legal children."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mutatis.errors import MutatisError
+from mutatis.extension import discovery
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.preset import Preset
+from mutatis.extension.settings import checked, number, whole
+from mutatis.genome.legality import require_legal
+from mutatis.genome.population import (
+    LAST_GENERATION,
+    Population,
+    require_population,
+    require_same_encoding,
+)
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.keys import derive, draw_keys, require_generator
+from mutatis.kernels.threads import thread_limit
+from mutatis.mutation.moves import Nursery, require_fit
+from mutatis.mutation.records import Offspring, Record, Records
+from mutatis.mutation.steps import OperatorLike, Step, as_step
+
+StepLike: TypeAlias = "OperatorLike | Step | Preset | Mutator"
+
+_STRENGTH, _WORKERS, _GENERATION = number(0), whole(0), whole(0, LAST_GENERATION - 1)
+
+
+class Mutator:
+    """Steps that run in order on each parent. It holds settings only, so threads can share it.
+
+    A step is an operator, a `one_of`, a `repeat` or a preset. A bare name takes its defaults.
+    """
+
+    def __init__(self, *steps: StepLike) -> None:
+        if not steps:
+            raise MutatisError('a Mutator needs at least one step, as in Mutator("gaussian").')
+        self._steps = tuple(part for step in steps for part in _parts(step))
+        self._last_plan: tuple[Encoding | None, tuple[Step, ...], bool] = (None, (), False)
+
+    def mutate(
+        self,
+        parents: Population,
+        rng: np.random.Generator,
+        *,
+        mates: Population | None = None,
+        generation: int | None = None,
+        strength: float = 1.0,
+        workers: int = 0,
+    ) -> Offspring:
+        """Make one child of each parent.
+
+        mates: for crossover, one mate per parent, or one for all.
+        generation: the children's; by default each parent's plus one.
+        strength: a factor on the size of parameter steps, as a controller sets it.
+        workers: the most threads to use; 0 means every CPU that the process may use.
+        """
+        require_generator(rng)
+        nursery, mate_of = self._prepare(parents, mates, generation, strength)
+        limit = thread_limit.set(checked("mutate", "workers", _WORKERS, workers))
+        try:
+            return self._breed(nursery, mate_of, draw_keys(rng, len(parents)))
+        finally:
+            thread_limit.reset(limit)
+
+    def replay(
+        self, record: Record, parents: Population, mates: Population | None = None
+    ) -> Population:
+        """Make one child again, from its record and the populations that it came from."""
+        mate = None if mates is None or record.mate is None else mates[[record.mate]]
+        prepared = self._prepare(parents[[record.parent]], mate, record.generation, record.strength)
+        return self._breed(*prepared, np.array([record.key], np.uint64)).children
+
+    def mutate_array(
+        self,
+        array: ArrayLike,
+        rng: np.random.Generator,
+        *,
+        bounds: Any = None,
+        scale: Any = 1.0,
+        clip: bool = False,
+        mates: ArrayLike | None = None,
+        generation: int | None = None,
+        strength: float = 1.0,
+        workers: int = 0,
+    ) -> Array:
+        """Mutate a vector, or each item along an array's first axis. Returns a new array.
+
+        `bounds` and `scale` are the flat encoding's; there are no bounds unless you give them.
+        Parents outside the bounds are refused, unless `clip` is true.
+        """
+        values = np.asarray(array)
+        if values.ndim == 0:
+            raise MutatisError(f"mutate_array takes a vector or a matrix, got {array!r:.60}.")
+        genes = values.size if values.ndim == 1 else int(np.prod(values.shape[1:]))
+        dtype = values.dtype.name if values.dtype.kind == "f" else "float64"
+        flat = _flat_encoding(genes, dtype, bounds, scale)
+        offspring = self.mutate(
+            flat.borrow(values.reshape(-1, genes), clip=clip),
+            rng,
+            mates=None if mates is None else flat.encode(np.reshape(mates, (-1, genes)), clip=clip),
+            generation=generation,
+            strength=strength,
+            workers=workers,
+        )
+        return flat.release(offspring.children, values).reshape(values.shape)  # type: ignore[no-any-return]
+
+    def plan(self, encoding: Encoding) -> tuple[Step, ...]:
+        """The steps for an encoding. Raises if an operator does not fit it."""
+        return self._plan(encoding)[1]
+
+    def needs_mates(self, encoding: Encoding) -> bool:
+        """Whether any step is a crossover."""
+        return self._plan(encoding)[2]
+
+    def __repr__(self) -> str:
+        return f"Mutator({', '.join(map(repr, self._steps))})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mutator) and self._steps == other._steps
+
+    def __hash__(self) -> int:
+        return hash(self._steps)
+
+    def _plan(self, encoding: Encoding) -> tuple[Encoding | None, tuple[Step, ...], bool]:
+        plan = self._last_plan
+        if plan[0] is not encoding:
+            steps = tuple(_expand(self._steps, encoding))
+            operators = [operator for step in steps for operator in step.operators()]
+            for operator in operators:
+                require_fit(operator, encoding)
+            plan = self._last_plan = encoding, steps, any(o.needs_mates for o in operators)
+        return plan
+
+    def _prepare(
+        self, parents: Population, mates: Population | None, generation: int | None, strength: float
+    ) -> tuple[Nursery, Array | None]:
+        require_population(parents, "parents")
+        if self.needs_mates(parents.encoding) and mates is None:
+            raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
+        require_legal(parents, "cannot mutate illegal parents")
+        mate_of = None
+        if mates is not None:
+            mates, mate_of = pair_up(parents, mates)
+        strength = checked("mutate", "strength", _STRENGTH, strength)
+        return Nursery(next_generation(parents, generation), mates, strength), mate_of
+
+    def _breed(self, nursery: Nursery, mate_of: Array | None, keys: Array) -> Offspring:
+        everyone = np.arange(len(keys))
+        for place, step in enumerate(self.plan(nursery.children.encoding) if len(keys) else ()):
+            step.run(nursery, place, everyone, derive(keys, place))
+        children = nursery.children
+        records = Records(
+            everyone.copy(), mate_of, keys, children.generation, nursery.strength, nursery.turns
+        )
+        return Offspring(children, records)
+
+
+def next_generation(parents: Population, generation: int | None) -> Population:
+    """The parents, with the generation that their children will have."""
+    if generation is None:
+        return parents.replace(generation=parents.generation + 1)
+    generation = checked("mutate", "generation", _GENERATION, generation)
+    return parents.replace(generation=np.full(len(parents), generation, np.int32))
+
+
+def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
+    """A legal mate for each parent, and its index among those given."""
+    require_population(mates, "mates")
+    require_same_encoding(parents, mates, "parents and mates")
+    require_legal(mates, "cannot cross with illegal mates")
+    if len(mates) == len(parents):
+        return mates, np.arange(len(parents))
+    if len(mates) != 1:
+        raise MutatisError(
+            f"got {len(mates)} mates for {len(parents)} parents. Give one each, or one for all."
+        )
+    mate_of = np.zeros(len(parents), np.int64)
+    return mates[mate_of], mate_of
+
+
+def preset(name: str, /, **settings: Any) -> Mutator:
+    """The mutator of a named plan."""
+    return Mutator(Preset.named(name, settings))
+
+
+def _parts(step: StepLike) -> Sequence[Step | Preset]:
+    if isinstance(step, Mutator):
+        return step._steps
+    if isinstance(step, str) and step in discovery.names("preset"):
+        # Installing an operator or a preset must not change what a name already means.
+        kind = discovery.first_claim(step, "operator", "preset")
+        step = Preset.named(step, {}) if kind == "preset" else step
+    return [step if isinstance(step, Preset) else as_step(step)]
+
+
+def _expand(steps: Sequence[Step | Preset], encoding: Encoding) -> list[Step]:
+    plan: list[Step] = []
+    for step in steps:
+        if isinstance(step, Preset):
+            plan += _expand([part for s in step.steps(encoding) for part in _parts(s)], encoding)
+        else:
+            plan.append(step)
+    return plan
+
+
+def _flat_encoding(*settings: Any) -> Any:
+    try:
+        hash(settings)
+    except TypeError:
+        return _build_flat.__wrapped__(*settings)
+    return _build_flat(*settings)
+
+
+@lru_cache(maxsize=64)
+def _build_flat(genes: int, dtype: str, bounds: Any, scale: Any) -> Encoding:
+    return Encoding.named("flat", {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale})

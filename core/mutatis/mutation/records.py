@@ -1,0 +1,189 @@
+"""What happened to each child. It is kept as columns, and put into words only when read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, overload
+
+import attrs
+import numpy as np
+
+from mutatis.extension.operator import Operator
+from mutatis.genome.edits import Edits
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.rows import read_only
+
+
+@attrs.frozen
+class StepRecord:
+    """What one step did to one child.
+
+    step: its place in the plan. A repeated step has an entry for each turn.
+    operator: the operator that moved, or None; then `reason` says why none did.
+    move: an edge as [source, target], a node as its id, and None for a parameter step.
+    changed: how many genes were set, added or dropped.
+    notes: what else the operator reported, such as the ids of the nodes `swept` away.
+    """
+
+    step: int
+    operator: str | None
+    move: Any = None
+    changed: int = 0
+    reason: str | None = None
+    notes: Mapping[str, list[Any]] = attrs.Factory(dict)
+
+
+@attrs.frozen
+class Record:
+    """How one child was made. `parent` and `mate` index the populations that were passed in."""
+
+    parent: int
+    mate: int | None
+    key: int
+    generation: int
+    strength: float
+    steps: tuple[StepRecord, ...]
+    label: str | None = None
+
+    @property
+    def changed(self) -> int:
+        """The genes changed, summed over the steps."""
+        return sum(step.changed for step in self.steps)
+
+
+class Moved:
+    """The children on which one operator made a move."""
+
+    def __init__(self, operator: Operator, genomes: Array, loci: Array, edits: Edits) -> None:
+        self.operator, self.genomes, self.loci = operator, genomes, loci
+        self._tallies = [*edits.tallies, *((change.genomes, 1) for change in edits.adds)]
+        self._rows = [change[:3] for change in (*edits.sets, *edits.drops)]
+        self._notes = edits.notes
+
+    @cached_property
+    def changed(self) -> Array:
+        """How many genes changed in each of these children."""
+        tallies: list[tuple[Array, Any]] = list(self._tallies)
+        for table in dict.fromkeys(name for name, _, _ in self._rows):
+            rows = [genomes << 32 | rows for name, genomes, rows in self._rows if name == table]
+            tallies.append((np.unique(np.concatenate(rows)) >> 32, 1))
+        changed = np.zeros(len(self.genomes), np.int64)
+        for genomes, counts in tallies:
+            np.add.at(changed, self.genomes.searchsorted(genomes), counts)
+        return changed
+
+    @cached_property
+    def _notes_by_child(self) -> dict[int, dict[str, list[Any]]]:
+        notes: dict[int, dict[str, list[Any]]] = {}
+        for name, genomes, loci in self._notes:
+            for genome, locus in zip(genomes.tolist(), loci.tolist(), strict=True):
+                notes.setdefault(genome, {}).setdefault(name, []).append(locus)
+        return notes
+
+    def record(self, step: int, place: int) -> StepRecord:
+        """The entry of the child at this place of `genomes`."""
+        move = self.operator.show(self.loci[place].tolist())
+        notes = self._notes_by_child.get(int(self.genomes[place]), {})
+        return StepRecord(step, self.operator.name, move, int(self.changed[place]), None, notes)
+
+
+class Stuck(NamedTuple):
+    """The children on which one operator had no legal move."""
+
+    operator: Operator
+    genomes: Array
+    reasons: Sequence[str]
+
+
+class Turn(NamedTuple):
+    """One run of one step, on some of the children."""
+
+    step: int
+    genomes: Array
+    moved: list[Moved]
+    stuck: list[Stuck]
+
+    def record(self, child: int) -> StepRecord:
+        """The entry of one child."""
+        for moved in self.moved:
+            if (place := _place(moved.genomes, child)) is not None:
+                return moved.record(self.step, place)
+        reasons = [
+            f"{stuck.operator.name}: {stuck.reasons[place]}"
+            for stuck in self.stuck
+            if (place := _place(stuck.genomes, child)) is not None
+        ]
+        reason = f"no legal move ({'; '.join(reasons)})" if reasons else "left out by chance"
+        return StepRecord(self.step, None, reason=reason)
+
+
+def _place(genomes: Array, child: int) -> int | None:
+    place = int(genomes.searchsorted(child))
+    return place if place < len(genomes) and genomes[place] == child else None
+
+
+@attrs.frozen(eq=False, repr=False)
+class Records(Sequence[Record]):
+    """A record for each child. `parents`, `keys` and `changed` give whole columns."""
+
+    parents: Array = attrs.field(converter=read_only)
+    mates: Array | None
+    keys: Array = attrs.field(converter=read_only)
+    generation: Array
+    strength: float
+    _turns: Sequence[Turn]
+    labels: Sequence[str] | None = None
+
+    @cached_property
+    def changed(self) -> Array:
+        """How many genes changed in each child, summed over the steps."""
+        changed = np.zeros(len(self), np.int64)
+        for turn in self._turns:
+            for moved in turn.moved:
+                changed[moved.genomes] += moved.changed
+        return read_only(changed)
+
+    def uses(self) -> dict[tuple[int, str], Array]:
+        """For each (step, operator) that was tried, a mask of the children on which it moved."""
+        uses: dict[tuple[int, str], Array] = {}
+        for turn in self._turns:
+            for part in (*turn.moved, *turn.stuck):
+                used = uses.setdefault((turn.step, part.operator.name), np.zeros(len(self), bool))
+                used[part.genomes] |= isinstance(part, Moved)
+        return dict(sorted(uses.items()))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Record]:
+        return (self[child] for child in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Record]: ...
+    def __getitem__(self, index: int | slice) -> Record | list[Record]:
+        if isinstance(index, slice):
+            return [self[child] for child in range(len(self))[index]]
+        child = range(len(self))[index]
+        turns = [turn for turn in self._turns if _place(turn.genomes, child) is not None]
+        return Record(
+            parent=int(self.parents[child]),
+            mate=None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
+            key=int(self.keys[child]),
+            generation=int(self.generation[child]),
+            strength=self.strength,
+            steps=tuple(turn.record(child) for turn in turns),
+            label=None if self.labels is None else self.labels[child],
+        )
+
+    def __repr__(self) -> str:
+        return f"<Records of {len(self):,} children>"
+
+
+@attrs.frozen(eq=False)
+class Offspring:
+    """Children, and how each was made."""
+
+    children: Population
+    records: Records

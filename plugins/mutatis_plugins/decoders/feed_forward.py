@@ -1,0 +1,21 @@
+"""Networks without memory."""
+
+import attrs
+
+from mutatis import Population
+from mutatis.extension import Decoder, Encoding
+from mutatis_plugins.decoders.networks import Networks
+from mutatis_plugins.encodings.network import network_misfit
+
+
+@attrs.frozen(kw_only=True)
+class FeedForward(Decoder):
+    """Batched networks in which each input row passes all the way to the outputs."""
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        if getattr(encoding, "recurrent", False):
+            return "it allows cycles; use the decoder 'recurrent'"
+        return network_misfit(encoding)
+
+    def decode(self, population: Population) -> Networks:
+        return Networks(population, recurrent=False)

@@ -1,0 +1,19 @@
+"""Networks with memory."""
+
+import attrs
+
+from mutatis import Population
+from mutatis.extension import Decoder, Encoding
+from mutatis_plugins.decoders.networks import Networks
+from mutatis_plugins.encodings.network import network_misfit
+
+
+@attrs.frozen(kw_only=True)
+class Recurrent(Decoder):
+    """Batched networks whose nodes start at 0 and update together, from the last step's values."""
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        return network_misfit(encoding)
+
+    def decode(self, population: Population) -> Networks:
+        return Networks(population, recurrent=True)

@@ -1,0 +1,245 @@
+"""A fixed vector of values."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population, Violation
+from mutatis.extension import Column, Schema, Table
+from mutatis.extension.encoding import float_type, no_bounds
+from mutatis.extension.settings import UnfitError, setting, several, text, whole
+from mutatis.kernels import Array
+from mutatis.kernels.rows import read_only
+from mutatis_plugins.encodings.masked import Masked
+from mutatis_plugins.encodings.network import NetworkEncoding
+
+
+def _per_gene(value: Any) -> Any:
+    """One number, or a vector of them."""
+    try:
+        array = np.array(value)
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind not in "iuf" or array.ndim > 1 or np.isnan(array).any():
+        raise UnfitError("one number, or one per gene")
+    return read_only(array.astype(float)) if array.ndim else float(array)
+
+
+def _bounds(value: Any) -> Any:
+    if no_bounds(value):
+        return None
+    expected = 'a pair [low, high] with low <= high, each one number or one per gene; or "none"'
+    try:
+        low, high = map(_per_gene, value)
+        ordered = np.all(low <= high)
+    except (TypeError, ValueError):
+        ordered = np.False_
+    if not ordered:
+        raise UnfitError(expected)
+    return low, high
+
+
+def _scale(value: Any) -> Any:
+    scale = _per_gene(value)
+    if not np.all(np.isfinite(scale) & (scale > 0)):
+        raise UnfitError("finite and above 0")
+    return scale
+
+
+def _shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
+    try:
+        return tuple((text(name), several(whole(1))(shape)) for name, shape in dict(value).items())
+    except (TypeError, ValueError):
+        raise UnfitError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
+
+
+def _genes(value: Any) -> Array:
+    array = np.asarray(value)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iub"):
+        raise UnfitError("a list of gene numbers, or a mask")
+    return read_only(np.flatnonzero(array) if array.dtype == bool else np.unique(array).astype(int))
+
+
+def _contents(value: Any) -> Any:
+    """A stand-in for settings that hold arrays, which neither compare nor hash."""
+    if isinstance(value, tuple):
+        return tuple(map(_contents, value))
+    return value.tobytes() if isinstance(value, np.ndarray) else value
+
+
+@attrs.frozen(kw_only=True)
+class Flat(NetworkEncoding):
+    """A fixed vector. Give one of `genes`, `shapes` and `layers`.
+
+    genes: its length. It decodes to an array.
+    shapes: names with shapes. It encodes and decodes dictionaries of arrays.
+    layers: widths, from the inputs to the outputs. It decodes to a network, with values scaled by
+        1/sqrt(fan-in). A recurrent network also has edges within each layer.
+    bounds: [low, high], each one number or one per gene; "none" lifts the limit.
+    dtype: float32 or float64. By default that of the array encoded, and float32 for founders.
+    scale: the usual size of a gene, or of each. It multiplies sigma_base and the reset range.
+    frozen: the numbers of the genes that never change, or a mask.
+    """
+
+    genes: int | None = setting(whole(1, 2**31 - 1), None)
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(_shapes, None)
+    layers: tuple[int, ...] | None = setting(several(whole(1), least=2), None)
+    bounds: Any = setting(_bounds, (-5.0, 5.0), eq=_contents)
+    dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
+    scale: Any = setting(_scale, 1.0, eq=_contents)
+    frozen: Array = setting(_genes, (), eq=_contents)
+
+    def __attrs_post_init__(self) -> None:
+        if sum(bool(form) for form in (self.genes, self.shapes, self.layers)) != 1:
+            raise MutatisError("flat: give exactly one of genes, shapes and layers.")
+        for name, values in (("scale", self.scale), *(("bounds", b) for b in self.bounds or ())):
+            if np.ndim(values) and len(values) != self.length:
+                raise MutatisError(
+                    f"flat: {name} has {len(values)} numbers, for {self.length} genes. "
+                    "Give one number, or one per gene."
+                )
+        if len(strays := self.frozen[(self.frozen < 0) | (self.frozen >= self.length)]):
+            raise MutatisError(f"flat: cannot freeze gene {strays[0]}; they run from 0 to {self.length - 1}.")
+        super().__attrs_post_init__()
+
+    @cached_property
+    def length(self) -> int:
+        """The number of genes."""
+        if self.layers:
+            return len(self._network.slots.source) + sum(self.layers[1:])
+        return self.genes or sum(math.prod(shape) for _, shape in self.shapes or ())
+
+    @property
+    def ports(self) -> tuple[int, int] | None:
+        return (self.layers[0], self.layers[-1]) if self.layers else None
+
+    @property
+    def decoder(self) -> str:
+        return super().decoder if self.layers else "array"
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"dtype": self.dtype or "float32"}
+
+    def define_tables(self) -> Mapping[str, Schema]:
+        return {"genes": Schema("gene", {"value": Column(self.dtype or "float32", tunable="genes")})}
+
+    def scale_of(self, table: str) -> Any:
+        if not self.layers:
+            return self.scale
+        weights, biases = self._network.scale_of("edges"), self._network.scale_of("nodes")
+        return self.scale * np.concatenate([weights, biases[self.layers[0] :]])
+
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        return self._tables(self.limits["genes"].draw(rng, (count, self.length)))
+
+    def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
+        sizes = population.tables["genes"].sizes
+        for genome in np.flatnonzero(sizes != self.length).tolist():
+            message = f"it has {sizes[genome]} genes, but the encoding has {self.length}"
+            yield Violation(genome, "genes", "length", message)
+
+    def mutable(self, population: Population, table: str) -> Array | None:
+        if not len(self.frozen):
+            return None
+        marks = np.ones((len(population), self.length), bool)
+        marks[:, self.frozen] = False
+        return marks.ravel()
+
+    # Arrays in and out.
+
+    def read(self, source: object) -> Population:
+        if isinstance(source, Borrowed):
+            return self._wrap(source.array, copy=False)
+        items = source if isinstance(source, list | tuple) else [source]
+        first = items[0] if len(items) else {}
+        if isinstance(first, Mapping) and self.shapes and self.shapes[0][0] in first:
+            return self._wrap(np.array([self._join(arrays) for arrays in items]), copy=False)
+        if isinstance(first, Mapping | Population) or hasattr(first, "population"):
+            return super().read(source)
+        return self._wrap(source, copy=True)
+
+    def borrow(self, array: Array, *, clip: bool) -> Population:
+        """Encode without a copy, for a population that will not outlive the call."""
+        return self.encode(Borrowed(array), clip=clip)
+
+    def release(self, population: Population, borrowed: Array) -> Array:
+        """The genes of a population that nobody else holds, as an array for the caller to keep."""
+        values = population.tables["genes"]["value"]
+        if not values.flags.owndata or np.may_share_memory(values, borrowed):
+            return values.copy()
+        values.setflags(write=True)
+        return values
+
+    def _tables(self, values: Array) -> Mapping[str, Table]:
+        return {"genes": Table({"value": values}, np.arange(0, len(values) + 1, self.length))}
+
+    def _wrap(self, source: Any, *, copy: bool) -> Population:
+        try:
+            array = np.asarray(source)
+        except ValueError:
+            raise MutatisError(f"flat: the rows differ in length; each needs {self.length} genes.") from None
+        if array.dtype.kind not in "iuf":
+            raise MutatisError(f"flat: genes must be real numbers, got an array of {array.dtype}.")
+        if array.ndim not in (1, 2) or array.shape[-1] != self.length:
+            raise MutatisError(
+                f"flat: expected an array of shape (genomes, {self.length}), got {array.shape}. "
+                "Reshape it, or change `genes`."
+            )
+        wide = self.dtype is None and array.dtype == np.float64
+        encoding = self._wide if wide else self
+        with np.errstate(over="ignore"):
+            values = np.array(array, encoding.dtype or "float32", order="C", copy=copy or None)
+        generation = np.zeros(array.size // self.length, np.int32)
+        return Population(encoding, self._tables(values.reshape(-1)), generation)
+
+    @cached_property
+    def _wide(self) -> "Flat":
+        return attrs.evolve(self, dtype="float64")
+
+    def _join(self, arrays: Mapping[str, Any]) -> Array:
+        expected = dict(self.shapes or ())
+        found = {name: np.shape(array) for name, array in arrays.items()}
+        for name in {**expected, **found}:
+            if expected.get(name) != found.get(name):
+                raise MutatisError(
+                    f"flat: `shapes` gives {name!r} the shape {expected.get(name)}, but the "
+                    f"dictionary has {found.get(name)}. Make the two agree."
+                )
+        return np.concatenate([np.ravel(arrays[name]) for name in expected])
+
+    # Layers: the weights in the order of a graph's edges, then the biases in that of its nodes.
+
+    @cached_property
+    def _network(self) -> Masked:
+        shared = {field.name: getattr(self, field.name) for field in attrs.fields(NetworkEncoding)}
+        shared |= {"dtype": self.dtype or "float32", "bounds": None, "self_loops": self.recurrent}
+        return Masked(layers=self.layers or (), skip=False, **shared)
+
+    @cached_property
+    def _template(self) -> Population:
+        founder = self._network.create(1, np.random.default_rng(0))
+        edges = founder.tables["edges"]
+        return founder.replace({"edges": edges.replace({"enabled": np.ones(len(edges), bool)})})
+
+    def as_graphs(self, population: Population) -> Population:
+        graphs = self._template[np.zeros(len(population), int)]
+        values = population.tables["genes"]["value"].reshape(-1, self.length)
+        weights, biases = np.hsplit(values, [len(self._network.slots.source)])
+        biases = np.pad(biases, ((0, 0), (self._network.inputs, 0)))
+        return graphs.replace(
+            {
+                "edges": graphs.tables["edges"].replace({"weight": weights.flatten()}),
+                "nodes": graphs.tables["nodes"].replace({"bias": biases.ravel()}),
+            }
+        )
+
+
+@attrs.frozen
+class Borrowed:
+    """An array that `Flat` may wrap without copying."""
+
+    array: Array

@@ -1,0 +1,91 @@
+"""Networks whose nodes and edges come and go."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population
+from mutatis.extension import Batch, Edits, Table
+from mutatis.extension.settings import setting, several, whole
+from mutatis.kernels import Array, kernel
+from mutatis.kernels.keys import word
+from mutatis.kernels.rows import offsets_of
+from mutatis_plugins.encodings.layers import lay_out
+from mutatis_plugins.encodings.wired import WIRINGS, Wired
+
+MOST_PORTS = 1_000_000
+
+
+@attrs.frozen(kw_only=True)
+class Graph(Wired):
+    """Nodes and edges that come and go, as in NEAT.
+
+    A node computes activation(bias + gain * aggregation(weighted inputs)).
+
+    inputs: how many; they have the ids from 0.
+    outputs: how many; they have the next ids.
+    wiring: founders' edges: "full" or "sparse" from inputs to outputs, "none", or "layers".
+    hidden: with layers wiring, the widths of the hidden layers.
+    """
+
+    inputs: int = setting(whole(1, MOST_PORTS))  # type: ignore[misc]
+    outputs: int = setting(whole(1, MOST_PORTS))  # type: ignore[misc]
+    wiring: str = setting(WIRINGS, "full")
+    hidden: tuple[int, ...] = setting(several(whole(1)), ())
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.hidden and self.wiring != "layers":
+            raise MutatisError(f'{self.name}: hidden layers need wiring="layers". Set that too.')
+
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        slots = lay_out([self.inputs, *self.hidden, self.outputs])
+        nodes = self.founder_nodes(count, len(slots.layer), rng)
+        if self.wiring == "layers":
+            wired = np.ones((count, len(slots.source)), bool)
+        else:
+            wired = self.direct_wiring(self.wiring, count, rng)
+        chosen = wired.nonzero()[1]
+        edges = self.filled(
+            "edges",
+            offsets_of(wired.sum(axis=1)),
+            source=slots.source[chosen],
+            target=slots.target[chosen],
+            weight=self.limits["edges"].draw(rng, (len(chosen), 1)),
+        )
+        return {"nodes": nodes, "edges": edges}
+
+    def route(
+        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+    ) -> None:
+        nodes, genomes = batch.population.tables["nodes"], batch.genomes
+        ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes]
+        _name_nodes(nodes["id"], nodes.offsets, genomes, sources, targets, ids)
+        node, inward, outward = self.route_cells(batch, sources, targets)
+        edits.add("nodes", genomes, id=ids, **node)
+        edits.add("edges", genomes, source=sources, target=rows, weight=1.0, **inward)
+        edits.add("edges", genomes, source=rows, target=targets, weight=weights, **outward)
+
+    def route_cells(self, batch: Batch, sources: Array, targets: Array) -> Sequence[dict[str, Array]]:
+        """Further columns of a new node, of its edge in and of its edge out."""
+        return {}, {}, {}
+
+    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
+        edits.drop("nodes", *population.tables["nodes"].locate(nodes))
+        edits.drop("edges", *population.tables["edges"].locate(edges))
+
+
+@kernel
+def _name_nodes(
+    ids: Array, offsets: Array, genomes: Array, sources: Array, targets: Array, names: Array
+) -> None:
+    """Hash each id from the split edge's, so that equal innovations match with no counter."""
+    for i in range(len(genomes)):
+        own = ids[offsets[genomes[i]] : offsets[genomes[i] + 1]]
+        edge, attempt, taken = word(word(0, own[sources[i]]), own[targets[i]]), 0, True
+        while taken:
+            names[i] = name = np.int64(word(edge, attempt) >> np.uint64(11))
+            attempt, taken = attempt + 1, False
+            for node in range(len(own)):
+                taken |= own[node] == name

@@ -1,0 +1,146 @@
+"""A fixed largest network, of which a mask chooses a part."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population, Violation
+from mutatis.extension import Batch, Edits, Table
+from mutatis.extension.settings import flag, setting, several, whole
+from mutatis.genome.plain import Rows
+from mutatis.kernels import Array
+from mutatis.kernels.rows import count_marked
+from mutatis_plugins.encodings.layers import Layers, lay_out
+from mutatis_plugins.encodings.wired import WIRINGS, Wired
+from mutatis_plugins.functions import ACTIVATIONS
+from mutatis_plugins.topology.liveness import spare_nodes
+from mutatis_plugins.topology.spares import lowest_spares, splittable_edges
+
+
+@attrs.frozen(kw_only=True)
+class Masked(Wired):
+    """A graph on fixed slots: structural moves flip bits of a mask, and no genome changes length.
+
+    A hidden node with no enabled edge is spare, and a split wakes the lowest one that fits.
+    Values are scaled by 1/sqrt(fan-in). A recurrent network also has slots within each layer.
+
+    layers: the widths, from the inputs to the outputs.
+    skip: whether there are slots from each layer to all later ones, or only to the next.
+    wiring: founders' edges: "full" or "sparse" from inputs to outputs, "none", or "layers" from
+        each layer to the next. By default "full", or "layers" where there are no skip links.
+    """
+
+    fixed_slots: ClassVar[bool] = True
+
+    layers: tuple[int, ...] = setting(several(whole(1), least=2))
+    skip: bool = setting(flag, True)
+    wiring: str | None = setting(WIRINGS, None)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.wiring in ("full", "sparse") and not self.slots.joined[0, -1]:
+            raise MutatisError(
+                f"{self.name}: {self.wiring} wiring joins inputs to outputs, which needs skip "
+                'links. Set skip=true, or wiring="layers".'
+            )
+
+    @property
+    def inputs(self) -> int:  # type: ignore[override]
+        return self.layers[0]
+
+    @property
+    def outputs(self) -> int:  # type: ignore[override]
+        return self.layers[-1]
+
+    @cached_property
+    def slots(self) -> Layers:
+        """Every edge that a genome could enable."""
+        return lay_out(self.layers, skip=self.skip, lateral=self.recurrent, self_loops=self.self_loops)
+
+    def scale_of(self, table: str) -> Any:
+        scale = 1 / np.sqrt(self.slots.fan_in())
+        return scale[self.slots.target] if table == "edges" else scale
+
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        source, target, layer, _ = self.slots
+        nodes = self.founder_nodes(count, len(layer), rng)
+        wiring = self.wiring or ("full" if self.skip else "layers")
+        enabled = np.zeros((count, len(source)), bool)
+        if wiring == "layers":
+            enabled[:] = layer[target] == layer[source] + 1
+        elif wiring != "none":
+            direct = (layer[source] == 0) & (layer[target] == len(self.layers) - 1)
+            enabled[:, direct] = self.direct_wiring(wiring, count, rng)
+        edges = self.filled(
+            "edges",
+            np.arange(count + 1) * len(source),
+            source=np.tile(source, count),
+            target=np.tile(target, count),
+            weight=self.limits["edges"].draw(rng, enabled.shape),
+            enabled=enabled.ravel(),
+        )
+        return {"nodes": nodes, "edges": edges}
+
+    def complete(self, genome: Rows) -> Rows:
+        slots = list(zip(self.slots.source.tolist(), self.slots.target.tolist(), strict=True))
+        listed = dict.fromkeys((edge["source"], edge["target"]) for edge in genome["edges"])
+        if strays := sorted(listed.keys() - slots):
+            raise MutatisError(
+                "the layers have no slot for the edge {}→{}. ".format(*strays[0])
+                + "Remove it, or use the graph encoding."
+            )
+        ids = {node["id"] for node in genome["nodes"]}
+        nodes = [{"id": i} for i in range(len(self.slots.layer)) if i not in ids]
+        off = {"weight": self.limits["edges"].clip(np.zeros(())), "enabled": False}
+        edges = [{"source": s, "target": t, **off} for s, t in slots if (s, t) not in listed]
+        return super().complete({"nodes": genome["nodes"] + nodes, "edges": genome["edges"] + edges})
+
+    def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
+        yield from super().violations(population, genomes)
+        expected = {
+            ("nodes", "id"): np.arange(len(self.slots.layer)),
+            ("edges", "source"): self.slots.source,
+            ("edges", "target"): self.slots.target,
+        }
+        for (name, column), slots in expected.items():
+            table = population.tables[name]
+            wrong = table.sizes != len(slots)
+            if not wrong.any():
+                wrong = (table[column].reshape(-1, len(slots)) != slots).any(axis=1)
+            for genome in np.flatnonzero(wrong).tolist():
+                message = f"the {name} must be exactly those of the layers {list(self.layers)}"
+                yield Violation(genome, f"{name}.{column}", "slots", message)
+
+    def mutable(self, population: Population, table: str) -> Array | None:
+        marks: Any = super().mutable(population, table)
+        if table == "nodes":
+            marks &= ~spare_nodes(population, np.arange(len(population)))
+        return marks  # type: ignore[no-any-return]
+
+    def count(self, population: Population, table: str, genomes: Array) -> Array:
+        counts = super().count(population, table, genomes)
+        if table == "nodes":
+            offsets = population.tables["nodes"].offsets
+            counts = counts - count_marked(spare_nodes(population, genomes), offsets, genomes)
+        return counts
+
+    def splittable(self, batch: Batch, edges: Array) -> Array:
+        splittable_edges(batch.population, batch.genomes, self.slots, edges)
+        return edges
+
+    def route(
+        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+    ) -> None:
+        population, genomes = batch.population, batch.genomes
+        rows = lowest_spares(population, genomes, self.slots, np.array([sources, targets]))
+        fresh = {"bias": 0.0, "gain": 1.0, "aggregation": 0, "born": population.generation[genomes]}
+        edits.set("nodes", genomes, rows, activation=ACTIVATIONS.index(self.hidden_activation), **fresh)
+        self.connect(edits, batch, sources, rows, 1.0)
+        self.connect(edits, batch, rows, targets, weights)
+
+    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
+        table = population.tables["edges"]
+        edits.set("edges", *table.locate(edges[table["enabled"][edges]]), enabled=False)

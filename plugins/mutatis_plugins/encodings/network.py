@@ -1,0 +1,70 @@
+"""What every encoding that decodes to a network has in common."""
+
+from abc import abstractmethod
+from typing import Any
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population
+from mutatis.extension import Encoding
+from mutatis.extension.settings import choice, flag, number, setting, several
+from mutatis_plugins.functions import ACTIVATIONS
+
+
+@attrs.frozen(kw_only=True)
+class NetworkEncoding(Encoding):
+    """An encoding whose genomes can be networks.
+
+    recurrent: whether cycles are allowed. All nodes then update together, from the last step.
+    hidden_activation: the activation of new hidden nodes.
+    output_activation: the activation of the outputs.
+    input_offset: networks read (input - input_offset) / input_scale. One number, or one per input.
+    input_scale: see input_offset.
+    """
+
+    recurrent: bool = setting(flag, False)
+    hidden_activation: str = setting(choice(*ACTIVATIONS), "tanh")
+    output_activation: str = setting(choice(*ACTIVATIONS), "tanh")
+    input_offset: tuple[float, ...] = setting(several(number(), least=1), 0.0)
+    input_scale: tuple[float, ...] = setting(several(number(), least=1), 1.0)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        inputs = self.ports[0] if self.ports else 1
+        for name in ("input_offset", "input_scale"):
+            if len(getattr(self, name)) not in (1, inputs):
+                raise MutatisError(
+                    f"{self.name}: {name} has {len(getattr(self, name))} numbers, for {inputs} "
+                    "inputs. Give one number, or one per input."
+                )
+        if 0 in self.input_scale:
+            raise MutatisError(f"{self.name}: inputs are divided by input_scale, so it cannot be 0.")
+
+    @property
+    @abstractmethod
+    def ports(self) -> tuple[int, int] | None:
+        """The networks' numbers of inputs and outputs, or None if genomes are not networks."""
+
+    @abstractmethod
+    def as_graphs(self, population: Population) -> Population:
+        """The same networks, as tables of nodes and edges."""
+
+    @property
+    def decoder(self) -> str:
+        return "recurrent" if self.recurrent else "feed-forward"
+
+    def standardise(self, inputs: Any) -> Any:
+        """Inputs as the networks read them."""
+        if self.input_offset == (0,) and self.input_scale == (1,):
+            return inputs
+        return (inputs - np.array(self.input_offset)) / np.array(self.input_scale)
+
+
+def network_misfit(encoding: Encoding, ports: tuple[int, int] | None = None) -> str | None:
+    """Why an encoding does not give networks with these ports, or None if it does."""
+    if not isinstance(encoding, NetworkEncoding) or encoding.ports is None:
+        return "its genomes are not networks; use graph, masked, or flat with `layers`"
+    if ports not in (None, encoding.ports):
+        return "it needs {} inputs and {} outputs, not {} and {}".format(*ports or (), *encoding.ports)
+    return None

@@ -1,0 +1,227 @@
+"""What the encodings with nodes and edges share: their tables, rules, caps and basic edits."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population, Violation
+from mutatis.extension import Batch, Column, Edits, Schema, Table
+from mutatis.extension.settings import choice, flag, probability, setting, several, whole
+from mutatis.genome.plain import Rows
+from mutatis.kernels import Array
+from mutatis.kernels.rows import count_marked
+from mutatis_plugins.encodings.network import NetworkEncoding
+from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, IDENTITY
+from mutatis_plugins.topology.lookup import find_edges
+from mutatis_plugins.topology.open_pairs import NO_SIZES, Sizes
+from mutatis_plugins.topology.rules import graph_violations
+
+WIRINGS = choice("full", "sparse", "none", "layers")
+
+
+@attrs.frozen(kw_only=True)
+class Wired(NetworkEncoding):
+    """An encoding with tables of nodes and edges, on which the structure operators work.
+
+    self_loops: whether a recurrent node may feed itself.
+    max_edges: moves that would pass this many enabled edges are not candidates.
+    max_nodes: the same for nodes, inputs and outputs included.
+    activation_pool: the activations that mutation may choose from.
+    biases: with false, founders' biases are 0 and no operator tunes any.
+    density: with sparse wiring, the chance of each edge. Every output gets at least one.
+    """
+
+    fixed_slots: ClassVar[bool] = False
+
+    self_loops: bool = setting(flag, False)
+    max_edges: int | None = setting(whole(0), None)
+    max_nodes: int | None = setting(whole(0), None)
+    activation_pool: tuple[str, ...] = setting(several(choice(*ACTIVATIONS), 1), ACTIVATIONS[:6])
+    biases: bool = setting(flag, True)
+    density: float = setting(probability, 0.5)
+
+    if TYPE_CHECKING:  # Settings in one subclass, and derived in another.
+        inputs: ClassVar[int]
+        outputs: ClassVar[int]
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.self_loops and not self.recurrent:
+            raise MutatisError(f"{self.name}: a self-loop is a cycle, so set recurrent=true too.")
+
+    def freeze(
+        self,
+        population: Population,
+        *,
+        nodes: Sequence[int] = (),
+        edges: Sequence[Sequence[int]] = (),
+    ) -> Population:
+        """Freeze nodes (by id) and edges (as [source, target]) in every genome that has them."""
+        node_table, edge_table = population.tables["nodes"], population.tables["edges"]
+        starts = node_table.offsets[edge_table.owners()]
+        sources, targets = (node_table["id"][starts + edge_table[end]] for end in ("source", "target"))
+        wanted = [("nodes", f"node {node}", node_table["id"] == node) for node in nodes]
+        wanted += [("edges", f"edge {s}→{t}", (sources == s) & (targets == t)) for s, t in edges]
+        tables = dict(population.tables)
+        for name, locus, rows in wanted:
+            if not rows.any():
+                raise MutatisError(f"cannot freeze {locus}: no genome has it. Check the ids.")
+            tables[name] = tables[name].replace({"frozen": tables[name]["frozen"] | rows})
+        return population.replace(tables)
+
+    @property
+    def ports(self) -> tuple[int, int] | None:
+        return self.inputs, self.outputs
+
+    def as_graphs(self, population: Population) -> Population:
+        return population
+
+    def define_tables(self) -> Mapping[str, Schema]:
+        shared = {"frozen": Column(bool, False), "born": Column(np.int32, 0)}
+        nodes = {
+            "id": Column(np.int64),
+            "bias": Column(self.dtype, 0.0, tunable="biases"),
+            "gain": Column(self.dtype, 1.0),
+            "activation": Column(np.uint8, ACTIVATIONS.index(self.hidden_activation), labels=ACTIVATIONS),
+            "aggregation": Column(np.uint8, 0, labels=AGGREGATIONS),
+        }
+        edges = {
+            "source": Column(np.int32, refers="nodes"),
+            "target": Column(np.int32, refers="nodes"),
+            "weight": Column(self.dtype, 1.0, tunable="weights"),
+            "enabled": Column(bool, True),
+        }
+        return {
+            "nodes": Schema("node", nodes | shared, key=("id",)),
+            "edges": Schema("edge", edges | shared, key=("target", "source")),
+        }
+
+    def complete(self, genome: Rows) -> Rows:
+        listed = {node["id"] for node in genome["nodes"]}
+        omitted = [{"id": i} for i in range(self.inputs + self.outputs) if i not in listed]
+        nodes = [self.node_defaults(node["id"]) | node for node in (*genome["nodes"], *omitted)]
+        return {**genome, "nodes": nodes}
+
+    def node_defaults(self, node_id: int) -> dict[str, Any]:
+        """The cells of an input or an output that differ from a hidden node's."""
+        if node_id < self.inputs:
+            return {"activation": IDENTITY}
+        return {"activation": self.output_activation} if node_id < self.inputs + self.outputs else {}
+
+    def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
+        return graph_violations(population, genomes)
+
+    def mutable(self, population: Population, table: str) -> Array | None:
+        if table == "edges":
+            return super().mutable(population, table)
+        nodes = population.tables["nodes"]
+        if not self.biases:
+            return np.zeros(len(nodes), bool)
+        return np.greater(nodes["id"] >= self.inputs, nodes["frozen"])  # type: ignore[no-any-return]
+
+    # Caps.
+
+    def count(self, population: Population, table: str, genomes: Array) -> Array:
+        """How many edges or nodes of each genome count towards the cap."""
+        rows = population.tables[table]
+        if table == "edges":
+            return count_marked(rows["enabled"], rows.offsets, genomes)
+        return rows.sizes[genomes]
+
+    def room(self, batch: Batch, table: str) -> Array | None:
+        """How many more edges or nodes each genome may take; None if there is no cap."""
+        cap = self.max_edges if table == "edges" else self.max_nodes
+        if cap is None:
+            return None
+        return np.maximum(cap - self.count(batch.population, table, batch.genomes), 0)  # type: ignore[no-any-return]
+
+    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+        for table, cap in (("edges", self.max_edges), ("nodes", self.max_nodes)):
+            if cap is not None:
+                everyone = np.arange(len(parents))
+                before, after = (self.count(p, table, everyone) for p in (parents, children))
+                for genome in np.flatnonzero(after > np.maximum(before, cap)).tolist():
+                    message = f"it grew to {after[genome]}, past max_{table} = {cap}"
+                    yield Violation(genome, table, "cap", message)
+
+    # The edits that operators are made of.
+
+    def sizes(self, population: Population) -> Sizes:
+        """The nodes' sizes, where those limit the edges."""
+        return NO_SIZES
+
+    def connect(
+        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Any
+    ) -> None:
+        """Give each genome of the batch an edge that is born now, in its old row if it had one."""
+        population, genomes = batch.population, batch.genomes
+        rows = find_edges(population, genomes, sources, targets)
+        values = {"weight": np.broadcast_to(weights, rows.shape), **self.edge_cells(batch, sources, targets)}
+        new: Any = ...
+        if rows.max(initial=-1) >= 0:
+            new = rows < 0
+            old = ~new
+            revived = {name: column[old] for name, column in values.items()}
+            born = population.generation[genomes[old]]
+            edits.set("edges", genomes[old], rows[old], enabled=True, born=born, **revived)
+        added = {name: column[new] for name, column in values.items()}
+        edits.add("edges", genomes[new], source=sources[new], target=targets[new], **added)
+
+    def edge_cells(self, batch: Batch, sources: Array, targets: Array) -> dict[str, Array]:
+        """Further columns of new edges."""
+        return {}
+
+    def splittable(self, batch: Batch, edges: Array) -> Array:
+        """Narrow marked edges to those that have room for a node between their ends."""
+        return edges
+
+    @abstractmethod
+    def route(
+        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+    ) -> None:
+        """Give each genome of the batch a new node, with an edge of weight 1 in and `weights` out."""
+
+    @abstractmethod
+    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
+        """Delete these rows of the node table, and these of the edge table."""
+
+    def filled(self, table: str, offsets: Array, **columns: Array) -> Table:
+        """A table in which the columns that are not given take their defaults."""
+        specs, rows = self.schema[table].columns, int(offsets[-1])
+        return Table(
+            {
+                name: np.asarray(columns[name], spec.dtype)
+                if name in columns
+                else np.full(rows, spec.default, spec.dtype)
+                for name, spec in specs.items()
+            },
+            offsets,
+        )
+
+    def founder_nodes(self, count: int, nodes: int, rng: np.random.Generator) -> Table:
+        """The node table of founders that have the ids 0 to `nodes` - 1."""
+        limits = self.limits["nodes"]
+        biases = limits.draw(rng, (count, nodes)).reshape(count, nodes)
+        biases[:, : self.inputs if self.biases else None] = limits.clip(np.zeros(()))
+        activations = np.full(nodes, ACTIVATIONS.index(self.hidden_activation), np.uint8)
+        activations[: self.inputs + self.outputs] = ACTIVATIONS.index(self.output_activation)
+        activations[: self.inputs] = IDENTITY
+        return self.filled(
+            "nodes",
+            np.arange(count + 1) * nodes,
+            id=np.tile(np.arange(nodes), count),
+            bias=biases.ravel(),
+            activation=np.tile(activations, count),
+        )
+
+    def direct_wiring(self, wiring: str, count: int, rng: np.random.Generator) -> Array:
+        """Shape (count, outputs * inputs): the input→output edges that founders have."""
+        shape = count, self.outputs, self.inputs
+        wired = np.full(shape, wiring == "full")
+        if wiring == "sparse":
+            draws = rng.random(shape)
+            wired = (draws < self.density) | (draws == draws.min(axis=2, keepdims=True))
+        return wired.reshape(count, self.outputs * self.inputs)

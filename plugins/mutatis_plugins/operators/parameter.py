@@ -1,0 +1,190 @@
+"""What the parameter operators share: which genes they may touch, and how they reach the kernel."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from mutatis import Population
+from mutatis.errors import offer
+from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
+from mutatis.extension.settings import (
+    UnfitError,
+    flag,
+    number,
+    probability,
+    setting,
+    several,
+    text,
+    whole,
+)
+from mutatis.kernels import Array, spread
+from mutatis.kernels.keys import derive, permuted
+from mutatis.kernels.noise import noise_block
+from mutatis.kernels.rows import count_marked, find_marked
+from mutatis_plugins.operators.perturbation import Genes, Law, perturb, perturb_rows
+
+# A forced change fails where a gene at its bound is pushed outward, so it is drawn again.
+_FORCED_DRAWS = 64
+
+
+def rate_or_auto(value: Any) -> float | str:
+    """A probability, or "auto" for 1/sqrt(N)."""
+    if not isinstance(value, str):
+        return probability(value)
+    if value.lower() != "auto":
+        raise UnfitError('between 0 and 1, or "auto" for 1/sqrt(genes)')
+    return "auto"
+
+
+class Tunable(NamedTuple):
+    """A column that an operator may change, and which of its rows; None means all."""
+
+    table: str
+    column: str
+    mutable: Array | None
+
+    def count(self, batch: Batch) -> Array:
+        """How many of each genome's rows may change."""
+        table = batch.population.tables[self.table]
+        if self.mutable is None:
+            return table.sizes[batch.genomes]
+        return count_marked(self.mutable, table.offsets, batch.genomes)
+
+
+class Strength(NamedTuple):
+    """How chosen genes change."""
+
+    sigma_base: float = 0.0
+    sigma_rel: float = 0.0
+    reset_share: float = 0.0
+    reset_range: tuple[float, float] | None = None
+
+
+@attrs.frozen(kw_only=True)
+class ParameterOperator(Operator):
+    """An operator that changes enabled, unfrozen values, on any encoding, and never structure.
+
+    on: which values, such as "weights" or "biases"; by default all.
+    """
+
+    on: tuple[str, ...] | None = setting(several(text, least=1), None)
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        names = [name for schema in encoding.schema.values() for name in schema.tunables.values()]
+        for name in self.on or ():
+            if name not in names:
+                return f"it has no values called {name!r}. {offer(name, names)[:-1]}"
+        return None if names else "it has no tunable values"
+
+    def tunables(self, population: Population) -> list[Tunable]:
+        """The columns that this operator acts on."""
+        return [
+            Tunable(table, column, population.encoding.mutable(population, table))
+            for table, schema in population.encoding.schema.items()
+            for column, name in schema.tunables.items()
+            if self.on is None or name in self.on
+        ]
+
+    def candidates(self, batch: Batch) -> Candidates:
+        counts: Any = sum(tunable.count(batch) for tunable in self.tunables(batch.population))
+        return Candidates.one_where(counts > 0)
+
+    def explain(self, batch: Batch) -> Sequence[str]:
+        return ["no value is enabled and unfrozen"] * len(batch.genomes)
+
+
+@attrs.frozen(kw_only=True)
+class Perturbation(ParameterOperator):
+    """A parameter operator that chooses each gene by chance, and resets it or adds normal noise.
+
+    rate: the chance that a gene is chosen; "auto" is 1/sqrt(the genome's mutable genes).
+    at_least_one: whether a genome that chance left unchanged gets one change.
+    newborn_age: a gene up to this many generations old, and not a founder's, is newborn.
+    newborn_sigma: a factor on the size of a newborn gene's steps.
+    newborn_rate: a factor on its rate.
+    """
+
+    rate: float | str = setting(rate_or_auto, 0.05)
+    at_least_one: bool = setting(flag, False)
+    newborn_age: int = setting(whole(0, 2**31 - 1), 2)
+    newborn_sigma: float = setting(number(0), 0.3)
+    newborn_rate: float = setting(number(0), 1.0)
+
+    @abstractmethod
+    def strength(self) -> Strength:
+        """How chosen genes change."""
+
+    def gene_rate(self) -> float | str:
+        """The chance that a gene is reset or moved."""
+        return self.rate
+
+    def apply(self, batch: Batch, moves: Array) -> Edits:
+        population, genomes = batch.population, batch.genomes
+        tunables, count = self.tunables(population), len(population)
+        rates, changed, keys = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        rate: Any = self.gene_rate()
+        rates[genomes] = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
+        share = min(4 * rates[genomes[0]], 1.0) * len(genomes) / count
+
+        columns = [self._prepare(batch, tunable) for tunable in tunables]
+        for branch, (genes, law) in enumerate(columns):
+            keys[genomes] = derive(batch.keys, branch)
+            cost = len(genes.values) * (0.2 + 1.2 * share) + 40 * len(genomes)
+            spread(perturb, count, cost, genes, law, keys, rates, changed, scratch=noise_block)
+        if self.at_least_one:
+            _force_changes(batch, tunables, columns, changed)
+
+        edits = Edits().count(genomes, changed[genomes])
+        for tunable, (genes, _) in zip(tunables, columns, strict=True):
+            edits.replace(tunable.table, tunable.column, genes.children)
+        return edits
+
+    def _prepare(self, batch: Batch, tunable: Tunable) -> tuple[Genes, Law]:
+        population, strength = batch.population, self.strength()
+        table, limits = population.tables[tunable.table], population.encoding.limits[tunable.table]
+        values = table[tunable.column]
+        real = values.dtype.type
+        if strength.reset_range:
+            low, high = strength.reset_range
+            limits = limits._replace(init_low=real(low), init_high=real(high))
+        genes = Genes(
+            table.offsets,
+            values,
+            1 if tunable.mutable is None else tunable.mutable.view(np.uint8),
+            table.columns.get("born", np.int32(0)),
+            population.generation,
+            limits,
+            np.empty(len(values), real),
+        )
+        return genes, Law(
+            np.float32(strength.reset_share),
+            real(strength.sigma_base * batch.strength),
+            real(strength.sigma_rel * batch.strength),
+            self.newborn_age,
+            np.float32(self.newborn_sigma),
+            self.newborn_rate,
+        )
+
+
+def _force_changes(
+    batch: Batch, tunables: list[Tunable], columns: list[tuple[Genes, Law]], changed: Array
+) -> None:
+    """Change one gene, drawn uniformly over all the columns, in each genome that has no change."""
+    for _ in range(_FORCED_DRAWS):
+        batch = batch.only(changed[batch.genomes] == 0)
+        if not len(batch.genomes):
+            return
+        batch = batch._replace(keys=derive(batch.keys, len(columns)))
+        counts = [tunable.count(batch) for tunable in tunables]
+        ranks = permuted(batch.keys, np.sum(counts, axis=0), np.zeros_like(batch.genomes))
+        for tunable, (genes, law), count in zip(tunables, columns, counts, strict=True):
+            here = (ranks >= 0) & (ranks < count)
+            genomes, rows = batch.genomes[here], ranks[here]
+            if tunable.mutable is not None:
+                rows = find_marked(tunable.mutable, genes.offsets, genomes, rows)
+            keys = derive(batch.keys[here], 0)
+            perturb_rows(genes, law, keys, genomes, rows, changed, noise_block())
+            ranks -= count

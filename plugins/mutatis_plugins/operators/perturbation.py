@@ -1,0 +1,134 @@
+"""The one law behind the parameter operators: choose genes, then reset or move each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32, int32
+
+from mutatis.genome.values import Limits
+from mutatis.kernels import Array, at, inline, kernel
+from mutatis.kernels.compiler import copy_bytes
+from mutatis.kernels.noise import BLOCK, NORMAL, PICK, UNIFORM, WAIT, fill_noise, fill_waits
+
+# Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
+_SPARSE_RATE = 0.2
+# Float32 cannot time longer jumps exactly, so lower rates jump at this one and thin the hits out.
+_LEAST_JUMP_RATE = 2.0**-10
+
+
+class Law(NamedTuple):
+    """A chosen gene is reset with `reset_share`. Otherwise it gains a normal step."""
+
+    reset_share: Any
+    sigma_base: Any
+    sigma_rel: Any
+    newborn_age: Any
+    newborn_sigma: Any
+    newborn_rate: Any
+
+
+class Genes(NamedTuple):
+    """One tunable column. `mutable` and `born` are columns, or one value for every row."""
+
+    offsets: Array
+    values: Array
+    mutable: Any
+    born: Any
+    generation: Array
+    limits: Limits
+    children: Array
+
+
+class _Genome(NamedTuple):
+    start: int
+    oldest_newborn: Any
+    chance: Any
+    newborn_chance: Any
+
+
+@kernel
+def perturb(
+    genes: Genes, law: Law, keys: Array, rates: Array, changed: Array, noise: Array, start: int, stop: int
+) -> None:
+    """Write each genome's child values, choosing its genes at its rate, and count the changes."""
+    for genome in range(start, stop):
+        first, size = genes.offsets[genome], genes.offsets[genome + 1] - genes.offsets[genome]
+        rate = rates[genome]
+        highest = rate * max(law.newborn_rate, 1.0)
+        if highest > _SPARSE_RATE:
+            own = _genome(genes, law, genome, rate)
+            changed[genome] += _visit_all(genes, law, own, size, keys[genome], noise)
+            continue
+        copy_bytes(genes.children, first, genes.values, first, size * genes.values.itemsize)
+        if rate > 0:
+            jump_rate = max(highest, _LEAST_JUMP_RATE)
+            own = _genome(genes, law, genome, rate / jump_rate)
+            changed[genome] += _jump(genes, law, own, size, keys[genome], jump_rate, noise)
+
+
+@kernel
+def perturb_rows(
+    genes: Genes, law: Law, keys: Array, genomes: Array, rows: Array, changed: Array, noise: Array
+) -> None:
+    """Treat one row of each of these genomes as chosen."""
+    for i in range(len(genomes)):
+        own = _genome(genes, law, genomes[i], 1.0)
+        own = _Genome(own.start, own.oldest_newborn, own.chance, float32(law.newborn_rate > 0))
+        fill_noise(keys[i], 0, 1, noise)
+        changed[genomes[i]] += _move(genes, law, own, rows[i], noise, 0)
+
+
+@inline
+def _genome(genes: Genes, law: Law, genome: Any, chance: Any) -> _Genome:
+    oldest = int32(max(genes.generation[genome] - law.newborn_age, 1))  # Founders are born at 0.
+    newborn_chance = float32(min(chance * law.newborn_rate, 1.0))
+    return _Genome(genes.offsets[genome], oldest, float32(chance), newborn_chance)
+
+
+@inline
+def _visit_all(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, noise: Array) -> Any:
+    changed = int32(0)
+    for block in range((size + BLOCK - 1) // BLOCK):
+        count = min(BLOCK, size - block * BLOCK)
+        fill_noise(key, block, count, noise)
+        for i in range(count):
+            changed = int32(changed + _move(genes, law, own, block * BLOCK + i, noise, i))
+    return changed
+
+
+@inline
+def _jump(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, rate: Any, noise: Array) -> Any:
+    changed, row, block = 0, -1, 0
+    while row < size:
+        expected = (size - row) * rate
+        count = min(BLOCK, (int(expected + np.sqrt(expected)) | 7) + 1)
+        fill_waits(key, block, count, rate, noise)
+        fill_noise(key, block, count, noise)
+        for i in range(count):
+            row += 1 + int(noise[WAIT, i])
+            if row >= size:
+                break
+            changed += _move(genes, law, own, row, noise, i)
+        block += 1
+    return changed
+
+
+@inline
+def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) -> Any:
+    """Write one child value, and say whether it changed. With no branch, this vectorises."""
+    limits, place = genes.limits, own.start + row
+    old, scale = at(genes.values, place), at(limits.scale, row)
+    pick, normal, uniform = noise[PICK, i], noise[NORMAL, i], noise[UNIFORM, i]
+    newborn = at(genes.born, place) >= own.oldest_newborn
+    chance = own.newborn_chance if newborn else own.chance
+    damping = law.newborn_sigma if newborn else float32(1)
+
+    moved = old + (law.sigma_base * scale + law.sigma_rel * abs(old)) * damping * normal
+    reset = at(limits.init_low, row) * (float32(1) - uniform) + at(limits.init_high, row) * uniform
+    new = reset * scale if pick < chance * law.reset_share else moved
+    low, high = at(limits.low, row), at(limits.high, row)
+    new = new if new > low else low
+    new = new if new < high else high
+    new = new if (pick < chance) & (at(genes.mutable, place) != 0) else old
+    genes.children[np.uint64(place)] = new
+    return new != old

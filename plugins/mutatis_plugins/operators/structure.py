@@ -1,0 +1,84 @@
+"""What the structure operators share: caps, sweeping, and naming moves by node id."""
+
+from collections.abc import Sequence
+from typing import ClassVar, cast
+
+import attrs
+import numpy as np
+
+from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
+from mutatis.kernels import Array
+from mutatis_plugins.encodings.wired import Wired
+from mutatis_plugins.topology.lookup import edges_touching
+
+
+@attrs.frozen(kw_only=True)
+class StructureOperator(Operator):
+    """An operator on nodes and edges. Its moves are rows of the node table."""
+
+    grows: ClassVar[tuple[str, ...]] = ()  # The tables in which each move needs room for one more.
+    exhausted: ClassVar[str]  # Why a genome under its caps has no move.
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        if isinstance(encoding, Wired):
+            return None
+        return "it changes nodes and edges, so use an encoding that has them, such as graph"
+
+    def within_caps(self, batch: Batch, found: Candidates) -> Candidates:
+        """The candidates, less those of genomes that have no room to grow."""
+        for table in self.grows:
+            if (room := wired(batch).room(batch, table)) is not None:
+                found = found._replace(counts=found.counts * (room > 0))
+        return found
+
+    def explain(self, batch: Batch) -> Sequence[str]:
+        reasons = [self.exhausted] * len(batch.genomes)
+        for table in self.grows:
+            if (room := wired(batch).room(batch, table)) is not None:
+                for place in np.flatnonzero(room == 0):
+                    reasons[place] = f"the genome is at max_{table}"
+        return reasons
+
+    def loci(self, batch: Batch, moves: Array) -> Array:
+        return batch.population.tables["nodes"].read("id", batch.genomes[:, None], moves)
+
+
+@attrs.frozen(kw_only=True)
+class EdgeOperator(StructureOperator):
+    """A structure operator whose moves are rows of the edge table."""
+
+    def loci(self, batch: Batch, moves: Array) -> Array:
+        return super().loci(batch, ends_of(batch, moves[:, 0]).T)
+
+
+def wired(batch: Batch) -> Wired:
+    """The batch's encoding, which `misfit` has made sure has nodes and edges."""
+    return cast(Wired, batch.population.encoding)
+
+
+def ends_of(batch: Batch, rows: Array) -> Array:
+    """Shape (2, genomes): the source and the target of one edge of each genome."""
+    edges = batch.population.tables["edges"]
+    rows = edges.offsets[batch.genomes] + rows
+    return np.array([edges["source"][rows], edges["target"][rows]], np.int64)
+
+
+def delete_nodes(edits: Edits, batch: Batch, doomed: Array, swept: Array | None = None) -> Edits:
+    """Delete the marked nodes with their edges. The record lists those also marked `swept`."""
+    population, nodes = batch.population, batch.population.tables["nodes"]
+    rows = doomed.nonzero()[0]
+    if len(rows):
+        owners = nodes.locate(rows)[0]
+        edges = edges_touching(population, np.unique(owners), doomed)
+        wired(batch).delete(edits, population, rows, edges)
+        if swept is not None:
+            edits.note("swept", owners[swept[rows]], nodes["id"][rows[swept[rows]]])
+    return edits
+
+
+def mark_nodes(batch: Batch, rows: Array) -> Array:
+    """Mark one node of each genome."""
+    nodes = batch.population.tables["nodes"]
+    marks = np.zeros(len(nodes), bool)
+    marks[nodes.offsets[batch.genomes] + rows] = True
+    return marks

@@ -1,0 +1,178 @@
+"""The pairs of nodes that an edge could join, counted as bits and never listed.
+
+Targets are taken 64 at a time, so memory grows with the nodes and not with their square.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint32, uint64
+
+from mutatis import Population
+from mutatis.extension import Candidates
+from mutatis.kernels import Array, count_bits, inline, kernel
+from mutatis.kernels.rows import read_only
+from mutatis_plugins.topology.graphs import (
+    BEHIND,
+    Graph,
+    Graphs,
+    Scratch,
+    first_edge_from,
+    for_each_graph,
+    graph_at,
+)
+from mutatis_plugins.topology.search import is_spare, mark_ends, order_backwards
+
+_WORD = 64
+
+
+class Sizes(NamedTuple):
+    """Each node's size. Along an edge, neither side may grow, or shrink by `reach` or more."""
+
+    height: Array
+    width: Array
+    reach: int
+
+
+NO_SIZES = Sizes(read_only(np.empty(0, np.int32)), read_only(np.empty(0, np.int32)), 0)
+
+
+def open_pairs(population: Population, genomes: Array, sizes: Sizes) -> Candidates:
+    """The pairs with no enabled edge where one would be legal. A move is (source, target) rows."""
+    nodes = population.tables["nodes"]
+    counts, per_block = np.empty(len(genomes), np.int64), np.empty(len(nodes), np.int64)
+    passes = 4 + nodes.largest / _WORD
+    for_each_graph(_count_pairs, population, genomes, passes, sizes, per_block, counts)
+
+    def select(places: Array, ranks: Array) -> Array:
+        pairs = np.empty((len(places), 2), np.int64)
+        for_each_graph(_select_pairs, population, genomes[places], 5, sizes, per_block, ranks, pairs)
+        return pairs
+
+    return Candidates(counts, select)
+
+
+@kernel
+def _count_pairs(
+    graphs: Graphs,
+    genomes: Array,
+    sizes: Sizes,
+    per_block: Array,
+    counts: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        _prepare(graphs, graph, scratch)
+        counts[i] = 0
+        for block in range((graph.nodes + _WORD - 1) // _WORD):
+            _open_targets(graphs, graph, sizes, block * _WORD, scratch)
+            count = 0
+            for source in range(graph.nodes):
+                count += count_bits(scratch.words[source])
+            per_block[graph.node_start + block] = count
+            counts[i] += count
+
+
+@kernel
+def _select_pairs(
+    graphs: Graphs,
+    genomes: Array,
+    sizes: Sizes,
+    per_block: Array,
+    ranks: Array,
+    pairs: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    ready_genome, ready_block = -1, -1
+    for i in range(start, stop):
+        graph, rank, block = graph_at(graphs, genomes[i]), ranks[i], 0
+        while rank >= per_block[graph.node_start + block]:
+            rank, block = rank - per_block[graph.node_start + block], block + 1
+        if genomes[i] != ready_genome:
+            _prepare(graphs, graph, scratch)
+        if genomes[i] != ready_genome or block != ready_block:
+            _open_targets(graphs, graph, sizes, block * _WORD, scratch)
+        ready_genome, ready_block, source = genomes[i], block, 0
+        while rank >= count_bits(scratch.words[source]):
+            rank, source = rank - count_bits(scratch.words[source]), source + 1
+        word = scratch.words[source]
+        for _ in range(rank):
+            word &= word - uint64(1)
+        pairs[i, 0], pairs[i, 1] = source, block * _WORD + count_bits(~word & (word - uint64(1)))
+
+
+@inline
+def _prepare(graphs: Graphs, graph: Graph, scratch: Scratch) -> None:
+    if graphs.fixed_slots:
+        mark_ends(graph, scratch)
+    elif graph.acyclic:
+        order_backwards(graph, scratch)
+
+
+@inline
+def _bit(node: Any, base: Any) -> Any:
+    place = uint64(node - base)
+    return uint64(place < uint64(_WORD)) << (place & uint64(_WORD - 1))
+
+
+@kernel
+def _open_targets(graphs: Graphs, graph: Graph, sizes: Sizes, base: int, scratch: Scratch) -> None:
+    """Set `words[source]` to the targets, of the 64 from `base`, that the source could join."""
+    words, frozen = scratch.words, graphs.frozen[graph.edge_start :]
+    start, stop = first_edge_from(graph, 0, base), first_edge_from(graph, 0, base + _WORD)
+    if graphs.fixed_slots:
+        words[: graph.nodes] = 0
+        for edge in range(start, stop):
+            source, target = graph.source[edge], graph.target[edge]
+            spare = is_spare(graph, scratch, source) | is_spare(graph, scratch, target)
+            if not (graph.enabled[edge] | frozen[edge] | spare):
+                words[source] |= _bit(target, base)
+        return
+
+    if graph.acyclic:
+        _ancestors(graph, base, scratch)
+    else:
+        for node in range(graph.nodes):
+            words[node] = uint64(0) if graphs.self_loops else _bit(node, base)
+    for edge in range(start, stop):
+        row = uint32(edge)
+        taken = uint64(graph.enabled[row] | frozen[row])
+        words[graph.source[row]] |= taken << uint64(graph.target[row] - base)
+    targets = uint64(0)
+    for node in range(max(base, graph.inputs), min(base + _WORD, graph.nodes)):
+        targets |= _bit(node, base)
+    for node in range(graph.nodes):
+        words[node] = targets & ~words[node]
+    if graph.acyclic:
+        words[graph.inputs : graph.first_hidden] = 0
+    if len(sizes.height):
+        for source in range(graph.nodes):
+            for target in range(base, min(base + _WORD, graph.nodes)):
+                if not sizes_fit(sizes, graph.node_start + source, graph.node_start + target):
+                    words[source] &= ~_bit(target, base)
+
+
+@inline
+def _ancestors(graph: Graph, base: int, scratch: Scratch) -> None:
+    """Set each node's word to itself and the nodes that reach it: an edge to one is a cycle."""
+    first, neighbours, words = scratch.first[BEHIND], scratch.neighbours[BEHIND], scratch.words
+    for place in range(graph.nodes):
+        node = scratch.queue[BEHIND, uint32(graph.nodes - 1 - place)]
+        word, link, stop = _bit(node, base), first[node], first[node + uint32(1)]
+        while link < stop:
+            word |= words[neighbours[link]]
+            link = uint32(link + 1)
+        words[node] = word
+
+
+@inline
+def sizes_fit(sizes: Sizes, source: Any, target: Any) -> Any:
+    """Whether the size rule allows an edge between these rows of the node table."""
+    down = sizes.height[source] - sizes.height[target]
+    across = sizes.width[source] - sizes.width[target]
+    return (min(down, across) >= 0) & (max(down, across) < sizes.reach)

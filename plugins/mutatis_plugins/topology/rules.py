@@ -1,0 +1,141 @@
+"""The rules that make a graph legal. A kernel flags rows, and Python words the few it flags."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint8, uint32
+
+from mutatis import Population, Violation
+from mutatis.kernels import Array, inline, kernel
+from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, for_each_graph, graph_at
+from mutatis_plugins.topology.search import WAITING, order_backwards
+
+LARGEST_ID = 2**53 - 1  # JSON keeps whole numbers up to here.
+
+# A row's flags have one bit for each of these, in order.
+_EDGE_RULES = (
+    ("missing-node", "an end of this edge is not a node of the genome"),
+    ("edge-into-input", "no edge may lead into an input; remove it"),
+    ("self-loop", "self-loops need recurrent=true and self_loops=true; remove it, or set them"),
+    ("duplicate-edge", "this pair has an edge already, or is out of order; keep one edge per pair"),
+)
+_NODE_RULES = (
+    ("duplicate-node", "this id is taken already, or is out of order; give each node its own"),
+    ("node-id", f"ids run from 0 to {LARGEST_ID}: first every input, then every output"),
+    ("finite", "its gain must be finite"),
+    ("unknown-function", "its activation or aggregation is not a known one"),
+)
+_ON_CYCLE = 1 << len(_NODE_RULES)
+
+
+class _Nodes(NamedTuple):
+    id: Array
+    gain: Array
+    activation: Array
+    aggregation: Array
+    activations: int
+    aggregations: int
+
+
+def graph_violations(population: Population, genomes: Array) -> Iterator[Violation]:
+    """Every rule of structure that these genomes break."""
+    encoding: Any = population.encoding
+    table, columns = population.tables["nodes"], encoding.schema["nodes"].columns
+    nodes = _Nodes(
+        *(table[name] for name in _Nodes._fields[:4]),
+        len(columns["activation"].labels),
+        len(columns["aggregation"].labels),
+    )
+    flags = {name: np.empty(len(population.tables[name]), uint8) for name in ("edges", "nodes")}
+    broken = np.empty(len(genomes), bool)
+    for_each_graph(_flag_rows, population, genomes, 5, nodes, flags["edges"], flags["nodes"], broken)
+
+    for genome in genomes[broken].tolist():
+        view, own = population[genome], {}
+        if table.sizes[genome] < encoding.inputs + encoding.outputs:
+            yield Violation(genome, "nodes", "node-id", "an input or an output is missing")
+        for name, rules in (("nodes", _NODE_RULES), ("edges", _EDGE_RULES)):
+            own[name] = flags[name][slice(*population.tables[name].offsets[genome : genome + 2])]
+            for bit, (rule, message) in enumerate(rules):
+                for row in np.flatnonzero(own[name] & (1 << bit)).tolist():
+                    yield Violation(genome, view.locus(name, row), rule, message)
+        if (own["nodes"] & _ON_CYCLE).any():
+            yield _cycle(population[[genome]], genome, own["nodes"] & _ON_CYCLE != 0)
+
+
+def _cycle(alone: Population, genome: int, stuck: Array) -> Violation:
+    """Each stuck node has a stuck successor, so following those must come round."""
+    edges = alone.tables["edges"]
+    onward = edges["enabled"] & stuck[edges["target"]]
+    successor = dict(zip(edges["source"][onward].tolist(), edges["target"][onward].tolist(), strict=True))
+    node, path = int(stuck.argmax()), {}
+    while node not in path:
+        path[node] = len(path)
+        node = successor[node]
+    ids = alone.tables["nodes"]["id"][[*list(path)[path[node] :], node]].tolist()
+    shown = "→".join(map(str, ids if len(ids) <= 20 else [*ids[:10], "…", *ids[-9:]]))
+    message = "enabled edges form a cycle; disable one of them, or set recurrent=true"
+    return Violation(genome, f"cycle {shown}", "cycle", message)
+
+
+@kernel
+def _flag_rows(
+    graphs: Graphs,
+    genomes: Array,
+    nodes: _Nodes,
+    edge_flags: Array,
+    node_flags: Array,
+    broken: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        flags = node_flags[graph.node_start :]
+        faults = _flag_edges(graph, not graphs.self_loops, edge_flags[graph.edge_start :])
+        broken[i] = (faults | _flag_nodes(graph, nodes, flags)) != 0 or graph.nodes < graph.first_hidden
+        # The search reads by the edges' ends and order, so it needs those to be sound.
+        if graph.acyclic and not faults and order_backwards(graph, scratch) < graph.nodes:
+            broken[i] = True
+            for node in range(graph.nodes):
+                flags[node] |= _ON_CYCLE * (scratch.per_node[WAITING, node] != 0)
+
+
+@inline
+def _flag_edges(graph: Graph, no_loops: bool, flags: Array) -> Any:
+    nodes, inputs, faults = uint32(graph.nodes), uint32(graph.inputs), uint8(0)
+    sources, targets = graph.source, graph.target
+    for edge in range(len(sources)):
+        source, target = sources[edge], targets[edge]
+        flags[edge] = uint8(
+            uint8(max(source, target) >= nodes)
+            | uint8(target < inputs) << 1
+            | uint8((source == target) & no_loops) << 2
+        )
+    later_sources, later_targets, later_flags = sources[1:], targets[1:], flags[1:]
+    for edge in range(len(later_sources)):
+        same = (targets[edge] == later_targets[edge]) & (sources[edge] >= later_sources[edge])
+        later_flags[edge] |= uint8(same | (targets[edge] > later_targets[edge])) << 3
+    for edge in range(len(sources)):
+        faults = uint8(faults | flags[edge])
+    return faults
+
+
+@inline
+def _flag_nodes(graph: Graph, nodes: _Nodes, flags: Array) -> Any:
+    start, faults, previous = graph.node_start, uint8(0), -1
+    ids, gains = nodes.id[start:], nodes.gain[start:]
+    activations, aggregations = nodes.activation[start:], nodes.aggregation[start:]
+    for node in range(graph.nodes):
+        misplaced = (node < graph.first_hidden) & (ids[node] != node)
+        unknown = (activations[node] >= nodes.activations) | (aggregations[node] >= nodes.aggregations)
+        flag = uint8(
+            uint8((node > 0) & (ids[node] <= previous))
+            | uint8(misplaced | (ids[node] > LARGEST_ID)) << 1
+            | uint8(gains[node] - gains[node] != 0) << 2
+            | uint8(unknown) << 3
+        )
+        flags[node], faults, previous = flag, uint8(faults | flag), ids[node]
+    return faults

@@ -1,0 +1,87 @@
+"""Which spare node of a masked network could go between the ends of an edge."""
+
+from typing import Any
+
+import numpy as np
+
+from mutatis import Population
+from mutatis.kernels import Array, inline, kernel
+from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, edge_row, for_each_graph, graph_at
+from mutatis_plugins.topology.search import is_spare, mark_ends
+
+
+def splittable_edges(population: Population, genomes: Array, layers: Any, marks: Array) -> None:
+    """Clear the marks of the edges that no spare node fits into."""
+    for_each_graph(_narrow_marks, population, genomes, 4, layers.layer, layers.joined, marks)
+
+
+def lowest_spares(population: Population, genomes: Array, layers: Any, ends: Array) -> Array:
+    """For each genome, the lowest spare node that fits between its (source, target) in `ends`."""
+    spares = np.empty(len(genomes), np.int64)
+    for_each_graph(_find_spares, population, genomes, 1, layers.layer, layers.joined, ends, spares)
+    return spares
+
+
+@kernel
+def _narrow_marks(
+    graphs: Graphs,
+    genomes: Array,
+    layer: Array,
+    joined: Array,
+    marks: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    for genome in genomes[start:stop]:
+        graph = graph_at(graphs, genome)
+        _chain_spares(graphs, graph, layer, scratch)
+        own = marks[graph.edge_start :]
+        for edge in range(len(graph.source)):
+            if own[edge]:
+                source, target = np.int64(graph.source[edge]), np.int64(graph.target[edge])
+                own[edge] = _lowest(graphs, graph, layer, joined, source, target, scratch) > 0
+
+
+@kernel
+def _find_spares(
+    graphs: Graphs,
+    genomes: Array,
+    layer: Array,
+    joined: Array,
+    ends: Array,
+    spares: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        _chain_spares(graphs, graph, layer, scratch)
+        spares[i] = _lowest(graphs, graph, layer, joined, ends[0, i], ends[1, i], scratch)
+
+
+@kernel
+def _chain_spares(graphs: Graphs, graph: Graph, layer: Array, scratch: Scratch) -> None:
+    """Link each layer's unfrozen spare nodes, lowest first. Node 0, an input, ends a chain."""
+    mark_ends(graph, scratch)
+    lowest, following = scratch.queue[0], scratch.queue[1]
+    lowest[: graph.nodes] = 0
+    for node in range(graph.nodes - 1, graph.first_hidden - 1, -1):
+        if is_spare(graph, scratch, node) and not graphs.node_frozen[graph.node_start + node]:
+            following[node], lowest[layer[node]] = lowest[layer[node]], node
+
+
+@inline
+def _lowest(
+    graphs: Graphs, graph: Graph, layer: Array, joined: Array, source: Any, target: Any, scratch: Scratch
+) -> Any:
+    frozen = graphs.frozen[graph.edge_start :]
+    for between in range(1, len(joined) - 1):
+        if joined[layer[source], between] and joined[between, layer[target]]:
+            node = np.int64(scratch.queue[0, between])
+            while node:
+                if not frozen[edge_row(graph, source, node)] | frozen[edge_row(graph, node, target)]:
+                    return node
+                node = np.int64(scratch.queue[1, node])
+    return 0
