@@ -23,10 +23,32 @@ if TYPE_CHECKING:
     from mutatis.mutation.steps import one_of, repeat
 
 __all__ = [
-    "Evolution", "IllegalGenomeError", "MutatisError", "Mutator", "Offspring", "OneFifthRule",
-    "PluginError", "Population", "Record", "Result", "Schedule", "Statistics", "Violation",
-    "batched", "candidates", "check", "concatenate", "decode", "encoding", "evolve", "load",
-    "one_of", "operator", "preset", "repeat", "save",
+    "Evolution",
+    "IllegalGenomeError",
+    "MutatisError",
+    "Mutator",
+    "Offspring",
+    "OneFifthRule",
+    "PluginError",
+    "Population",
+    "Record",
+    "Result",
+    "Schedule",
+    "Statistics",
+    "Violation",
+    "batched",
+    "candidates",
+    "check",
+    "concatenate",
+    "decode",
+    "encoding",
+    "evolve",
+    "load",
+    "one_of",
+    "operator",
+    "preset",
+    "repeat",
+    "save",
 ]
 
 __getattr__, __dir__ = exports(

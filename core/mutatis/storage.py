@@ -34,3 +34,26 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def claim_folder(folder: Path) -> Iterator[None]:
+    """Take a new or empty folder for one writer. If that writes nothing, a new one goes again."""
+    claim, is_new = folder / ".claimed", not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise FileExistsError
+        claim.touch(exist_ok=False)
+    except FileExistsError:
+        raise MutatisError(
+            f"{folder} is in use, and is never overwritten. Choose a new folder."
+        ) from None
+    except OSError as error:
+        raise MutatisError(f"cannot write to {folder}: {error.strerror or error}.") from error
+    try:
+        yield
+    finally:
+        claim.unlink(missing_ok=True)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()

@@ -88,7 +88,7 @@ def activate(function: Any, values: Array, count: Any) -> None:
 
 
 @kernel
-def _rare_activation(function: Any, x: Any) -> Any:  # noqa: PLR0911
+def _rare_activation(function: Any, x: Any) -> Any:
     if function in (LEAKY_RELU, NEAT_LELU):
         return x if x > 0 else x * (0.01 if function == LEAKY_RELU else 0.005)
     if function == GELU:
@@ -116,7 +116,7 @@ def _rare_activation(function: Any, x: Any) -> Any:  # noqa: PLR0911
     if function == NEAT_INV:
         return 0.0 if x == 0 else 1 / x
     if function == NEAT_LOG:
-        return math.log(1e-7 if x < 1e-7 else x)  # noqa: FURB136
+        return math.log(1e-7 if x < 1e-7 else x)
     return math.exp(_clamp(x, 60.0))
 
 

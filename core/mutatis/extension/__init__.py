@@ -16,8 +16,18 @@ if TYPE_CHECKING:
     from mutatis.genome.table import Table
 
 __all__ = [
-    "Batch", "Candidates", "Column", "Decoder", "Edits", "Encoding", "Format", "Operator",
-    "Preset", "Schema", "Table", "Task",
+    "Batch",
+    "Candidates",
+    "Column",
+    "Decoder",
+    "Edits",
+    "Encoding",
+    "Format",
+    "Operator",
+    "Preset",
+    "Schema",
+    "Table",
+    "Task",
 ]
 
 __getattr__, __dir__ = exports(

@@ -23,7 +23,8 @@ class Component:
     @property
     def name(self) -> str:
         """The name that settings files and records use."""
-        return discovery.name_of(type(self))
+        cls: type = type(self)
+        return discovery.name_of(cls)
 
     @classmethod
     def find(cls, name: str, *, may_import: bool = True) -> type[Self]:

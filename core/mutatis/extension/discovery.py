@@ -127,9 +127,7 @@ def name_of(cls: type) -> str:
     plugin = _plugin_of(cls)
     if plugin is None:
         return f"{cls.__module__}:{cls.__qualname__}"
-    if _claimants(plugin.kind, plugin.name) == [plugin]:
-        return plugin.name
-    return f"{plugin.distribution}:{plugin.name}"
+    return f"{plugin.distribution}:{plugin.name}" if clash(plugin) else plugin.name
 
 
 def origin_of(cls: type) -> str:
@@ -141,4 +139,13 @@ def origin_of(cls: type) -> str:
 def first_claim(name: str, *kinds: str) -> str:
     """Which of these kinds a bare name means: a built-in's, or else the first that has it."""
     claims = [plugin for kind in kinds for plugin in _by_name(kind).get(name, [])]
-    return min(claims, key=lambda plugin: plugin.distribution != BUILT_IN).kind
+    claims.sort(key=lambda plugin: plugin.distribution != BUILT_IN)
+    return claims[0].kind if claims else kinds[0]
+
+
+def clash(plugin: Plugin) -> str | None:
+    """If this plugin's bare name does not reach it: who else has the name, and what to write."""
+    if _claimants(plugin.kind, plugin.name) == [plugin]:
+        return None
+    others = " and ".join(p.distribution for p in _by_name(plugin.kind)[plugin.name] if p != plugin)
+    return f"{others} offers this name too; write '{plugin.distribution}:{plugin.name}'."

@@ -39,7 +39,9 @@ def optional_bounds(value: Any) -> tuple[float, float] | None:
     try:
         return None if no_bounds(value) else interval(value)
     except UnfitError:
-        raise UnfitError('a pair [low, high] of finite numbers with low <= high, or "none"') from None
+        raise UnfitError(
+            'a pair [low, high] of finite numbers with low <= high, or "none"'
+        ) from None
 
 
 @attrs.frozen(kw_only=True)
@@ -60,7 +62,7 @@ class Encoding(Component, ABC):
     def __attrs_post_init__(self) -> None:
         low, high = self._bounds
         if np.any(low > high):
-            raise MutatisError(f"{self.name}: no {self.dtype} lies within the bounds; widen them.")
+            raise MutatisError(f"{self.name}: no {low.dtype} lies within the bounds; widen them.")
         if self.init_range and np.any((self.init_range[1] < low) | (self.init_range[0] > high)):
             raise MutatisError(
                 f"{self.name}: init_range {list(self.init_range)} lies outside the bounds. "
@@ -123,7 +125,7 @@ class Encoding(Component, ABC):
         """Which rows parameter operators may change; None means all."""
         columns = population.tables[table].columns
         if "frozen" in columns:
-            return np.greater(columns.get("enabled", True), columns["frozen"])  # type: ignore[no-any-return]
+            return np.greater(columns.get("enabled", True), columns["frozen"])
         return columns["enabled"].copy() if "enabled" in columns else None
 
     def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import attrs
@@ -12,6 +11,8 @@ from mutatis.errors import MutatisError, offer, unknown
 
 _Settings = TypeVar("_Settings")
 Check = Callable[[Any], Any]
+_WHOLE = int, np.integer
+_REAL: tuple[Any, ...] = float, int, np.floating, np.integer
 
 
 class UnfitError(MutatisError):
@@ -47,7 +48,7 @@ def number(least: float = -math.inf, most: float = math.inf) -> Check:
     """A finite number within these limits."""
 
     def check(value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e308:
+        if isinstance(value, bool) or not isinstance(value, _REAL) or not -1e308 < value < 1e308:
             raise UnfitError("a finite number")
         if not least <= float(value) <= most:
             raise UnfitError(_span(least, most))
@@ -71,7 +72,7 @@ def whole(least: float = 0, most: float = math.inf) -> Check:
     def check(value: Any) -> int:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if isinstance(value, bool) or not isinstance(value, Integral):
+        if isinstance(value, bool) or not isinstance(value, _WHOLE):
             raise UnfitError("a whole number")
         if not least <= int(value) <= most:
             raise UnfitError(_span(least, most))

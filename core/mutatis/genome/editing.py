@@ -8,6 +8,7 @@ import numpy as np
 from mutatis.errors import IllegalGenomeError, MutatisError, Violation, unknown
 from mutatis.genome.edits import Change, Edits
 from mutatis.genome.population import Population
+from mutatis.genome.schema import Column
 from mutatis.genome.table import Table
 from mutatis.kernels import splice
 from mutatis.kernels.compiler import Array
@@ -25,9 +26,11 @@ def validate(population: Population, edits: Edits, genomes: Array) -> None:
     for change in (*edits.sets, *edits.adds, *edits.drops):
         if change.table not in schemas:
             raise MutatisError(unknown("table", change.table, schemas))
-        for column in change.values:
-            if column not in schemas[change.table].columns:
-                raise MutatisError(unknown("column", column, schemas[change.table].columns))
+        columns = schemas[change.table].columns
+        for column, values in change.values.items():
+            if column not in columns:
+                raise MutatisError(unknown("column", column, columns))
+            _require_fit(column, columns[column], np.asarray(values), len(change.genomes))
         if change.genomes is not genomes:
             if allowed is None:
                 allowed = np.zeros(len(population) + 2, bool)
@@ -36,13 +39,28 @@ def validate(population: Population, edits: Edits, genomes: Array) -> None:
                 raise MutatisError("it edits a genome that is not in `batch.genomes`.")
     for change in (*edits.sets, *edits.drops):
         if change.rows.shape != change.genomes.shape:
-            raise MutatisError(f"it gives {change.rows.size} rows for {len(change.genomes)} genomes.")
+            raise MutatisError(
+                f"it gives {change.rows.size} rows for {len(change.genomes)} genomes."
+            )
         if not change.values.keys().isdisjoint(schemas[change.table].key):
-            raise MutatisError("it sets a column that identifies its row. Drop the row and add one.")
+            raise MutatisError(
+                "it sets a column that identifies its row. Drop the row and add one."
+            )
     for change in edits.adds:
         for name, spec in schemas[change.table].columns.items():
             if spec.default is None and name not in change.values:
                 raise MutatisError(f"it adds {change.table} with no {name}.")
+
+
+def _require_fit(name: str, column: Column, values: Array, rows: int) -> None:
+    if values.ndim and values.shape != (rows,):
+        raise MutatisError(f"it gives {values.size} values of {name} for {rows} rows.")
+    # A number that wrapped round could pass for a legal one.
+    narrow = (
+        values.dtype != column.dtype and not column.tunable and np.dtype(column.dtype).kind != "f"
+    )
+    if narrow and np.count_nonzero(values.astype(column.dtype) != values):
+        raise MutatisError(f"{name} cannot hold {values!r:.60}; it is {np.dtype(column.dtype)}.")
 
 
 def replace_columns(population: Population, edits: Edits) -> Population:
@@ -96,9 +114,11 @@ class _TableEdit:
 
     def splice(self, adds: list[Change], drops: list[Change]) -> None:
         table = self.table
-        dropped = np.sort(np.concatenate([self._locate(c) for c in drops])) if drops else _NONE
+        dropped = np.concatenate([self._locate(change) for change in drops]) if drops else _NONE
+        dropped.sort()
         genomes = np.concatenate([change.genomes for change in adds]) if adds else _NONE
-        places = self._place(adds, genomes)
+        added = self._added_columns(adds, genomes) if adds else {}
+        places = self._place(added, genomes)
         starts, order = np.zeros(len(self.offsets) + 1, np.int64), np.empty_like(genomes)
         splice.sort_added(genomes, places, starts, order)
 
@@ -108,9 +128,8 @@ class _TableEdit:
         self.offsets = layout.offsets
         columns = copy_runs(list(table.columns.values()), self.runs, int(self.offsets[-1]))
         self.written = dict(zip(table.columns, columns, strict=True))
-        if adds:
-            for name in self.written:
-                self.written[name][layout.added] = self._gather(adds, name, genomes)
+        for name, values in added.items():
+            self.written[name][layout.added] = values
 
         if self.name in self.population.encoding.referred_tables:
             ranks = np.empty(len(table) + len(genomes), np.int32)
@@ -121,21 +140,22 @@ class _TableEdit:
     def set(self, change: Change) -> None:
         rows = self._locate(change)
         kept: Any = ...
-        if self.runs is not None:
-            splice.follow_rows(self.runs, rows)
-            if rows.min() < 0:
-                kept = rows >= 0
+        if self.runs is not None and splice.follow_rows(self.runs, rows):
+            kept = rows >= 0
         for name, values in change.values.items():
             if name in self.schema.tunables:
                 values = self.population.encoding.limits[self.name].clip(values, change.rows)
-            self._writable(name)[rows[kept]] = values[kept] if np.ndim(values) else values
+            self._writable(name)[rows[kept]] = (
+                values if kept is ... or not np.ndim(values) else values[kept]
+            )
 
     def renumber(self) -> None:
-        for name, referred in self.schema.references.items():
-            if referred in self.renumberings:
-                column = self._writable(name)
-                arguments = column, read_only(self.offsets), self.renumberings[referred]
-                spread(splice.renumber, len(self.population), len(column) * 0.4, *arguments)
+        for table, renumbering in self.renumberings.items():
+            references = self.schema.references.items()
+            if columns := tuple([self._writable(name) for name, to in references if to == table]):
+                arguments = columns, read_only(self.offsets), renumbering
+                cost = 0.6 * len(columns) * len(columns[0])
+                spread(splice.renumber, len(self.population), cost, *arguments)
 
     def _writable(self, name: str) -> Array:
         if name not in self.written:
@@ -156,13 +176,13 @@ class _TableEdit:
             violation = Violation(genome, f"{self.name} row {row}", "missing-row", "no such row")
         raise IllegalGenomeError("the edit is illegal", [violation])
 
-    def _place(self, adds: list[Change], genomes: Array) -> Array:
+    def _place(self, added: dict[str, Any], genomes: Array) -> Array:
         places = np.empty((3, len(genomes)), np.int64)
-        if not (adds and self.schema.key):
+        if not (added and self.schema.key):
             places[:2], places[2] = np.arange(len(genomes)), self.table.offsets[genomes + 1]
             return places
         major, minor = self.schema.key[0], self.schema.key[-1]
-        places[0], places[1] = (self._gather(adds, name, genomes) for name in (minor, major))
+        places[0], places[1] = added[minor], added[major]
         renumbering = self.renumberings.get(self.schema.references.get(major, "")) or (
             splice.Renumbering(np.zeros(len(self.offsets), np.int64), np.empty(0, np.int32))
         )
@@ -170,16 +190,21 @@ class _TableEdit:
         splice.place_rows(self.table.offsets, keys, renumbering, genomes, places)
         return places
 
-    def _gather(self, adds: list[Change], name: str, genomes: Array) -> Any:
-        """One column of all the added rows."""
-        column = self.schema.columns[name]
-        values = self.population.generation[genomes] if name == "born" else column.default
-        if any(name in change.values for change in adds):
-            default, values, start = values, np.empty(len(genomes), column.dtype), 0
-            if default is not None:
-                values[:] = default
-            for change in adds:
-                if name in change.values:
-                    values[start : start + len(change.genomes)] = change.values[name]
-                start += len(change.genomes)
-        return self.population.encoding.limits[self.name].clip(values) if column.tunable else values
+    def _added_columns(self, adds: list[Change], genomes: Array) -> dict[str, Any]:
+        """The cells of all the added rows: an array, or one value for a whole column."""
+        columns = {name: column.default for name, column in self.schema.columns.items()}
+        if "born" in columns:
+            columns["born"] = self.population.generation[genomes]
+        start, gathered = 0, {}
+        for change in adds:
+            rows = slice(start, start := start + len(change.genomes))
+            for name, values in change.values.items():
+                if name not in gathered:
+                    gathered[name] = np.empty(len(genomes), self.table[name].dtype)
+                    if columns[name] is not None:
+                        gathered[name][:] = columns[name]
+                gathered[name][rows] = values
+        columns |= gathered
+        for name in self.schema.tunables:
+            columns[name] = self.population.encoding.limits[self.name].clip(columns[name])
+        return columns

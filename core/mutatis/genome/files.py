@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,8 +54,18 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
         if path.suffix.lower() == ".npz":
             population = _read_npz(path)
         else:
-            population = _read_document(json.loads(path.read_bytes()), format)
+            population = _read_document(
+                json.loads(path.read_bytes(), object_pairs_hook=_no_repeats), format
+            )
         return require_legal(population, "illegal genomes") if check else population
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise MutatisError(f"{name!r:.60} stands twice in one object. Keep one.")
+    return members
 
 
 @contextmanager
@@ -90,13 +101,18 @@ def _shortened(population: Population) -> Population:
         narrow = {k: column for k, column in table.columns.items() if column.dtype == np.float32}
         short = {k: column.astype(bytes).astype(float) for k, column in narrow.items()}
         # Reading rounds twice, which can land on a neighbour. Those few keep all their digits.
-        exact = {k: np.where(v.astype(np.float32) == narrow[k], v, narrow[k]) for k, v in short.items()}
+        exact = {
+            k: np.where(v.astype(np.float32) == narrow[k], v, narrow[k]) for k, v in short.items()
+        }
         tables[name] = table.replace(exact)
     return population.replace(tables)
 
 
 def _write_npz(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:
-    arrays: dict[str, Any] = {"header": json.dumps(header).encode(), "generation": population.generation}
+    arrays: dict[str, Any] = {
+        "header": json.dumps(header).encode(),
+        "generation": population.generation,
+    }
     for name, table in population.tables.items():
         arrays[name] = table.offsets
         arrays.update({f"{name}.{column}": values for column, values in table.columns.items()})
@@ -149,7 +165,9 @@ def _read_npz(path: Path) -> Population:
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
         raise MutatisError(f"it is cut short or damaged ({error}). Write it again.") from None
     if np.asarray(arrays.get("header")).dtype.kind != "S" or arrays["header"].ndim:
-        raise MutatisError("it is not a genome file. For plain arrays, use a flat encoding's encode.")
+        raise MutatisError(
+            "it is not a genome file. For plain arrays, use a flat encoding's encode."
+        )
     encoding = _read_header(json.loads(arrays["header"].item()))
     generation = _member(arrays, "generation", np.int32, None)
     if ((generation < 0) | (generation >= LAST_GENERATION)).any():
@@ -169,7 +187,11 @@ def _read_npz(path: Path) -> Population:
 
 def _member(arrays: Mapping[str, Any], name: str, dtype: Any, length: int | None) -> Array:
     array = np.asarray(arrays.get(name))
-    if array.ndim != 1 or length not in (None, len(array)) or array.dtype.newbyteorder("=") != dtype:
+    if (
+        array.ndim != 1
+        or length not in (None, len(array))
+        or array.dtype.newbyteorder("=") != dtype
+    ):
         raise MutatisError(
             f"it is damaged: {name} is missing, or is not a column of {np.dtype(dtype)} of the "
             "right length. Write it again."

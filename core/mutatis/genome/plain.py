@@ -103,7 +103,9 @@ def _columns(
             if not (spec.refers and referred and referred.key):
                 columns[column] = _cells(column, spec, cells)
                 continue
-            places = {key: row for row, key in enumerate(tables[spec.refers][referred.key[0]].tolist())}
+            places = {
+                key: row for row, key in enumerate(tables[spec.refers][referred.key[0]].tolist())
+            }
             keys = _cells(column, Column(np.int64), cells).tolist()
             columns[column] = np.array([places.get(key, -1) for key in keys], spec.dtype)
             for row in np.flatnonzero(columns[column] < 0):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding
 
 LAST_GENERATION = 2**31 - 1
+_Derived = TypeVar("_Derived")
 
 
 class Population:
@@ -29,7 +30,7 @@ class Population:
     another population. `checked` says that it is known to be legal, so that it is checked once.
     """
 
-    __slots__ = ("_checked", "_encoding", "_generation", "_tables")
+    __slots__ = ("_checked", "_derived", "_encoding", "_generation", "_tables")
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class Population:
         self._tables = MappingProxyType(dict(tables))
         self._generation = read_only(generation)
         self._checked = checked
+        self._derived: dict[Callable[[Population], Any], Any] = {}
 
     @property
     def encoding(self) -> Encoding:
@@ -70,6 +72,12 @@ class Population:
         for array in self._arrays():
             hasher.update(array.astype(array.dtype.newbyteorder("<"), copy=False).data)
         return hasher.hexdigest()[:32]
+
+    def derived(self, function: Callable[[Population], _Derived]) -> _Derived:
+        """`function(self)`, worked out once. The population never changes, so neither does it."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return self._derived[function]  # type: ignore[no-any-return]
 
     def replace(
         self, tables: Mapping[str, Table] | None = None, generation: Array | None = None

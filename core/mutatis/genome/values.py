@@ -31,7 +31,7 @@ class Limits(NamedTuple):
     def clip(self, values: Array, rows: Array | None = None) -> Array:
         """Values within the bounds of their rows; a NaN stays, for the check to report."""
         low, high = self.low, self.high
-        if rows is not None and np.ndim(low):
+        if rows is not None and low.ndim:
             low, high = low[rows], high[rows]
         return np.minimum(np.maximum(values, low), high)  # type: ignore[no-any-return]
 

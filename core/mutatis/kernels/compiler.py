@@ -64,6 +64,23 @@ def _copy_bytes(_: Any, target: Any, to: Any, source: Any, start: Any, count: An
     return types.void(target, types.int64, source, types.int64, types.int64), generate
 
 
+def _read_shared(_: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(counter)(context, builder, arguments[0])
+        return builder.load_atomic(array.data, "monotonic", 8)
+
+    return types.int64(counter), generate
+
+
+def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
+    real = max(first, second, third, key=lambda each: each.bitwidth)
+    return real(real, real, real), lambda _, builder, __, arguments: builder.fma(*arguments)
+
+
+# first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
+multiply_add: Any = intrinsic(_multiply_add)
+# counter[0], read afresh each time, because another thread changes it.
+read_shared: Any = intrinsic(_read_shared)
 count_bits: Any = intrinsic(_count_bits)
 # copy_bytes(target, to, source, start, count): `to` and `start` index the arrays' own elements.
 copy_bytes: Any = intrinsic(_copy_bytes)

@@ -20,9 +20,8 @@ def require_generator(rng: object) -> None:
 
 
 def draw_keys(rng: np.random.Generator, count: int) -> Array:
-    """Draw one key per child from the caller's generator."""
-    require_generator(rng)
-    return rng.integers(1 << 64, size=count, dtype=np.uint64)
+    """Draw one key per child from the caller's generator: 53 bits, so that JSON keeps it."""
+    return (rng.random(count) * 2.0**53).astype(np.uint64)
 
 
 @inline
@@ -59,21 +58,26 @@ def _derive(keys: Array, branch: int, derived: Array) -> None:
         derived[i] = word(keys[i], -2 - branch)  # Draws count upwards, so the two never meet.
 
 
-def permuted(keys: Array, counts: Array, places: Array) -> Array:
-    """For each key, the entry at `places` of its own shuffle of `range(count)`, repeated."""
-    ranks = np.empty(len(keys), np.int64)
-    _permute(keys, counts, places, ranks)
-    return ranks
+def draw(keys: Array, counts: Array, places: Array | None = None) -> tuple[Array, Array]:
+    """For each key, a uniform rank below its count, and a fresh key for what follows.
+
+    Siblings share a key and have different `places`: they take successive entries of the key's
+    shuffle of the ranks, so they differ for as long as ranks last.
+    """
+    ranks, fresh = np.zeros(len(keys), np.int64), np.empty(len(keys), np.uint64)
+    _draw(keys, counts, ranks if places is None else places, ranks, fresh)
+    return ranks, fresh
 
 
 @kernel
-def _permute(keys: Array, counts: Array, places: Array, ranks: Array) -> None:
+def _draw(keys: Array, counts: Array, places: Array, ranks: Array, fresh: Array) -> None:
     for i in range(len(keys)):
+        key, count, place = word(keys[i], -1), counts[i], places[i]
         # The rotation makes each entry exactly uniform, which a small Feistel network is not.
-        rank = below(keys[i], 0, counts[i])
-        if places[i] > 0 and places[i] % counts[i] > 0:
-            rank += 1 + _shuffle(keys[i], counts[i] - 1, places[i] % counts[i] - 1)
-        ranks[i] = rank - counts[i] if rank >= counts[i] else rank
+        rank = below(key, 0, count)
+        if place > 0 and place % count > 0:
+            rank += 1 + _shuffle(key, count - 1, place % count - 1)
+        ranks[i], fresh[i] = (rank - count if rank >= count else rank), word(key, -2 - place)
 
 
 @inline
@@ -91,32 +95,30 @@ def _shuffle(key: Any, count: Any, place: Any) -> Any:
             return place
 
 
-def weighted_orders(keys: Array, weights: Array, probability: float) -> Array:
-    """Shape (options, keys): each key's options, drawn by weight without replacement.
+def choose(keys: Array, turn: int, weights: Array, probability: float, tried: Array) -> Array:
+    """Each key's choice, by weight, among the options that it has not `tried`; else -1.
 
-    A key that misses the `probability` gets -1 throughout. Weights must be positive.
+    `tried` has the shape (keys, options), and is updated. A key that misses the `probability`
+    does so on every turn.
     """
-    orders = np.empty((len(weights), len(keys)), np.int64)
-    _order_by_weight(keys, weights, probability, orders)
-    return orders
+    choices = np.empty(len(keys), np.int64)
+    _choose(keys, turn, weights, probability, tried, choices)
+    return choices
 
 
 @kernel
-def _order_by_weight(keys: Array, weights: Array, probability: float, orders: Array) -> None:
-    options = len(weights)
-    total = 0.0
-    for weight in weights:
-        total += weight
+def _choose(
+    keys: Array, turn: int, weights: Array, probability: float, tried: Array, choices: Array
+) -> None:
     for i in range(len(keys)):
-        acts = uniform(keys[i], 0) < probability
-        for place in range(options):
-            orders[place, i] = place if acts else -1
-        left = total
-        for place in range(options - 1 if acts else 0):
-            mark = uniform(keys[i], place + 1) * left
-            chosen = place
-            for other in range(place, options - 1):
-                mark -= weights[orders[other, i]]
-                chosen += mark >= 0
-            orders[place, i], orders[chosen, i] = orders[chosen, i], orders[place, i]
-            left -= weights[orders[place, i]]
+        total = 0.0
+        for option in range(len(weights)):
+            total += weights[option] * (not tried[i, option])
+        mark, passed, choice = uniform(keys[i], turn + 1) * total, 0.0, 0
+        for option in range(len(weights)):
+            passed += weights[option] * (not tried[i, option])
+            choice += passed <= mark
+        if choice < len(weights) and uniform(keys[i], 0) < probability:
+            tried[i, choice], choices[i] = True, choice
+        else:
+            choices[i] = -1

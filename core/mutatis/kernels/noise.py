@@ -1,118 +1,160 @@
 """Random numbers in bulk, from a key and a position.
 
 The loops have no branches and call no maths library, so they vectorise and give the same bits on
-every CPU. Normal numbers have float32 precision, and their tails end at 6.66 sigma.
+every CPU. Each loop is short, because a long chain of dependent steps would idle the vector units.
+Normal numbers are accurate to about 1e-5, and their tails end at 6.66 sigma.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
 from numpy import float32, int32, uint32
 
-from mutatis.kernels.compiler import Array, inline, kernel
+from mutatis.kernels.compiler import Array, inline, kernel, multiply_add
 from mutatis.kernels.keys import word
+from mutatis.kernels.rows import aligned
 
-BLOCK = 256
-# The rows of a noise block. PICK is independent of the rest; use NORMAL or UNIFORM, not both.
-PICK, NORMAL, UNIFORM, WAIT = range(4)
+BLOCK = 512
+# The rows of a noise block: uniform in [0, 1), standard normal, and geometric.
+UNIFORM, NORMAL, WAIT = range(3)
 _LANES = 8
 _SQRT_HALF_BITS = 0x3F3504F3
+# Chebyshev fits, lowest power first: -2 ln(1 + x) / x near 0, and sine / x and cosine in x², for
+# a quarter turn to either side.
+_LOG = tuple(
+    map(float32, (-2.0000075, 0.9997896, -0.66531812, 0.50866713, -0.43931417, 0.28043247))
+)
+_SINE = tuple(map(float32, (1.5707951, -0.64592572, 0.079500007, -0.0043705859)))
+_COSINE = tuple(map(float32, (0.9999932, -1.2334828, 0.25257577, -0.019092757)))
+
+
+_thread = threading.local()
 
 
 def noise_block() -> Array:
-    """Scratch space for `fill_noise` and `fill_waits`."""
-    return np.empty((4, BLOCK), float32)
+    """This thread's scratch space for `fill_noise` and `fill_waits`."""
+    if not hasattr(_thread, "block"):
+        _thread.block = aligned(3 * BLOCK, float32).reshape(3, BLOCK)
+    return _thread.block  # type: ignore[no-any-return]
+
+
+@inline
+def _fold(bits: Any, shift: int) -> Any:
+    return np.bitwise_xor(bits, np.right_shift(bits, uint32(shift)))
 
 
 @inline
 def _bits(key: Any, position: Any) -> Any:
-    """32 random bits. Vector units multiply 32-bit lanes far faster than 64-bit ones."""
-    bits = uint32(uint32(key) + uint32(position))
-    bits = uint32(uint32(bits ^ (bits >> uint32(17))) * uint32(0xED5AD4BB))
-    bits = uint32(bits ^ uint32(key >> np.uint64(32)))
-    bits = uint32(uint32(bits ^ (bits >> uint32(11))) * uint32(0xAC4C1B51))
-    bits = uint32(uint32(bits ^ (bits >> uint32(15))) * uint32(0x31848BAB))
-    return uint32(bits ^ (bits >> uint32(14)))
+    """32 random bits: a Weyl sequence through two rounds of Wellons's triple32.
+
+    Vector units multiply 32-bit lanes far faster than 64-bit ones. Numba's operators would widen
+    to 64 bits, and numpy's functions do not.
+    """
+    bits = np.add(uint32(key), np.multiply(uint32(position), uint32(0x9E3779B9)))
+    bits = _stir(_fold(bits, 16), uint32(key >> np.uint64(32)), 0xAC4C1B51)
+    return _fold(np.multiply(bits, uint32(0x31848BAB)), 14)
 
 
 @inline
-def _unit(bits: Any) -> Any:
-    return float32(int32(bits >> uint32(8))) * float32(2.0**-24)
+def _top(bits: Any) -> Any:
+    """The top 31 bits, as a float."""
+    return float32(int32(bits >> uint32(1)))
 
 
 @inline
-def _exponential(bits: Any) -> Any:
-    """-ln(u) for u in (0, 1], by the series of atanh around the nearest power of two."""
-    pattern = float32(float32(int32(bits >> uint32(1))) + float32(0.5)).view(int32)
+def _cubic(terms: Any, x: Any) -> Any:
+    return multiply_add(multiply_add(multiply_add(terms[3], x, terms[2]), x, terms[1]), x, terms[0])
+
+
+@inline
+def _chi_squared(bits: Any) -> Any:
+    """-2 ln(u) for u in (0, 1]: the squared length of a pair of normal numbers."""
+    pattern = float32(_top(bits) + float32(0.5)).view(int32)
     power = int32(int32(pattern - _SQRT_HALF_BITS) >> 23)
-    mantissa = int32(pattern - int32(power << 23)).view(float32)
-    ratio = (mantissa - float32(1)) / (mantissa + float32(1))
-    square = ratio * ratio
-    series = float32(2 / 3) + square * (float32(2 / 5) + square * float32(2 / 7))
-    return float32(int32(31 - power)) * float32(np.log(2)) - ratio * (float32(2) + square * series)
-
-
-@inline
-def _normal(radius_bits: Any, angle_bits: Any) -> Any:
-    """Box and Muller's transform, with the angle on a half circle. `angle_bits` has 16 bits."""
-    angle = (float32(int32(angle_bits)) - float32(32767.5)) * float32(np.pi / 65536)
-    square = angle * angle
-    series = float32(2**0.5 / 120) + square * (
-        float32(-(2**0.5) / 5040) + square * float32(2**0.5 / 362880)
+    x = int32(pattern - int32(power << 23)).view(float32) - float32(1)
+    series = _cubic(
+        (_LOG[0], _LOG[1], _LOG[2], multiply_add(multiply_add(_LOG[5], x, _LOG[4]), x, _LOG[3])), x
     )
-    sine = angle * (float32(2**0.5) + square * (float32(-(2**0.5) / 6) + square * series))
-    return np.sqrt(_exponential(radius_bits)) * sine
+    return multiply_add(float32(int32(31 - power)), float32(2 * np.log(2)), x * series)
 
 
 @inline
-def _padded(count: Any) -> Any:
+def _radius(bits: Any) -> Any:
+    """Box and Muller's radius, with the lowest bit as its sign."""
+    length = float32(np.sqrt(_chi_squared(bits))).view(uint32)
+    return uint32(length | uint32(bits << uint32(31))).view(float32)
+
+
+@inline
+def _turn(radius: Any, angle_bits: Any) -> tuple[Any, Any]:
+    """Two independent normal numbers, from a radius and 16 bits of angle."""
+    angle = multiply_add(float32(angle_bits), float32(2.0**-15), float32(2.0**-16 - 1))
+    square = angle * angle
+    return radius * angle * _cubic(_SINE, square), radius * _cubic(_COSINE, square)
+
+
+@inline
+def _vectors(count: Any) -> Any:
     return (count + _LANES - 1) // _LANES * _LANES  # A whole vector is quicker than a scalar tail.
 
 
 @kernel
 def fill_noise(key: Any, block: int, count: int, noise: Array) -> None:
-    """Fill `count` <= BLOCK columns of PICK, NORMAL and UNIFORM with the key's `block`."""
-    first, second = word(key, 3 * block), word(key, 3 * block + 1)
-    picks, normals, uniforms = noise[PICK], noise[NORMAL], noise[UNIFORM]
-    for i in range(_padded(count)):
-        pick, size = _bits(first, i), _bits(second, i)
-        picks[i] = _unit(pick)
-        uniforms[i] = _unit(size)
-        normals[i] = _normal(size, ((pick & uint32(255)) << uint32(8)) | (size & uint32(255)))
+    """Fill `count` <= BLOCK columns of UNIFORM and NORMAL, from this block of the key's stream."""
+    pairs, key = _vectors((count + 1) >> 1), word(key, 2 * block)
+    salt = word(key, 0)
+    uniforms, normals = noise[UNIFORM], noise[NORMAL]
+    other_uniforms, other_normals = uniforms[pairs:], normals[pairs:]
+    for i in range(pairs):
+        normals[i] = uint32(_bits(key, i)).view(float32)
+    for i in range(pairs):
+        # Fresh salt makes the next word independent of the last, so it needs only a short stir.
+        one = _stir(float32(normals[i]).view(uint32), uint32(salt), 0xED5AD4BB)
+        other = _stir(one, uint32(salt >> np.uint64(32)), 0x31848BAB)
+        uniforms[i], other_uniforms[i] = _unit(one), _unit(other)
+        # A uniform number's lowest bits hardly move it, so they serve for the angle.
+        other_normals[i] = float32(int32((one & uint32(255)) << uint32(8) | (other & uint32(255))))
+    for i in range(pairs):
+        normals[i] = _radius(float32(normals[i]).view(uint32))
+    for i in range(pairs):
+        normals[i], other_normals[i] = _turn(normals[i], other_normals[i])
+
+
+@inline
+def _stir(bits: Any, salt: Any, multiplier: int) -> Any:
+    return _fold(np.multiply(np.bitwise_xor(bits, salt), uint32(multiplier)), 16)
+
+
+@inline
+def _unit(bits: Any) -> Any:
+    return _top(bits) * float32(2.0**-31 * (1 - 2.0**-24))  # Never quite 1, even rounded up.
 
 
 @kernel
 def fill_waits(key: Any, block: int, count: int, rate: float, noise: Array) -> None:
     """Fill WAIT: the whole part of each is the trials missed before a hit at `rate` <= 1/3."""
     ratio = rate / (2 - rate)
-    series = 0.0
-    for odd in range(11, 0, -2):
-        series = 1 / odd + ratio * ratio * series
-    mean = float32(0.5 / (ratio * series))  # -1 / ln(1 - rate)
-    third, waits = word(key, 3 * block + 2), noise[WAIT]
-    for i in range(_padded(count)):
-        waits[i] = _exponential(_bits(third, i)) * mean
+    square = ratio * ratio
+    series = 1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9))))
+    scale = float32(0.25 / (ratio * series))  # -1 / (2 ln(1 - rate))
+    key, waits = word(key, 2 * block + 1), noise[WAIT]
+    for i in range(_vectors(count)):
+        waits[i] = uint32(_bits(key, i)).view(float32)
+    for i in range(_vectors(count)):
+        waits[i] = _chi_squared(float32(waits[i]).view(uint32)) * scale
 
 
-def normals(keys: Array) -> Array:
-    """One standard normal number per key."""
-    return _one_each(keys)[0]  # type: ignore[no-any-return]
-
-
-def uniforms(keys: Array) -> Array:
-    """One number in [0, 1) per key."""
-    return _one_each(keys)[1]  # type: ignore[no-any-return]
-
-
-def _one_each(keys: Array) -> Array:
+def draw_each(keys: Array) -> Array:
+    """Shape (2, keys): a UNIFORM and a NORMAL number for each key."""
     drawn = np.empty((2, len(keys)))
-    _draw_one_each(keys, drawn)
+    _draw_each(keys, drawn)
     return drawn
 
 
 @kernel
-def _draw_one_each(keys: Array, drawn: Array) -> None:
+def _draw_each(keys: Array, drawn: Array) -> None:
     for i in range(len(keys)):
         bits = word(keys[i], 0)
-        drawn[0, i] = _normal(uint32(bits), bits >> np.uint64(48))
-        drawn[1, i] = _unit(uint32(bits))
+        drawn[UNIFORM, i] = _unit(uint32(word(keys[i], 1)))
+        drawn[NORMAL, i] = _turn(_radius(uint32(bits)), bits >> np.uint64(48))[0]

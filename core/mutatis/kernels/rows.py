@@ -1,6 +1,7 @@
 """Ragged rows: all genomes lie end to end, and `offsets[g]` is where genome `g` starts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,10 @@ from mutatis.kernels.compiler import Array, copy_bytes, kernel
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
+
+# glibc gives freed memory back to the system until it has seen a larger block freed, and the page
+# faults of taking it again cost more than a mutation. So free the largest it counts, untouched.
+np.empty(31 << 20, np.uint8)
 
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
@@ -23,11 +28,18 @@ def read_only(array: Array) -> Array:
     return array
 
 
+def aligned(count: int, dtype: Any) -> Array:
+    """An empty vector that starts on a cache line, so that no vector load straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    block = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -block.ctypes.data % _CACHE_LINE
+    return block[start : start + size].view(dtype)  # type: ignore[no-any-return]
+
+
 def copy_runs(columns: Sequence[Array], runs: Array, rows: int) -> list[Array]:
     """New columns of `rows` rows, filled by `runs`: (old row, new row, length) each.
 
-    They share one block of memory. The allocator reuses a large block, where it would hand several
-    smaller ones back to the system and pay for their page faults on every call.
+    They share one block of memory, so that one kernel fills them all, whatever their types.
     """
     places, total = [], 0
     for column in columns:
@@ -35,7 +47,7 @@ def copy_runs(columns: Sequence[Array], runs: Array, rows: int) -> list[Array]:
         total += -(-rows * column.itemsize // _CACHE_LINE) * _CACHE_LINE
     block = np.empty(total, np.uint8)
     sources = tuple([column.view(np.uint8) for column in columns])
-    cost = total * 0.06 + len(runs) * len(columns) * 8
+    cost = total * 0.08 + len(runs) * len(columns) * 12
     spread(_copy_runs, len(runs), cost, sources, tuple(places), runs, block)
     return [
         np.ndarray(rows, column.dtype, block, start)
@@ -90,7 +102,7 @@ def _find_marked(marks: Array, offsets: Array, genomes: Array, ranks: Array, row
         row, left = 0, ranks[i]
         if i > 0 and genomes[i] == genomes[i - 1] and left >= ranks[i - 1]:
             row, left = rows[i - 1], left - ranks[i - 1]  # Listing all moves stays linear.
-        while row < len(own) and left >= own[row]:
-            left -= own[row]
+        while row < len(own) and left >= own[np.uint64(row)]:
+            left -= own[np.uint64(row)]
             row += 1
         rows[i] = row

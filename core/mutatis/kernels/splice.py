@@ -29,9 +29,7 @@ def _rank(renumbering: Renumbering, genome: Any, row: Any) -> Any:
 
 
 @kernel
-def locate_rows(
-    offsets: Array, frozen: Array, genomes: Array, rows: Array, located: Array
-) -> int:
+def locate_rows(offsets: Array, frozen: Array, genomes: Array, rows: Array, located: Array) -> int:
     """Turn rows within genomes into rows of the table. Returns the first bad one's place, or -1."""
     for i in range(len(genomes)):
         located[i] = offsets[genomes[i]] + rows[i]
@@ -60,9 +58,12 @@ def place_rows(
         while low < high:
             middle = (low + high) >> 1
             one = _rank(renumbering, genome, at(major, middle))
-            two = _rank(renumbering, genome, at(minor, middle))
-            before = (one < first) | ((one == first) & (two < second))
-            low, high = (middle + 1 if before else low), (high if before else middle)
+            if one < first or (
+                one == first and _rank(renumbering, genome, at(minor, middle)) < second
+            ):
+                low = middle + 1
+            else:
+                high = middle
         added[2, i] = low
 
 
@@ -140,16 +141,19 @@ def _write_run(runs: Array, run: Any, start: Any, shift: Any, stop: Any) -> None
 
 
 @kernel
-def follow_rows(runs: Array, rows: Array) -> None:
-    """Replace each old row with its new one, or with -1 if it was dropped."""
+def follow_rows(runs: Array, rows: Array) -> bool:
+    """Replace each old row with its new one, or with -1 if it was dropped. Returns if any was."""
+    run, dropped = 0, False
     for i in range(len(rows)):
-        low, high = 0, len(runs)
-        while high - low > 1:
-            middle = (low + high) >> 1
-            after = runs[middle, 0] <= rows[i]
-            low, high = (middle if after else low), (high if after else middle)
-        within = rows[i] - runs[low, 0]
-        rows[i] = runs[low, 1] + within if 0 <= within < runs[low, 2] else -1
+        run = run if runs[run, 0] <= rows[i] else 0
+        stride = 1
+        while stride:  # Rows mostly rise, so gallop on from the last run.
+            ahead = run + stride < len(runs) and runs[run + stride, 0] <= rows[i]
+            run, stride = (run + stride, 2 * stride) if ahead else (run, stride >> 1)
+        within = rows[i] - runs[run, 0]
+        rows[i] = runs[run, 1] + within if 0 <= within < runs[run, 2] else -1
+        dropped |= rows[i] < 0
+    return dropped
 
 
 @kernel
@@ -165,16 +169,19 @@ def trace_rows(
         renumbering.offsets[genome] = filled
         if adds == 0 and layout.offsets[genome + 1] - new_start == stop - start:
             continue
-        rank = 0
-        for row in range(start, stop):
+        rank, row = 0, start
+        while row < stop:
             while run + 1 < len(runs) and runs[run + 1, 0] <= row:
                 run += 1
-            if 0 <= row - runs[run, 0] < runs[run, 2]:
-                rank = 2 * (runs[run, 1] + row - runs[run, 0] - new_start) + 2
-                ranks[filled] = rank - 1
+            kept = min(runs[run, 0] + runs[run, 2], stop) - row if runs[run, 0] <= row else 0
+            if kept > 0:
+                rank = 2 * (runs[run, 1] + row - runs[run, 0] - new_start)
+                for step in range(kept):
+                    ranks[np.uint64(filled + step)] = rank + 2 * step + 1
+                rank, row, filled = rank + 2 * kept, row + kept, filled + kept
             else:
                 ranks[filled] = rank
-            filled += 1
+                row, filled = row + 1, filled + 1
         starts[genome] = filled
         filled += adds
     renumbering.offsets[-1] = filled
@@ -185,12 +192,15 @@ def trace_rows(
 
 
 @kernel
-def renumber(column: Array, offsets: Array, renumbering: Renumbering, start: int, stop: int) -> None:
-    """Point a column of references at the new rows. One to a dropped row becomes -1."""
+def renumber(
+    columns: tuple[Array, ...], offsets: Array, renumbering: Renumbering, start: int, stop: int
+) -> None:
+    """Point columns of references at the new rows. One to a dropped row becomes -1."""
     for genome in range(start, stop):
         ranks = renumbering.ranks[renumbering.offsets[genome] : renumbering.offsets[genome + 1]]
-        own = column[offsets[genome] : offsets[genome + 1]]
-        for row in range(len(own) if len(ranks) else 0):
-            if np.uint32(own[row]) < len(ranks):
-                rank = ranks[np.uint32(own[row])]
-                own[row] = rank >> 1 if rank & 1 else -1
+        for column in range(len(columns) if len(ranks) else 0):
+            own = columns[column][offsets[genome] : offsets[genome + 1]]
+            for row in range(len(own)):
+                if np.uint32(own[row]) < len(ranks):
+                    rank = ranks[np.uint32(own[row])]
+                    own[row] = rank >> 1 | (rank & 1) - 1

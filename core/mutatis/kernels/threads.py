@@ -1,14 +1,24 @@
-"""Runs a kernel on several threads, each over its own range of genomes."""
+"""Runs a kernel on several threads, each over its own range of genomes.
+
+Kernels last well under a millisecond, which is too short for `concurrent.futures`: a core that has
+gone to sleep takes as long to wake. So these threads poll for a moment after each job, as OpenMP's
+do, and the caller takes back any range that no thread has started.
+"""
 
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from functools import cache
+from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any
 
-# Waking a thread and hearing back from it costs about half of this.
-_LEAST_NANOSECONDS_A_THREAD = 100_000
+import numpy as np
+
+from mutatis.kernels.compiler import Array, kernel, read_shared
+
+_LEAST_NANOSECONDS_A_THREAD = 40_000  # About what handing over a range costs.
+_POLLS = 3_000_000  # About a millisecond.
 
 thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
 
@@ -18,42 +28,100 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(usable_cpus(), thread_name_prefix="mutatis")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
-
-
 def spread(
-    kernel: Callable[..., Any],
+    work: Callable[..., Any],
     count: int,
     nanoseconds: float,
     *arguments: Any,
     scratch: Callable[[], Any] | None = None,
 ) -> list[Any]:
-    """Call `kernel(*arguments, start, stop)` on ranges that together cover `range(count)`.
+    """Call `work(*arguments, start, stop)` on ranges that together cover `range(count)`.
 
     `nanoseconds` estimates the whole job; a small one stays on the calling thread. Each range
     gets its own `scratch()`, passed before `start`. Returns what each call returned.
     """
-
-    def run(start: int, stop: int) -> Any:
-        if scratch is None:
-            return kernel(*arguments, start, stop)
-        return kernel(*arguments, scratch(), start, stop)
-
-    threads = min(count, int(nanoseconds // _LEAST_NANOSECONDS_A_THREAD))
-    if threads > 1:
-        threads = min(threads, thread_limit.get() or usable_cpus())
+    threads = 1
+    if nanoseconds >= 2 * _LEAST_NANOSECONDS_A_THREAD:
+        worthwhile = int(nanoseconds // _LEAST_NANOSECONDS_A_THREAD)
+        threads = min(count, worthwhile, thread_limit.get() or usable_cpus())
     if threads <= 1:
-        return [run(0, count)]
-    ranges = [(count * i // threads, count * (i + 1) // threads) for i in range(threads)]
-    futures = [_pool().submit(run, *span) for span in ranges[1:]]
-    results = [run(*ranges[0])]
-    # A range that no thread has picked up is quicker done here than waited for.
-    for future, span in zip(futures, ranges[1:], strict=True):
-        results.append(run(*span) if future.cancel() else future.result())
-    return results
+        return [_run(work, arguments, scratch, 0, count)]
+    # The others start late, so the caller takes a little more.
+    lead = count * _LEAST_NANOSECONDS_A_THREAD / 2 / nanoseconds
+    ends = [int(lead + (count - lead) * i / threads) for i in range(1, threads)]
+    jobs = [_Job(work, arguments, scratch, *span) for span in pairwise([*ends, count])]
+    _crew.offer(jobs)
+    try:
+        first = _run(work, arguments, scratch, 0, ends[0])
+    finally:
+        for job in jobs:
+            job.run()
+    return [first, *[job.result() for job in jobs]]
+
+
+def _run(work: Any, arguments: tuple[Any, ...], scratch: Any, start: int, stop: int) -> Any:
+    return work(*arguments, scratch(), start, stop) if scratch else work(*arguments, start, stop)
+
+
+class _Job:
+    """One range of work, done by whichever thread gets to it first."""
+
+    def __init__(self, *call: Any) -> None:
+        self._unclaimed = [call]
+        self._outcome: SimpleQueue[tuple[Any, Exception | None]] = SimpleQueue()
+
+    def run(self) -> None:
+        try:
+            call = self._unclaimed.pop()
+        except IndexError:
+            return
+        try:
+            self._outcome.put((_run(*call), None))
+        except Exception as error:
+            self._outcome.put((None, error))
+
+    def result(self) -> Any:
+        value, error = self._outcome.get()
+        if error:
+            raise error
+        return value
+
+
+class _Crew:
+    """The helper threads, started as they are first needed."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._offers = np.zeros(1, np.int64)
+        self._size = 0
+
+    def offer(self, jobs: list[_Job]) -> None:
+        while self._size < len(jobs):
+            self._size += 1
+            _poll(self._offers, 0, 0)  # Compiled here, so that no helper is busy with it at exit.
+            threading.Thread(target=self._serve, name="mutatis", daemon=True).start()
+        for job in jobs:
+            self._jobs.put(job)
+        self._offers[0] += 1
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get().run()
+            seen = int(self._offers[0])
+            if self._jobs.empty():
+                _poll(self._offers, seen, _POLLS)
+
+
+@kernel
+def _poll(offers: Array, seen: int, polls: int) -> None:
+    for _ in range(polls):
+        if read_shared(offers) != seen:
+            return
+
+
+_crew = _Crew()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_crew.reset)  # Threads do not survive a fork.

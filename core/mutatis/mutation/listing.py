@@ -23,6 +23,10 @@ class Moves(Sequence[list[Any]]):
         self._operator, self._batch, self._select = operator, batch, found.select
         self.counts: Array = found.counts
 
+    def explain(self, genome: int) -> str:
+        """Why a genome has no move."""
+        return self._operator.explain(self._batch.only(np.array([genome])))[0]
+
     def __len__(self) -> int:
         return len(self.counts)
 

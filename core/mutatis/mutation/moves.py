@@ -15,11 +15,8 @@ from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive, permuted
+from mutatis.kernels.keys import draw
 from mutatis.mutation.records import Moved, Stuck, Turn
-
-# The branches of a step's key.
-DRAW, APPLY, LATER_ROUNDS = range(3)
 
 
 def require_fit(operator: Operator, encoding: Encoding) -> None:
@@ -56,17 +53,17 @@ class Nursery:
 
     def attempt(self, operator: Operator, genomes: Array, keys: Array) -> Array | None:
         """Draw and make a move on each child. Returns a mask of those that had none, if any."""
-        batch = self.batch(genomes, derive(keys, APPLY))
+        batch = self.batch(genomes, keys)
         counts, select = find_candidates(operator, batch)
         places, stuck = counts.nonzero()[0], None
         if len(places) < len(genomes):
             stuck = counts == 0
             reasons = operator.explain(batch.only(stuck))
             self.turns[-1].stuck.append(Stuck(operator, genomes[stuck], reasons))
-            batch, keys, counts = batch.only(places), keys[places], counts[places]
+            genomes, keys, counts = genomes[places], keys[places], counts[places]
         if len(places):
-            ranks = permuted(derive(keys, DRAW), counts, np.zeros(len(places), np.int64))
-            self.make(operator, batch, select(places, ranks))
+            ranks, keys = draw(keys, counts)
+            self.make(operator, self.batch(genomes, keys), select(places, ranks))
         return stuck
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
@@ -93,8 +90,10 @@ class Nursery:
         edits = [each for _, _, each in pending if each.sets or each.adds or each.drops]
         touched = pending[0][1]
         if len(pending) > 1:
-            touched = np.concatenate([genomes for _, genomes, _ in pending])
-            touched.sort(kind="stable")
+            marks = np.zeros(len(parents), bool)
+            for _, genomes, _ in pending:
+                marks[genomes] = True
+            touched = marks.nonzero()[0]
         try:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,7 @@ from mutatis.mutation.moves import Nursery, require_fit
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.steps import OperatorLike, Step, as_step
 
-StepLike: TypeAlias = "OperatorLike | Step | Preset | Mutator"
+StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
 
 _STRENGTH, _WORKERS, _GENERATION = number(0), whole(0), whole(0, LAST_GENERATION - 1)
 
@@ -192,10 +192,8 @@ def preset(name: str, /, **settings: Any) -> Mutator:
 def _parts(step: StepLike) -> Sequence[Step | Preset]:
     if isinstance(step, Mutator):
         return step._steps
-    if isinstance(step, str) and step in discovery.names("preset"):
-        # Installing an operator or a preset must not change what a name already means.
-        kind = discovery.first_claim(step, "operator", "preset")
-        step = Preset.named(step, {}) if kind == "preset" else step
+    if isinstance(step, str) and discovery.first_claim(step, "operator", "preset") == "preset":
+        step = Preset.named(step, {})
     return [step if isinstance(step, Preset) else as_step(step)]
 
 
@@ -219,4 +217,6 @@ def _flat_encoding(*settings: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _build_flat(genes: int, dtype: str, bounds: Any, scale: Any) -> Encoding:
-    return Encoding.named("flat", {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale})
+    return Encoding.named(
+        "flat", {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale}
+    )

@@ -147,7 +147,8 @@ class Records(Sequence[Record]):
         """For each (step, operator) that was tried, a mask of the children on which it moved."""
         uses: dict[tuple[int, str], Array] = {}
         for turn in self._turns:
-            for part in (*turn.moved, *turn.stuck):
+            parts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
+            for part in parts:
                 used = uses.setdefault((turn.step, part.operator.name), np.zeros(len(self), bool))
                 used[part.genomes] |= isinstance(part, Moved)
         return dict(sorted(uses.items()))

@@ -11,8 +11,8 @@ from mutatis.errors import MutatisError
 from mutatis.extension import settings
 from mutatis.extension.operator import Operator
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive, weighted_orders
-from mutatis.mutation.moves import LATER_ROUNDS, Nursery
+from mutatis.kernels.keys import choose, derive
+from mutatis.mutation.moves import Nursery
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
 OperatorLike: TypeAlias = str | Operator | Scheduled
@@ -62,25 +62,26 @@ class OneOf:
             nursery.attempt(operators[0], genomes, keys)
             return
         # Each child tries the operators in its own order, until one has a move for it.
-        waiting = None
-        for choices in weighted_orders(keys, np.array(weights), probability):
-            if waiting is not None:
-                choices[~waiting] = -1
-            waiting = np.zeros(len(genomes), bool)
-            for option_index, each in enumerate(operators):
-                places = (choices == option_index).nonzero()[0]
-                if len(places):
-                    stuck = nursery.attempt(each, genomes[places], keys[places])
-                    if stuck is not None:
-                        waiting[places] = stuck
-            if not waiting.any():
-                break
+        shares, tried = np.array(weights), np.zeros((len(genomes), len(operators)), bool)
+        for turn in range(len(operators)):
+            choices, stuck = choose(keys, turn, shares, probability, tried), []
+            for index, each in enumerate(operators):
+                places = (choices == index).nonzero()[0]
+                if (
+                    len(places)
+                    and (mask := nursery.attempt(each, genomes[places], keys[places])) is not None
+                ):
+                    stuck.append(places[mask])
+            if not stuck:
+                return
+            waiting = np.sort(np.concatenate(stuck))
+            genomes, keys, tried = genomes[waiting], keys[waiting], tried[waiting]
 
 
 def later_rounds(nursery: Nursery, step: int, each: Operator, genomes: Array, keys: Array) -> None:
     """The moves after the first, for an operator that makes several."""
     for _ in range(each.rounds - 1):
-        keys = derive(keys, LATER_ROUNDS)
+        keys = derive(keys, 0)
         nursery.begin(step, genomes)
         stuck = nursery.attempt(each, genomes, keys)
         nursery.settle()
@@ -119,7 +120,9 @@ def _stages(horizon: int, nursery: Nursery, genomes: Array) -> Sequence[tuple[in
     if not horizon:
         return [(0, ...)]
     generations = np.minimum(nursery.children.generation[genomes], horizon)
-    return [(generation, generations == generation) for generation in np.unique(generations).tolist()]
+    return [
+        (generation, generations == generation) for generation in np.unique(generations).tolist()
+    ]
 
 
 def as_operator(value: object) -> Operator | Scheduled:

@@ -26,4 +26,6 @@ class ArrayDecoder(Decoder):
         for name, shape in flat.shapes:
             tensors[name] = values[:, start : start + math.prod(shape)].reshape(-1, *shape)
             start += math.prod(shape)
-        return [{name: t[genome, ...] for name, t in tensors.items()} for genome in range(len(values))]
+        return [
+            {name: t[genome, ...] for name, t in tensors.items()} for genome in range(len(values))
+        ]

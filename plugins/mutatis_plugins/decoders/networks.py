@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mutatis import MutatisError, Population
 from mutatis.kernels import Array, spread
+from mutatis.kernels.rows import aligned
 from mutatis_plugins.decoders.program import LANES, Memory, compile_networks, run_rows, run_steps
 from mutatis_plugins.encodings.network import NetworkEncoding
 
@@ -58,8 +59,7 @@ class _Compiled:
     def memory(self, lanes: int = 1) -> Memory:
         """Working memory for one thread. Padding keeps it off other threads' cache lines."""
         nodes = self.most_nodes + 16
-        block = np.empty(nodes * (lanes + 2) + 16, self.program.weight.dtype)
-        block = block[-block.ctypes.data % 64 // block.itemsize :] if lanes > 1 else block
+        block = (aligned if lanes > 1 else np.empty)(nodes * (lanes + 2), self.program.weight.dtype)
         return Memory(block[: nodes * lanes], block[nodes * lanes : -nodes], block[-nodes:])
 
     def checked(self, inputs: ArrayLike, *forms: tuple[int | str, ...]) -> Array:

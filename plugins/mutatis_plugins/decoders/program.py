@@ -50,7 +50,10 @@ def compile_networks(population: Population, recurrent: bool) -> Program:
         np.empty((len(nodes), 3), uint32),
         np.empty(len(edges), uint32),
         np.empty_like(edges["weight"]),
-        *(nodes[name] for name in ("bias", "gain", "activation", "aggregation")),
+        nodes["bias"],
+        nodes["gain"],
+        nodes["activation"],
+        nodes["aggregation"],
         encoding.inputs,
         encoding.outputs,
         recurrent,
@@ -62,7 +65,13 @@ def compile_networks(population: Population, recurrent: bool) -> Program:
 
 @kernel
 def _compile(
-    graphs: Graphs, genomes: Array, weights: Array, program: Program, scratch: Scratch, start: int, stop: int
+    graphs: Graphs,
+    genomes: Array,
+    weights: Array,
+    program: Program,
+    scratch: Scratch,
+    start: int,
+    stop: int,
 ) -> None:
     first, queue = scratch.first[BEHIND], scratch.queue[BEHIND]
     for genome in genomes[start:stop]:
@@ -130,7 +139,13 @@ def _compute_lanes(program: Program, genome: int, memory: Memory, lanes: int) ->
 
 @kernel
 def run_rows(
-    program: Program, first: int, inputs: Array, outputs: Array, memory: Memory, start: int, stop: int
+    program: Program,
+    first: int,
+    inputs: Array,
+    outputs: Array,
+    memory: Memory,
+    start: int,
+    stop: int,
 ) -> None:
     """Feed-forward networks: inputs (1 or networks, inputs, rows) to (networks, rows, outputs)."""
     rows = inputs.shape[2]
@@ -144,7 +159,10 @@ def run_rows(
                     values[lane] = given[lane]
             _compute_lanes(program, first + network, memory, lanes)
             for port in range(program.outputs):
-                values, results = memory.values[(program.inputs + port) * lanes :], outputs[network, row:]
+                values, results = (
+                    memory.values[(program.inputs + port) * lanes :],
+                    outputs[network, row:],
+                )
                 for lane in range(lanes):
                     results[lane, port] = values[lane]
 

@@ -61,7 +61,7 @@ def _genes(value: Any) -> Array:
     array = np.asarray(value)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iub"):
         raise UnfitError("a list of gene numbers, or a mask")
-    return read_only(np.flatnonzero(array) if array.dtype == bool else np.unique(array).astype(int))
+    return read_only(array.copy() if array.dtype == bool else np.unique(array).astype(int))
 
 
 def _contents(value: Any) -> Any:
@@ -102,8 +102,16 @@ class Flat(NetworkEncoding):
                     f"flat: {name} has {len(values)} numbers, for {self.length} genes. "
                     "Give one number, or one per gene."
                 )
+        if self.frozen.dtype == bool:
+            if len(self.frozen) != self.length:
+                raise MutatisError(
+                    f"flat: frozen has {len(self.frozen)} flags, for {self.length} genes."
+                )
+            object.__setattr__(self, "frozen", read_only(np.flatnonzero(self.frozen)))
         if len(strays := self.frozen[(self.frozen < 0) | (self.frozen >= self.length)]):
-            raise MutatisError(f"flat: cannot freeze gene {strays[0]}; they run from 0 to {self.length - 1}.")
+            raise MutatisError(
+                f"flat: cannot freeze gene {strays[0]}; they run from 0 to {self.length - 1}."
+            )
         super().__attrs_post_init__()
 
     @cached_property
@@ -125,7 +133,9 @@ class Flat(NetworkEncoding):
         return super().describe() | {"dtype": self.dtype or "float32"}
 
     def define_tables(self) -> Mapping[str, Schema]:
-        return {"genes": Schema("gene", {"value": Column(self.dtype or "float32", tunable="genes")})}
+        return {
+            "genes": Schema("gene", {"value": Column(self.dtype or "float32", tunable="genes")})
+        }
 
     def scale_of(self, table: str) -> Any:
         if not self.layers:
@@ -154,7 +164,7 @@ class Flat(NetworkEncoding):
     def read(self, source: object) -> Population:
         if isinstance(source, Borrowed):
             return self._wrap(source.array, copy=False)
-        items = source if isinstance(source, list | tuple) else [source]
+        items: Any = source if isinstance(source, list | tuple) else [source]
         first = items[0] if len(items) else {}
         if isinstance(first, Mapping) and self.shapes and self.shapes[0][0] in first:
             return self._wrap(np.array([self._join(arrays) for arrays in items]), copy=False)
@@ -181,7 +191,9 @@ class Flat(NetworkEncoding):
         try:
             array = np.asarray(source)
         except ValueError:
-            raise MutatisError(f"flat: the rows differ in length; each needs {self.length} genes.") from None
+            raise MutatisError(
+                f"flat: the rows differ in length; each needs {self.length} genes."
+            ) from None
         if array.dtype.kind not in "iuf":
             raise MutatisError(f"flat: genes must be real numbers, got an array of {array.dtype}.")
         if array.ndim not in (1, 2) or array.shape[-1] != self.length:

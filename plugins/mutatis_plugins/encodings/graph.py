@@ -60,14 +60,16 @@ class Graph(Wired):
         self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
     ) -> None:
         nodes, genomes = batch.population.tables["nodes"], batch.genomes
-        ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes]
+        ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes].astype(np.int32)
         _name_nodes(nodes["id"], nodes.offsets, genomes, sources, targets, ids)
         node, inward, outward = self.route_cells(batch, sources, targets)
         edits.add("nodes", genomes, id=ids, **node)
         edits.add("edges", genomes, source=sources, target=rows, weight=1.0, **inward)
         edits.add("edges", genomes, source=rows, target=targets, weight=weights, **outward)
 
-    def route_cells(self, batch: Batch, sources: Array, targets: Array) -> Sequence[dict[str, Array]]:
+    def route_cells(
+        self, batch: Batch, sources: Array, targets: Array
+    ) -> Sequence[dict[str, Array]]:
         """Further columns of a new node, of its edge in and of its edge out."""
         return {}, {}, {}
 

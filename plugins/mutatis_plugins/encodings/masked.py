@@ -41,7 +41,7 @@ class Masked(Wired):
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if self.wiring in ("full", "sparse") and not self.slots.joined[0, -1]:
+        if not self.slots.joined[0, -1] and self.wiring in ("full", "sparse"):
             raise MutatisError(
                 f"{self.name}: {self.wiring} wiring joins inputs to outputs, which needs skip "
                 'links. Set skip=true, or wiring="layers".'
@@ -58,7 +58,9 @@ class Masked(Wired):
     @cached_property
     def slots(self) -> Layers:
         """Every edge that a genome could enable."""
-        return lay_out(self.layers, skip=self.skip, lateral=self.recurrent, self_loops=self.self_loops)
+        return lay_out(
+            self.layers, skip=self.skip, lateral=self.recurrent, self_loops=self.self_loops
+        )
 
     def scale_of(self, table: str) -> Any:
         scale = 1 / np.sqrt(self.slots.fan_in())
@@ -96,7 +98,9 @@ class Masked(Wired):
         nodes = [{"id": i} for i in range(len(self.slots.layer)) if i not in ids]
         off = {"weight": self.limits["edges"].clip(np.zeros(())), "enabled": False}
         edges = [{"source": s, "target": t, **off} for s, t in slots if (s, t) not in listed]
-        return super().complete({"nodes": genome["nodes"] + nodes, "edges": genome["edges"] + edges})
+        return super().complete(
+            {"nodes": genome["nodes"] + nodes, "edges": genome["edges"] + edges}
+        )
 
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
         yield from super().violations(population, genomes)
@@ -137,8 +141,10 @@ class Masked(Wired):
         population, genomes = batch.population, batch.genomes
         rows = lowest_spares(population, genomes, self.slots, np.array([sources, targets]))
         fresh = {"bias": 0.0, "gain": 1.0, "aggregation": 0, "born": population.generation[genomes]}
-        edits.set("nodes", genomes, rows, activation=ACTIVATIONS.index(self.hidden_activation), **fresh)
-        self.connect(edits, batch, sources, rows, 1.0)
+        edits.set(
+            "nodes", genomes, rows, activation=ACTIVATIONS.index(self.hidden_activation), **fresh
+        )
+        self.connect(edits, batch, sources, rows, np.ones(len(rows)))
         self.connect(edits, batch, rows, targets, weights)
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:

@@ -39,7 +39,9 @@ class NetworkEncoding(Encoding):
                     "inputs. Give one number, or one per input."
                 )
         if 0 in self.input_scale:
-            raise MutatisError(f"{self.name}: inputs are divided by input_scale, so it cannot be 0.")
+            raise MutatisError(
+                f"{self.name}: inputs are divided by input_scale, so it cannot be 0."
+            )
 
     @property
     @abstractmethod
@@ -66,5 +68,7 @@ def network_misfit(encoding: Encoding, ports: tuple[int, int] | None = None) -> 
     if not isinstance(encoding, NetworkEncoding) or encoding.ports is None:
         return "its genomes are not networks; use graph, masked, or flat with `layers`"
     if ports not in (None, encoding.ports):
-        return "it needs {} inputs and {} outputs, not {} and {}".format(*ports or (), *encoding.ports)
+        return "it needs {} inputs and {} outputs, not {} and {}".format(
+            *ports or (), *encoding.ports
+        )
     return None

@@ -62,7 +62,9 @@ class Wired(NetworkEncoding):
         """Freeze nodes (by id) and edges (as [source, target]) in every genome that has them."""
         node_table, edge_table = population.tables["nodes"], population.tables["edges"]
         starts = node_table.offsets[edge_table.owners()]
-        sources, targets = (node_table["id"][starts + edge_table[end]] for end in ("source", "target"))
+        sources, targets = (
+            node_table["id"][starts + edge_table[end]] for end in ("source", "target")
+        )
         wanted = [("nodes", f"node {node}", node_table["id"] == node) for node in nodes]
         wanted += [("edges", f"edge {s}→{t}", (sources == s) & (targets == t)) for s, t in edges]
         tables = dict(population.tables)
@@ -85,7 +87,9 @@ class Wired(NetworkEncoding):
             "id": Column(np.int64),
             "bias": Column(self.dtype, 0.0, tunable="biases"),
             "gain": Column(self.dtype, 1.0),
-            "activation": Column(np.uint8, ACTIVATIONS.index(self.hidden_activation), labels=ACTIVATIONS),
+            "activation": Column(
+                np.uint8, ACTIVATIONS.index(self.hidden_activation), labels=ACTIVATIONS
+            ),
             "aggregation": Column(np.uint8, 0, labels=AGGREGATIONS),
         }
         edges = {
@@ -109,7 +113,9 @@ class Wired(NetworkEncoding):
         """The cells of an input or an output that differ from a hidden node's."""
         if node_id < self.inputs:
             return {"activation": IDENTITY}
-        return {"activation": self.output_activation} if node_id < self.inputs + self.outputs else {}
+        return (
+            {"activation": self.output_activation} if node_id < self.inputs + self.outputs else {}
+        )
 
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
         return graph_violations(population, genomes)
@@ -120,7 +126,7 @@ class Wired(NetworkEncoding):
         nodes = population.tables["nodes"]
         if not self.biases:
             return np.zeros(len(nodes), bool)
-        return np.greater(nodes["id"] >= self.inputs, nodes["frozen"])  # type: ignore[no-any-return]
+        return np.greater(nodes["id"] >= self.inputs, nodes["frozen"])
 
     # Caps.
 
@@ -154,21 +160,21 @@ class Wired(NetworkEncoding):
         return NO_SIZES
 
     def connect(
-        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Any
+        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
     ) -> None:
         """Give each genome of the batch an edge that is born now, in its old row if it had one."""
         population, genomes = batch.population, batch.genomes
         rows = find_edges(population, genomes, sources, targets)
-        values = {"weight": np.broadcast_to(weights, rows.shape), **self.edge_cells(batch, sources, targets)}
-        new: Any = ...
-        if rows.max(initial=-1) >= 0:
-            new = rows < 0
-            old = ~new
+        values = {"weight": weights, **self.edge_cells(batch, sources, targets)}
+        old = (rows >= 0).nonzero()[0]
+        if len(old):
             revived = {name: column[old] for name, column in values.items()}
             born = population.generation[genomes[old]]
             edits.set("edges", genomes[old], rows[old], enabled=True, born=born, **revived)
-        added = {name: column[new] for name, column in values.items()}
-        edits.add("edges", genomes[new], source=sources[new], target=targets[new], **added)
+            new = rows < 0
+            genomes, sources, targets = genomes[new], sources[new], targets[new]
+            values = {name: column[new] for name, column in values.items()}
+        edits.add("edges", genomes, source=sources, target=targets, **values)
 
     def edge_cells(self, batch: Batch, sources: Array, targets: Array) -> dict[str, Array]:
         """Further columns of new edges."""
@@ -182,7 +188,7 @@ class Wired(NetworkEncoding):
     def route(
         self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
     ) -> None:
-        """Give each genome of the batch a new node, with an edge of weight 1 in and `weights` out."""
+        """Give each genome a new node, with an edge of weight 1 in and `weights` out."""
 
     @abstractmethod
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:

@@ -7,7 +7,7 @@ import attrs
 from mutatis.extension import Batch, Candidates, Edits
 from mutatis.extension.settings import choice, interval, number, setting
 from mutatis.kernels import Array
-from mutatis.kernels.noise import normals, uniforms
+from mutatis.kernels.noise import NORMAL, UNIFORM, draw_each
 from mutatis_plugins.operators.structure import StructureOperator, wired
 from mutatis_plugins.topology.open_pairs import open_pairs
 
@@ -36,10 +36,10 @@ class AddEdge(StructureOperator):
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         if self.distribution == "normal":
-            weights = self.sigma * normals(batch.keys)
+            weights = self.sigma * draw_each(batch.keys)[NORMAL]
         else:
             low, high = self.weight_range
-            weights = low + (high - low) * uniforms(batch.keys)
+            weights = low + (high - low) * draw_each(batch.keys)[UNIFORM]
         edits = Edits()
         wired(batch).connect(edits, batch, moves[:, 0], moves[:, 1], weights)
         return edits

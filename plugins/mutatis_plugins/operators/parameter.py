@@ -1,7 +1,7 @@
 """What the parameter operators share: which genes they may touch, and how they reach the kernel."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -21,7 +21,7 @@ from mutatis.extension.settings import (
     whole,
 )
 from mutatis.kernels import Array, spread
-from mutatis.kernels.keys import derive, permuted
+from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
 from mutatis.kernels.rows import count_marked, find_marked
 from mutatis_plugins.operators.perturbation import Genes, Law, perturb, perturb_rows
@@ -39,7 +39,8 @@ def rate_or_auto(value: Any) -> float | str:
     return "auto"
 
 
-class Tunable(NamedTuple):
+@attrs.define
+class Tunable:
     """A column that an operator may change, and which of its rows; None means all."""
 
     table: str
@@ -79,17 +80,19 @@ class ParameterOperator(Operator):
                 return f"it has no values called {name!r}. {offer(name, names)[:-1]}"
         return None if names else "it has no tunable values"
 
-    def tunables(self, population: Population) -> list[Tunable]:
+    def tunables(self, population: Population) -> Iterator[Tunable]:
         """The columns that this operator acts on."""
-        return [
-            Tunable(table, column, population.encoding.mutable(population, table))
-            for table, schema in population.encoding.schema.items()
-            for column, name in schema.tunables.items()
-            if self.on is None or name in self.on
-        ]
+        for table, schema in population.encoding.schema.items():
+            for column, name in schema.tunables.items():
+                if self.on is None or name in self.on:
+                    yield Tunable(table, column, population.encoding.mutable(population, table))
 
     def candidates(self, batch: Batch) -> Candidates:
-        counts: Any = sum(tunable.count(batch) for tunable in self.tunables(batch.population))
+        counts: Any = 0
+        for tunable in self.tunables(batch.population):
+            counts = counts + tunable.count(batch)
+            if counts.all():
+                break
         return Candidates.one_where(counts > 0)
 
     def explain(self, batch: Batch) -> Sequence[str]:
@@ -123,16 +126,22 @@ class Perturbation(ParameterOperator):
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         population, genomes = batch.population, batch.genomes
-        tunables, count = self.tunables(population), len(population)
-        rates, changed, keys = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        tunables, count = list(self.tunables(population)), len(population)
+        rates, changed, keys = (
+            np.zeros(count),
+            np.zeros(count, np.int64),
+            np.zeros(count, np.uint64),
+        )
         rate: Any = self.gene_rate()
-        rates[genomes] = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
-        share = min(4 * rates[genomes[0]], 1.0) * len(genomes) / count
+        rates[genomes] = (
+            1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
+        )
+        per_gene = 0.2 + min(5 * rates.item(genomes[0]), 1.0) * len(genomes) / count
 
         columns = [self._prepare(batch, tunable) for tunable in tunables]
         for branch, (genes, law) in enumerate(columns):
             keys[genomes] = derive(batch.keys, branch)
-            cost = len(genes.values) * (0.2 + 1.2 * share) + 40 * len(genomes)
+            cost = len(genes.values) * per_gene + 65 * len(genomes)
             spread(perturb, count, cost, genes, law, keys, rates, changed, scratch=noise_block)
         if self.at_least_one:
             _force_changes(batch, tunables, columns, changed)
@@ -153,8 +162,8 @@ class Perturbation(ParameterOperator):
         genes = Genes(
             table.offsets,
             values,
-            1 if tunable.mutable is None else tunable.mutable.view(np.uint8),
-            table.columns.get("born", np.int32(0)),
+            None if tunable.mutable is None else tunable.mutable.view(np.uint8),
+            table.columns.get("born"),
             population.generation,
             limits,
             np.empty(len(values), real),
@@ -179,12 +188,11 @@ def _force_changes(
             return
         batch = batch._replace(keys=derive(batch.keys, len(columns)))
         counts = [tunable.count(batch) for tunable in tunables]
-        ranks = permuted(batch.keys, np.sum(counts, axis=0), np.zeros_like(batch.genomes))
+        ranks, keys = draw(batch.keys, np.sum(counts, axis=0))
         for tunable, (genes, law), count in zip(tunables, columns, counts, strict=True):
             here = (ranks >= 0) & (ranks < count)
             genomes, rows = batch.genomes[here], ranks[here]
             if tunable.mutable is not None:
                 rows = find_marked(tunable.mutable, genes.offsets, genomes, rows)
-            keys = derive(batch.keys[here], 0)
-            perturb_rows(genes, law, keys, genomes, rows, changed, noise_block())
+            perturb_rows(genes, law, keys[here], genomes, rows, changed, noise_block())
             ranks -= count

@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 from numpy import float32, int32
 
 from mutatis.genome.values import Limits
 from mutatis.kernels import Array, at, inline, kernel
-from mutatis.kernels.compiler import copy_bytes
-from mutatis.kernels.noise import BLOCK, NORMAL, PICK, UNIFORM, WAIT, fill_noise, fill_waits
+from mutatis.kernels.compiler import by_type, copy_bytes, multiply_add
+from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
 _SPARSE_RATE = 0.2
@@ -28,7 +29,7 @@ class Law(NamedTuple):
 
 
 class Genes(NamedTuple):
-    """One tunable column. `mutable` and `born` are columns, or one value for every row."""
+    """One tunable column. `mutable` and `born` are columns, or None where there are none."""
 
     offsets: Array
     values: Array
@@ -39,16 +40,31 @@ class Genes(NamedTuple):
     children: Array
 
 
+class _Odds(NamedTuple):
+    """A gene whose uniform number is below `chosen` changes, and below `reset` it is reset."""
+
+    chosen: Any
+    reset: Any
+    stretch: Any  # Spreads a number below `reset` over [0, 1) again, to draw the new value.
+
+
 class _Genome(NamedTuple):
     start: int
     oldest_newborn: Any
-    chance: Any
-    newborn_chance: Any
+    adult: _Odds
+    newborn: _Odds
 
 
 @kernel
 def perturb(
-    genes: Genes, law: Law, keys: Array, rates: Array, changed: Array, noise: Array, start: int, stop: int
+    genes: Genes,
+    law: Law,
+    keys: Array,
+    rates: Array,
+    changed: Array,
+    noise: Array,
+    start: int,
+    stop: int,
 ) -> None:
     """Write each genome's child values, choosing its genes at its rate, and count the changes."""
     for genome in range(start, stop):
@@ -56,13 +72,14 @@ def perturb(
         rate = rates[genome]
         highest = rate * max(law.newborn_rate, 1.0)
         if highest > _SPARSE_RATE:
-            own = _genome(genes, law, genome, rate)
+            own = _genome(genes, law, genome, rate, rate * law.newborn_rate)
             changed[genome] += _visit_all(genes, law, own, size, keys[genome], noise)
             continue
         copy_bytes(genes.children, first, genes.values, first, size * genes.values.itemsize)
         if rate > 0:
             jump_rate = max(highest, _LEAST_JUMP_RATE)
-            own = _genome(genes, law, genome, rate / jump_rate)
+            chance = rate / jump_rate
+            own = _genome(genes, law, genome, chance, chance * law.newborn_rate)
             changed[genome] += _jump(genes, law, own, size, keys[genome], jump_rate, noise)
 
 
@@ -72,17 +89,35 @@ def perturb_rows(
 ) -> None:
     """Treat one row of each of these genomes as chosen."""
     for i in range(len(genomes)):
-        own = _genome(genes, law, genomes[i], 1.0)
-        own = _Genome(own.start, own.oldest_newborn, own.chance, float32(law.newborn_rate > 0))
+        own = _genome(genes, law, genomes[i], 1.0, np.float64(law.newborn_rate > 0))
         fill_noise(keys[i], 0, 1, noise)
         changed[genomes[i]] += _move(genes, law, own, rows[i], noise, 0)
 
 
+@by_type
+def _born_since(born: Any, row: Any, generation: Any) -> Any:
+    if born == types.none:
+        return lambda born, row, generation: False
+    return lambda born, row, generation: at(born, row) >= generation
+
+
+@by_type
+def _may_change(mutable: Any, row: Any) -> Any:
+    if mutable == types.none:
+        return lambda mutable, row: True
+    return lambda mutable, row: at(mutable, row) != 0
+
+
 @inline
-def _genome(genes: Genes, law: Law, genome: Any, chance: Any) -> _Genome:
+def _odds(law: Law, chance: Any) -> _Odds:
+    chosen = float32(min(chance, 1.0))
+    return _Odds(chosen, chosen * law.reset_share, float32(1) / (chosen * law.reset_share))
+
+
+@inline
+def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: Any) -> _Genome:
     oldest = int32(max(genes.generation[genome] - law.newborn_age, 1))  # Founders are born at 0.
-    newborn_chance = float32(min(chance * law.newborn_rate, 1.0))
-    return _Genome(genes.offsets[genome], oldest, float32(chance), newborn_chance)
+    return _Genome(genes.offsets[genome], oldest, _odds(law, chance), _odds(law, newborn_chance))
 
 
 @inline
@@ -97,11 +132,13 @@ def _visit_all(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, noise:
 
 
 @inline
-def _jump(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, rate: Any, noise: Array) -> Any:
+def _jump(
+    genes: Genes, law: Law, own: _Genome, size: Any, key: Any, rate: Any, noise: Array
+) -> Any:
     changed, row, block = 0, -1, 0
     while row < size:
         expected = (size - row) * rate
-        count = min(BLOCK, (int(expected + np.sqrt(expected)) | 7) + 1)
+        count = min(BLOCK, (int(expected + np.sqrt(expected)) | 15) + 1)
         fill_waits(key, block, count, rate, noise)
         fill_noise(key, block, count, noise)
         for i in range(count):
@@ -118,17 +155,19 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
     """Write one child value, and say whether it changed. With no branch, this vectorises."""
     limits, place = genes.limits, own.start + row
     old, scale = at(genes.values, place), at(limits.scale, row)
-    pick, normal, uniform = noise[PICK, i], noise[NORMAL, i], noise[UNIFORM, i]
-    newborn = at(genes.born, place) >= own.oldest_newborn
-    chance = own.newborn_chance if newborn else own.chance
-    damping = law.newborn_sigma if newborn else float32(1)
+    uniform, normal = noise[UNIFORM, i], noise[NORMAL, i]
+    newborn = _born_since(genes.born, place, own.oldest_newborn)
+    chosen = own.newborn.chosen if newborn else own.adult.chosen
+    reset = own.newborn.reset if newborn else own.adult.reset
+    stretch = own.newborn.stretch if newborn else own.adult.stretch
+    normal = normal * law.newborn_sigma if newborn else normal
 
-    moved = old + (law.sigma_base * scale + law.sigma_rel * abs(old)) * damping * normal
-    reset = at(limits.init_low, row) * (float32(1) - uniform) + at(limits.init_high, row) * uniform
-    new = reset * scale if pick < chance * law.reset_share else moved
+    moved = multiply_add(multiply_add(law.sigma_rel, abs(old), law.sigma_base * scale), normal, old)
+    start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale
+    new = multiply_add(uniform, (stop - start) * stretch, start) if uniform < reset else moved
     low, high = at(limits.low, row), at(limits.high, row)
     new = new if new > low else low
     new = new if new < high else high
-    new = new if (pick < chance) & (at(genes.mutable, place) != 0) else old
+    new = new if (uniform < chosen) & _may_change(genes.mutable, place) else old
     genes.children[np.uint64(place)] = new
     return new != old

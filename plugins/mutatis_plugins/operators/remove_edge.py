@@ -15,7 +15,9 @@ from mutatis_plugins.topology.liveness import stranded_nodes
 class RemoveEdge(EdgeOperator):
     """Disable an edge whose loss keeps the outputs fed, and sweep the nodes that it strands."""
 
-    exhausted: ClassVar[str] = "every enabled edge is frozen, or needed by an output or a frozen gene"
+    exhausted: ClassVar[str] = (
+        "every enabled edge is frozen, or needed by an output or a frozen gene"
+    )
 
     def candidates(self, batch: Batch) -> Candidates:
         edges, _ = removable(batch.population, batch.genomes)

@@ -16,7 +16,9 @@ from mutatis_plugins.topology.lookup import edges_touching
 class RemoveNode(StructureOperator):
     """Delete a hidden node whose loss keeps the outputs fed, and sweep the nodes it strands."""
 
-    exhausted: ClassVar[str] = "there is no hidden node that outputs and frozen genes can do without"
+    exhausted: ClassVar[str] = (
+        "there is no hidden node that outputs and frozen genes can do without"
+    )
 
     def candidates(self, batch: Batch) -> Candidates:
         _, nodes = removable(batch.population, batch.genomes)

@@ -60,7 +60,7 @@ def ends_of(batch: Batch, rows: Array) -> Array:
     """Shape (2, genomes): the source and the target of one edge of each genome."""
     edges = batch.population.tables["edges"]
     rows = edges.offsets[batch.genomes] + rows
-    return np.array([edges["source"][rows], edges["target"][rows]], np.int64)
+    return np.array([edges["source"][rows], edges["target"][rows]])
 
 
 def delete_nodes(edits: Edits, batch: Batch, doomed: Array, swept: Array | None = None) -> Edits:
@@ -69,7 +69,7 @@ def delete_nodes(edits: Edits, batch: Batch, doomed: Array, swept: Array | None 
     rows = doomed.nonzero()[0]
     if len(rows):
         owners = nodes.locate(rows)[0]
-        edges = edges_touching(population, np.unique(owners), doomed)
+        edges = edges_touching(population, owners, doomed)
         wired(batch).delete(edits, population, rows, edges)
         if swept is not None:
             edits.note("swept", owners[swept[rows]], nodes["id"][rows[swept[rows]]])

@@ -21,7 +21,7 @@ from mutatis_plugins.topology.graphs import (
     for_each_graph,
     graph_at,
 )
-from mutatis_plugins.topology.search import is_live, link_ahead, link_behind, reach, roots
+from mutatis_plugins.topology.search import is_live, order_backwards, reach_both_ways, roots
 
 # Rows of `Scratch.per_node`. _VITAL and _SOLE_ENTRY have one for each direction.
 _DOMINATOR, _SEEN, _PINNED, _VITAL, _SOLE_ENTRY = 0, 1, 2, 3, 5
@@ -31,31 +31,36 @@ _NONE = uint32(0xFFFFFFFF)
 def removable(population: Population, genomes: Array) -> tuple[Array, Array]:
     """Mark the edges, and the hidden nodes, that these genomes can lose."""
     edges, nodes = (np.empty(len(population.tables[name]), bool) for name in ("edges", "nodes"))
-    for_each_graph(_mark_removable, population, genomes, 8, edges, nodes)
+    for_each_graph(_mark_removable, population, genomes, 12, edges, nodes)
     return edges, nodes
 
 
 @kernel
 def _mark_removable(
-    graphs: Graphs, genomes: Array, edges: Array, nodes: Array, scratch: Scratch, start: int, stop: int
+    graphs: Graphs,
+    genomes: Array,
+    edges: Array,
+    nodes: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
 ) -> None:
     pinned = scratch.per_node[_PINNED]
     vital, sole = scratch.per_node[_VITAL:], scratch.per_node[_SOLE_ENTRY:]
     for genome in genomes[start:stop]:
         graph = graph_at(graphs, genome)
-        link_ahead(graph, scratch)
-        link_behind(graph, scratch)
         directions = 2 if _pin(graphs, graph, pinned) else 1
-        reached = reach(graph, np.int64(AHEAD), scratch), 0
-        if directions == 2:
-            reached = reached[AHEAD], reach(graph, np.int64(BEHIND), scratch)
+        in_order = graph.acyclic and directions == 1
+        if in_order:
+            _number_in_order(graph, scratch)
+        reached = (graph.nodes, 0) if in_order else reach_both_ways(graph, scratch)
         for node in range(graph.nodes):
             kept = node >= graph.first_hidden and pinned[node] != 0 and is_live(scratch, node)
             vital[AHEAD, node] = kept | (graph.inputs <= node < graph.first_hidden)
             vital[BEHIND, node] = kept
             sole[AHEAD, node], sole[BEHIND, node] = _NONE, _NONE
         for direction in range(directions):
-            _find_dominators(graph, direction, reached[direction], scratch)
+            _find_dominators(graph, direction, reached[direction], in_order, scratch)
             _find_vital(graph, direction, reached[direction], scratch)
 
         own, frozen = edges[graph.edge_start :], graphs.frozen[graph.edge_start :]
@@ -85,11 +90,28 @@ def _pin(graphs: Graphs, graph: Graph, pinned: Array) -> Any:
     return found != 0
 
 
+@inline
+def _number_in_order(graph: Graph, scratch: Scratch) -> None:
+    """Number all the nodes so that every edge leads to a higher number."""
+    order_backwards(graph, scratch)
+    backwards, queue, number = scratch.queue[BEHIND], scratch.queue[AHEAD], scratch.number[AHEAD]
+    count = uint32(graph.inputs)
+    for place in range(graph.nodes):
+        queue[count] = node = backwards[uint32(graph.nodes - 1 - place)]
+        count = uint32(count + (node >= graph.inputs))
+        number[node] = count
+    for node in range(graph.inputs):
+        queue[node], number[node] = node, node + 1
+
+
 @kernel
-def _find_dominators(graph: Graph, direction: int, reached: int, scratch: Scratch) -> None:
+def _find_dominators(
+    graph: Graph, direction: int, reached: int, in_order: bool, scratch: Scratch
+) -> None:
     """Each reached node's nearest dominator, by search number; 0 stands for all the roots.
 
-    This is Cooper, Harvey and Kennedy's iteration, in breadth-first order.
+    This is Cooper, Harvey and Kennedy's iteration. With the nodes `in_order`, one pass settles it.
+    A node that the roots do not reach keeps _NONE.
     """
     first, entries = scratch.first[1 - direction], scratch.neighbours[1 - direction]
     queue, number = scratch.queue[direction], scratch.number[direction]
@@ -116,7 +138,7 @@ def _find_dominators(graph: Graph, direction: int, reached: int, scratch: Scratc
                         seen[other], other = visit, dominator[other]
                     else:
                         common = dominator[common]
-            changed |= common != dominator[uint32(place)]
+            changed |= common != dominator[uint32(place)] and not in_order
             dominator[uint32(place)] = common
 
 
@@ -128,15 +150,16 @@ def _find_vital(graph: Graph, direction: int, reached: int, scratch: Scratch) ->
     dominator, vital = scratch.per_node[_DOMINATOR], scratch.per_node[_VITAL + direction]
     for place in range(reached, 0, -1):
         node = queue[place - 1]
-        if (vital[node] == 0) | (dominator[place] == 0):
+        if (vital[node] == 0) | (dominator[place] == 0) | (dominator[place] == _NONE):
             continue
         above = queue[dominator[place] - 1]
         vital[above] = 1
         ways_in = 0
         for link in range(first[node], first[node + 1]):
             other = number[entries[link]]
-            while other > place and not graph.acyclic:
-                other = dominator[other]
-            ways_in += other != 0 and other != place  # A way back from below is no way in.
+            if other != 0 and dominator[other] != _NONE:
+                while other > place and not graph.acyclic:
+                    other = dominator[other]
+                ways_in += other != place  # A way back from below is no way in.
         if ways_in == 1:
             scratch.per_node[_SOLE_ENTRY + direction, node] = above

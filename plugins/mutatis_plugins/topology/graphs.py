@@ -4,7 +4,9 @@ A genome's nodes are sorted by id, so inputs come first and outputs next. Its ed
 target and then source, so each node's incoming edges lie together.
 """
 
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,10 @@ from mutatis.kernels import Array, inline, spread
 
 # The two ways to follow an edge.
 AHEAD, BEHIND = 0, 1
+
+# Each thread keeps scratch space for graphs up to this size.
+_USUAL_NODES, _USUAL_EDGES = 1100, 11_000
+_thread = threading.local()
 
 
 class Graphs(NamedTuple):
@@ -60,6 +66,10 @@ class Scratch(NamedTuple):
 
 def graphs_of(population: Population) -> Graphs:
     """The kernels' view of a population of graphs."""
+    return population.derived(_view)
+
+
+def _view(population: Population) -> Graphs:
     encoding: Any = population.encoding
     edges, nodes = population.tables["edges"], population.tables["nodes"]
     return Graphs(
@@ -79,7 +89,11 @@ def graphs_of(population: Population) -> Graphs:
 
 
 def for_each_graph(
-    kernel: Callable[..., Any], population: Population, genomes: Array, passes: float, *arguments: Any
+    kernel: Callable[..., Any],
+    population: Population,
+    genomes: Array,
+    passes: float,
+    *arguments: Any,
 ) -> list[Any]:
     """Run `kernel(graphs, genomes, *arguments, scratch, start, stop)`, on threads if that pays.
 
@@ -87,15 +101,25 @@ def for_each_graph(
     """
     edges, nodes = population.tables["edges"], population.tables["nodes"]
 
-    def scratch() -> Scratch:
-        rows = np.empty((13, nodes.largest + 18), np.uint32)
-        neighbours = np.empty((2, edges.largest + 1), np.uint32)
-        words = np.empty(nodes.largest, np.uint64)
-        return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], words)
+    cost = passes * len(edges["source"]) * len(genomes) / max(len(population), 1)
+    scratch = partial(_scratch, nodes.largest, edges.largest)
+    return spread(
+        kernel, len(genomes), cost, graphs_of(population), genomes, *arguments, scratch=scratch
+    )
 
-    cost = passes * (len(edges) + len(nodes)) * len(genomes) / max(len(population), 1)
-    graphs = graphs_of(population)
-    return spread(kernel, len(genomes), cost, graphs, genomes, *arguments, scratch=scratch)
+
+def _scratch(nodes: int, edges: int) -> Scratch:
+    if nodes > _USUAL_NODES or edges > _USUAL_EDGES:
+        return _allocate(nodes, edges)
+    if not hasattr(_thread, "scratch"):
+        _thread.scratch = _allocate(_USUAL_NODES, _USUAL_EDGES)
+    return _thread.scratch  # type: ignore[no-any-return]
+
+
+def _allocate(nodes: int, edges: int) -> Scratch:
+    rows = np.empty((13, nodes + 2), np.uint32)
+    neighbours = np.empty((2, edges + 1), np.uint32)
+    return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], np.empty(nodes, np.uint64))
 
 
 @inline
@@ -119,12 +143,15 @@ def graph_at(graphs: Graphs, genome: Any) -> Graph:
 @inline
 def first_edge_from(graph: Graph, source: Any, target: Any) -> Any:
     """The row where the edge source→target is, or would be."""
-    low, high = 0, len(graph.source)
-    while low < high:
-        middle = np.uint32((low + high) >> 1)
-        found = graph.target[middle]
-        before = (found < target) | ((found == target) & (graph.source[middle] < source))
-        low, high = (middle + 1 if before else low), (high if before else middle)
+    low: Any
+    low, left, key = 0, len(graph.source), np.int64(target) << 32 | source
+    while left > 0:
+        half = left >> 1
+        middle = np.uint32(low + half)
+        low += (left - half) & -np.int64(
+            (np.int64(graph.target[middle]) << 32 | graph.source[middle]) < key
+        )
+        left = half
     return low
 
 

@@ -66,7 +66,7 @@ def stranded_nodes(population: Population, genomes: Array, lost_edges: Array) ->
     remaining = population.tables["edges"]["enabled"].view(np.uint8).copy()
     remaining[lost_edges] = 0
     marks = np.zeros(len(population.tables["nodes"]), bool)
-    for_each_graph(_mark_stranded_nodes, population, genomes, 3, read_only(remaining), marks)
+    for_each_graph(_mark_stranded_nodes, population, genomes, 5, read_only(remaining), marks)
     return marks
 
 

@@ -29,8 +29,10 @@ def edges_touching(population: Population, genomes: Array, nodes: Array) -> Arra
 
 @kernel
 def _mark_touching(graphs: Graphs, genomes: Array, nodes: Array, marks: Array) -> None:
-    for genome in genomes:
-        graph = graph_at(graphs, genome)
+    for i in range(len(genomes)):
+        if i > 0 and genomes[i] == genomes[i - 1]:
+            continue
+        graph = graph_at(graphs, genomes[i])
         marked, own = nodes[graph.node_start :], marks[graph.edge_start :]
         for edge in range(len(graph.source)):
             own[edge] = marked[graph.source[edge]] | marked[graph.target[edge]]

@@ -37,16 +37,27 @@ class Sizes(NamedTuple):
 NO_SIZES = Sizes(read_only(np.empty(0, np.int32)), read_only(np.empty(0, np.int32)), 0)
 
 
+class _Tally(NamedTuple):
+    """What counting leaves for selecting, by row of the node table."""
+
+    per_block: Array  # At a genome's first rows: its pairs in each block of targets.
+    words: Array  # Shape (blocks, nodes): the first blocks' words; later ones are worked out again.
+
+
 def open_pairs(population: Population, genomes: Array, sizes: Sizes) -> Candidates:
     """The pairs with no enabled edge where one would be legal. A move is (source, target) rows."""
     nodes = population.tables["nodes"]
-    counts, per_block = np.empty(len(genomes), np.int64), np.empty(len(nodes), np.int64)
-    passes = 4 + nodes.largest / _WORD
-    for_each_graph(_count_pairs, population, genomes, passes, sizes, per_block, counts)
+    blocks = -(-nodes.largest // _WORD)
+    kept = min(blocks, 1 + len(population.tables["edges"]) // max(len(nodes), 1))
+    tally = _Tally(np.empty(len(nodes), np.int64), np.empty((kept, len(nodes)), uint64))
+    counts = np.empty(len(genomes), np.int64)
+    for_each_graph(_count_pairs, population, genomes, 7 + blocks, sizes, tally, counts)
 
     def select(places: Array, ranks: Array) -> Array:
-        pairs = np.empty((len(places), 2), np.int64)
-        for_each_graph(_select_pairs, population, genomes[places], 5, sizes, per_block, ranks, pairs)
+        pairs, passes = np.empty((len(places), 2), np.int32), 0.2 if kept == blocks else 6
+        for_each_graph(
+            _select_pairs, population, genomes[places], passes, sizes, tally, ranks, pairs
+        )
         return pairs
 
     return Candidates(counts, select)
@@ -57,7 +68,7 @@ def _count_pairs(
     graphs: Graphs,
     genomes: Array,
     sizes: Sizes,
-    per_block: Array,
+    tally: _Tally,
     counts: Array,
     scratch: Scratch,
     start: int,
@@ -68,11 +79,11 @@ def _count_pairs(
         _prepare(graphs, graph, scratch)
         counts[i] = 0
         for block in range((graph.nodes + _WORD - 1) // _WORD):
-            _open_targets(graphs, graph, sizes, block * _WORD, scratch)
-            count = 0
+            words, count = _words(graph, tally, block, scratch)[0], 0
+            _open_targets(graphs, graph, sizes, block * _WORD, words, scratch)
             for source in range(graph.nodes):
-                count += count_bits(scratch.words[source])
-            per_block[graph.node_start + block] = count
+                count += count_bits(words[source])
+            tally.per_block[graph.node_start + block] = count
             counts[i] += count
 
 
@@ -81,29 +92,38 @@ def _select_pairs(
     graphs: Graphs,
     genomes: Array,
     sizes: Sizes,
-    per_block: Array,
+    tally: _Tally,
     ranks: Array,
     pairs: Array,
     scratch: Scratch,
     start: int,
     stop: int,
 ) -> None:
-    ready_genome, ready_block = -1, -1
+    in_scratch = (-1, -1)
     for i in range(start, stop):
         graph, rank, block = graph_at(graphs, genomes[i]), ranks[i], 0
-        while rank >= per_block[graph.node_start + block]:
-            rank, block = rank - per_block[graph.node_start + block], block + 1
-        if genomes[i] != ready_genome:
+        while rank >= tally.per_block[graph.node_start + block]:
+            rank, block = rank - tally.per_block[graph.node_start + block], block + 1
+        words, kept = _words(graph, tally, block, scratch)
+        if not kept and in_scratch != (genomes[i], block):
+            in_scratch = (genomes[i], block)
             _prepare(graphs, graph, scratch)
-        if genomes[i] != ready_genome or block != ready_block:
-            _open_targets(graphs, graph, sizes, block * _WORD, scratch)
-        ready_genome, ready_block, source = genomes[i], block, 0
-        while rank >= count_bits(scratch.words[source]):
-            rank, source = rank - count_bits(scratch.words[source]), source + 1
-        word = scratch.words[source]
+            _open_targets(graphs, graph, sizes, block * _WORD, words, scratch)
+        source = 0
+        while rank >= count_bits(words[source]):
+            rank, source = rank - count_bits(words[source]), source + 1
+        word = words[source]
         for _ in range(rank):
             word &= word - uint64(1)
         pairs[i, 0], pairs[i, 1] = source, block * _WORD + count_bits(~word & (word - uint64(1)))
+
+
+@inline
+def _words(graph: Graph, tally: _Tally, block: Any, scratch: Scratch) -> tuple[Array, bool]:
+    """Where a block's words go, and whether they are kept there."""
+    if block < len(tally.words):
+        return tally.words[block][graph.node_start :], True
+    return scratch.words, False
 
 
 @inline
@@ -121,10 +141,15 @@ def _bit(node: Any, base: Any) -> Any:
 
 
 @kernel
-def _open_targets(graphs: Graphs, graph: Graph, sizes: Sizes, base: int, scratch: Scratch) -> None:
+def _open_targets(
+    graphs: Graphs, graph: Graph, sizes: Sizes, base: int, words: Array, scratch: Scratch
+) -> None:
     """Set `words[source]` to the targets, of the 64 from `base`, that the source could join."""
-    words, frozen = scratch.words, graphs.frozen[graph.edge_start :]
-    start, stop = first_edge_from(graph, 0, base), first_edge_from(graph, 0, base + _WORD)
+    frozen = graphs.frozen[graph.edge_start :]
+    start = first_edge_from(graph, 0, base) if base else 0
+    stop = (
+        first_edge_from(graph, 0, base + _WORD) if base + _WORD < graph.nodes else len(graph.source)
+    )
     if graphs.fixed_slots:
         words[: graph.nodes] = 0
         for edge in range(start, stop):
@@ -135,7 +160,7 @@ def _open_targets(graphs: Graphs, graph: Graph, sizes: Sizes, base: int, scratch
         return
 
     if graph.acyclic:
-        _ancestors(graph, base, scratch)
+        _ancestors(graph, base, words, scratch)
     else:
         for node in range(graph.nodes):
             words[node] = uint64(0) if graphs.self_loops else _bit(node, base)
@@ -158,9 +183,9 @@ def _open_targets(graphs: Graphs, graph: Graph, sizes: Sizes, base: int, scratch
 
 
 @inline
-def _ancestors(graph: Graph, base: int, scratch: Scratch) -> None:
+def _ancestors(graph: Graph, base: int, words: Array, scratch: Scratch) -> None:
     """Set each node's word to itself and the nodes that reach it: an edge to one is a cycle."""
-    first, neighbours, words = scratch.first[BEHIND], scratch.neighbours[BEHIND], scratch.words
+    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
     for place in range(graph.nodes):
         node = scratch.queue[BEHIND, uint32(graph.nodes - 1 - place)]
         word, link, stop = _bit(node, base), first[node], first[node + uint32(1)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint8, uint32
+from numpy import uint8
 
 from mutatis import Population, Violation
 from mutatis.kernels import Array, inline, kernel
@@ -43,13 +43,18 @@ def graph_violations(population: Population, genomes: Array) -> Iterator[Violati
     encoding: Any = population.encoding
     table, columns = population.tables["nodes"], encoding.schema["nodes"].columns
     nodes = _Nodes(
-        *(table[name] for name in _Nodes._fields[:4]),
+        table["id"],
+        table["gain"],
+        table["activation"],
+        table["aggregation"],
         len(columns["activation"].labels),
         len(columns["aggregation"].labels),
     )
     flags = {name: np.empty(len(population.tables[name]), uint8) for name in ("edges", "nodes")}
     broken = np.empty(len(genomes), bool)
-    for_each_graph(_flag_rows, population, genomes, 5, nodes, flags["edges"], flags["nodes"], broken)
+    for_each_graph(
+        _flag_rows, population, genomes, 6, nodes, flags["edges"], flags["nodes"], broken
+    )
 
     for genome in genomes[broken].tolist():
         view, own = population[genome], {}
@@ -68,8 +73,11 @@ def _cycle(alone: Population, genome: int, stuck: Array) -> Violation:
     """Each stuck node has a stuck successor, so following those must come round."""
     edges = alone.tables["edges"]
     onward = edges["enabled"] & stuck[edges["target"]]
-    successor = dict(zip(edges["source"][onward].tolist(), edges["target"][onward].tolist(), strict=True))
-    node, path = int(stuck.argmax()), {}
+    successor = dict(
+        zip(edges["source"][onward].tolist(), edges["target"][onward].tolist(), strict=True)
+    )
+    path: dict[int, int] = {}
+    node = int(stuck.argmax())
     while node not in path:
         path[node] = len(path)
         node = successor[node]
@@ -95,7 +103,9 @@ def _flag_rows(
         graph = graph_at(graphs, genomes[i])
         flags = node_flags[graph.node_start :]
         faults = _flag_edges(graph, not graphs.self_loops, edge_flags[graph.edge_start :])
-        broken[i] = (faults | _flag_nodes(graph, nodes, flags)) != 0 or graph.nodes < graph.first_hidden
+        broken[i] = (
+            faults | _flag_nodes(graph, nodes, flags)
+        ) != 0 or graph.nodes < graph.first_hidden
         # The search reads by the edges' ends and order, so it needs those to be sound.
         if graph.acyclic and not faults and order_backwards(graph, scratch) < graph.nodes:
             broken[i] = True
@@ -105,21 +115,17 @@ def _flag_rows(
 
 @inline
 def _flag_edges(graph: Graph, no_loops: bool, flags: Array) -> Any:
-    nodes, inputs, faults = uint32(graph.nodes), uint32(graph.inputs), uint8(0)
-    sources, targets = graph.source, graph.target
-    for edge in range(len(sources)):
-        source, target = sources[edge], targets[edge]
-        flags[edge] = uint8(
-            uint8(max(source, target) >= nodes)
-            | uint8(target < inputs) << 1
+    faults, previous = uint8(0), -1
+    for edge in range(len(graph.source)):
+        source, target = graph.source[edge], graph.target[edge]
+        key = np.int64(target) << 32 | source
+        flag = uint8(
+            uint8(max(source, target) >= graph.nodes)
+            | uint8(target < graph.inputs) << 1
             | uint8((source == target) & no_loops) << 2
+            | uint8((key <= previous) & (key >= 0)) << 3
         )
-    later_sources, later_targets, later_flags = sources[1:], targets[1:], flags[1:]
-    for edge in range(len(later_sources)):
-        same = (targets[edge] == later_targets[edge]) & (sources[edge] >= later_sources[edge])
-        later_flags[edge] |= uint8(same | (targets[edge] > later_targets[edge])) << 3
-    for edge in range(len(sources)):
-        faults = uint8(faults | flags[edge])
+        flags[edge], faults, previous = flag, uint8(faults | flag), key
     return faults
 
 
@@ -130,7 +136,9 @@ def _flag_nodes(graph: Graph, nodes: _Nodes, flags: Array) -> Any:
     activations, aggregations = nodes.activation[start:], nodes.aggregation[start:]
     for node in range(graph.nodes):
         misplaced = (node < graph.first_hidden) & (ids[node] != node)
-        unknown = (activations[node] >= nodes.activations) | (aggregations[node] >= nodes.aggregations)
+        unknown = (activations[node] >= nodes.activations) | (
+            aggregations[node] >= nodes.aggregations
+        )
         flag = uint8(
             uint8((node > 0) & (ids[node] <= previous))
             | uint8(misplaced | (ids[node] > LARGEST_ID)) << 1

@@ -18,14 +18,17 @@ WAITING, HAS_IN, HAS_OUT = 0, 1, 2
 
 @kernel
 def link_behind(graph: Graph, scratch: Scratch) -> None:
-    """List each node's predecessors."""
+    """List each node's predecessors, and count the successors that it has WAITING."""
     first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
+    waiting = scratch.per_node[WAITING]
     for node in range(graph.nodes + 1):
-        first[node] = 0
+        first[node], waiting[node] = 0, 0
     count = uint32(0)
     for edge in range(len(graph.source)):
-        neighbours[count] = graph.source[edge]
-        count = uint32(count + graph.enabled[edge])
+        source, enabled = graph.source[edge], graph.enabled[edge]
+        neighbours[count] = source
+        waiting[source] += enabled
+        count = uint32(count + enabled)
         first[graph.target[edge] + uint32(1)] = count
     count = uint32(0)
     for node in range(graph.nodes + 1):
@@ -61,10 +64,6 @@ def order_backwards(graph: Graph, scratch: Scratch) -> int:
     link_behind(graph, scratch)
     first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
     queue, waiting = scratch.queue[BEHIND], scratch.per_node[WAITING]
-    for node in range(graph.nodes):
-        waiting[node] = 0
-    for edge in range(len(graph.source)):
-        waiting[graph.source[edge]] += graph.enabled[edge]
     head, tail = uint32(0), uint32(0)
     for node in range(graph.nodes):
         queue[tail] = node
@@ -113,12 +112,11 @@ def reach(graph: Graph, direction: Any, scratch: Scratch) -> int:
 
 
 @kernel
-def reach_both_ways(graph: Graph, scratch: Scratch) -> None:
+def reach_both_ways(graph: Graph, scratch: Scratch) -> tuple[int, int]:
     """Number the nodes that inputs reach (AHEAD), and those that reach an output (BEHIND)."""
     link_ahead(graph, scratch)
     link_behind(graph, scratch)
-    for direction in range(2):
-        reach(graph, direction, scratch)
+    return reach(graph, np.int64(AHEAD), scratch), reach(graph, np.int64(BEHIND), scratch)
 
 
 @inline

@@ -6,7 +6,14 @@ import numpy as np
 
 from mutatis import Population
 from mutatis.kernels import Array, inline, kernel
-from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, edge_row, for_each_graph, graph_at
+from mutatis_plugins.topology.graphs import (
+    Graph,
+    Graphs,
+    Scratch,
+    edge_row,
+    for_each_graph,
+    graph_at,
+)
 from mutatis_plugins.topology.search import is_spare, mark_ends
 
 
@@ -74,14 +81,23 @@ def _chain_spares(graphs: Graphs, graph: Graph, layer: Array, scratch: Scratch) 
 
 @inline
 def _lowest(
-    graphs: Graphs, graph: Graph, layer: Array, joined: Array, source: Any, target: Any, scratch: Scratch
+    graphs: Graphs,
+    graph: Graph,
+    layer: Array,
+    joined: Array,
+    source: Any,
+    target: Any,
+    scratch: Scratch,
 ) -> Any:
     frozen = graphs.frozen[graph.edge_start :]
     for between in range(1, len(joined) - 1):
         if joined[layer[source], between] and joined[between, layer[target]]:
             node = np.int64(scratch.queue[0, between])
             while node:
-                if not frozen[edge_row(graph, source, node)] | frozen[edge_row(graph, node, target)]:
+                if (
+                    not frozen[edge_row(graph, source, node)]
+                    | frozen[edge_row(graph, node, target)]
+                ):
                     return node
                 node = np.int64(scratch.queue[1, node])
     return 0

@@ -1,0 +1,1 @@
+"""The built-in tasks, each with an experiment of its own."""

@@ -1,0 +1,40 @@
+"""Exclusive or: the smallest problem that needs a hidden node."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from mutatis import Population, decode
+from mutatis.extension import Encoding, Task
+from mutatis.kernels import Array
+from mutatis_plugins.encodings.network import network_misfit
+
+_INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], float)
+_ANSWERS = np.array([0, 1, 1, 0], float)
+
+
+@attrs.frozen(kw_only=True)
+class Xor(Task):
+    """Exclusive or. Fitness is 4 less the squared errors over the four rows, and 3.9 solves it."""
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        return network_misfit(encoding, (2, 1))
+
+    def evaluate(self, population: Population, seeds: Array) -> Array:
+        errors = decode(population)(_INPUTS)[:, :, 0] - _ANSWERS
+        return 4 - (errors**2).sum(axis=1)  # type: ignore[no-any-return]
+
+    def goal(self) -> Mapping[str, Any]:
+        return {"direction": "maximize", "target": 3.9}
+
+    def experiment(self) -> Mapping[str, Any]:
+        return {
+            "encoding": {"name": "graph", "inputs": 2, "outputs": 1},
+            "evolution": {"population": 150, "evaluations": 200_000},
+            "steps": [
+                {"operator": "gaussian", "rate": 0.5, "sigma_base": 0.4, "newborn_sigma": 1.0},
+                {"one_of": {"add_edge": 4, "split_edge": 2, "remove_edge": 1}, "probability": 0.4},
+            ],
+        }

@@ -1,0 +1,45 @@
+"""The `mutatis` command. Results go to stdout; progress, logs and errors go to stderr."""
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mutatis.cli import candidates, check, mutate, plugins, run
+from mutatis.errors import MutatisError
+
+app = typer.Typer(
+    help="The mutation engine for neuroevolution.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run.run, mutate.mutate, candidates.candidates, check.check, plugins.plugins):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mutatis {version('mutatis')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    sys.path.append(str(Path.cwd()))  # For `module:object` names.
+
+
+def main() -> None:
+    """Run a command. A user's error exits with 2, and shows no traceback."""
+    try:
+        app()
+    except MutatisError as error:
+        print(f"error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        sys.exit(2)

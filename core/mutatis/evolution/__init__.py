@@ -1,0 +1,1 @@
+"""A small evolutionary loop, and the experiments that run on it."""

@@ -1,0 +1,74 @@
+"""Users' fitness functions, as tasks."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from mutatis.errors import MutatisError
+from mutatis.extension import discovery
+from mutatis.extension.decoder import decode
+from mutatis.extension.settings import build
+from mutatis.extension.task import Task
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def batched(function: _Function) -> _Function:
+    """Declare that a fitness function is `f(phenotypes, seeds)` and scores a whole population."""
+    function.takes_batch = True  # type: ignore[attr-defined]
+    return function
+
+
+@attrs.frozen
+class FunctionTask(Task):
+    """Scores each decoded genome with `function(phenotype, rng)`, or all with a batched one."""
+
+    function: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", "fitness")
+
+    def evaluate(self, population: Population, seeds: Array) -> Array:
+        phenotypes = decode(population)
+        if getattr(self.function, "takes_batch", False):
+            return self.function(phenotypes, seeds)  # type: ignore[no-any-return]
+        fitness = np.empty(len(population))
+        for genome, seed in enumerate(seeds.tolist()):
+            try:
+                score = self.function(phenotypes[genome], np.random.default_rng(seed))
+            except Exception as error:
+                error.add_note(
+                    f"Raised while {self.name} scored genome {genome}, with seed {seed}."
+                )
+                raise
+            fitness[genome] = self._number(score)
+        return fitness
+
+    def _number(self, score: Any) -> float:
+        try:
+            return float(score.item() if hasattr(score, "item") else score)
+        except (TypeError, ValueError, RuntimeError):
+            raise MutatisError(f"{self.name} must return one number, got {score!r:.60}.") from None
+
+
+def as_task(task: Any) -> Task:
+    """The task that a name, a table of settings, a function or a task stands for."""
+    settings: dict[str, Any] = {}
+    if isinstance(task, Mapping):
+        settings = dict(task)
+        task = settings.pop("name", None)
+    name = task
+    if isinstance(task, str):
+        task = discovery.find("task", task)
+    if isinstance(task, type) and issubclass(task, Task):
+        return build(task, str(name), settings)
+    if settings:
+        raise MutatisError(f"the task {name!r} takes no settings, got {', '.join(settings)}.")
+    if not (isinstance(task, Task) or callable(task)):
+        raise MutatisError(f"task must be a task's name, or module:function, got {name!r:.60}.")
+    return task if isinstance(task, Task) else FunctionTask(task)

@@ -1,0 +1,91 @@
+"""The rows of the speed table. Each yields its comparisons."""
+
+import tracemalloc
+
+import numpy as np
+
+import mutatis as mt
+from mutatis.kernels.threads import thread_limit
+from tests.benchmarks import graph_peers
+from tests.benchmarks.graphs import SIZES, population
+from tests.benchmarks.timing import Line, compare, ours, race
+
+GRAPH_CHILD = mt.Mutator(
+    mt.operator("gaussian", rate=0.8), mt.one_of(["add_edge", "split_edge", "remove_edge"])
+)
+
+
+def _mutating(mutator, parents, items, **options):
+    rng = np.random.default_rng(1)
+    return ours(lambda workers: mutator.mutate(parents, rng, workers=workers, **options), items)
+
+
+def _flat_parents():
+    return mt.encoding("flat", genes=1000).create(1000, np.random.default_rng(1))
+
+
+def graph_child():
+    for name, size in SIZES.items():
+        peers = {
+            "neat-python": graph_peers.neat_child(name),
+            "MultiNEAT": graph_peers.multineat_child(name),
+        }
+        seconds = race(_mutating(GRAPH_CHILD, population(name), size.genomes) | peers)
+        yield compare(f"graph child, {name}", "µs a child", seconds, "neat-python", 200)
+        yield compare(f"graph child, {name}", "µs a child", seconds, "MultiNEAT", 5)
+
+
+def flat_child(rate, target):
+    from tests.benchmarks.flat_peers import flat_jobs  # torch and JAX take seconds to import.
+
+    parents, mutator = _flat_parents(), mt.Mutator(mt.operator("gaussian", rate=rate))
+    peers = flat_jobs(mt.decode(parents), rate)
+    seconds = race(_mutating(mutator, parents, 1_000_000) | peers)
+    for place, peer in enumerate(sorted(peers, key=seconds.get)):
+        work = f"flat Gaussian, rate {rate}"
+        yield compare(work, "ns a gene", seconds, peer, None if place else target)
+
+
+def decode_and_run():
+    for rows, target in ((1, 10), (256, 400)):
+        for name, size in SIZES.items():
+            inputs = np.random.default_rng(1).uniform(-1, 1, (rows, size.inputs))
+
+            def run(workers, genomes=population(name), inputs=inputs):  # noqa: B008
+                thread_limit.set(workers)
+                return mt.decode(genomes)(inputs)
+
+            peer = {"neat-python": graph_peers.neat_rows(name, inputs)}
+            seconds = race(ours(run, size.genomes * rows) | peer)
+            thread_limit.set(0)
+            work = f"decode and run {rows} row{'s' * (rows > 1)}, {name}"
+            yield compare(work, "µs a row", seconds, "neat-python", target)
+
+
+def memory():
+    flat, graphs = _flat_parents(), population("L")
+    genes, edges = flat.tables["genes"], graphs.tables["edges"]
+    yield Line(
+        "flat genome", "bytes a gene", genes["value"].nbytes / len(genes), None, "limit", 4, 1
+    )
+    yield Line("graph, L", "bytes an edge", graphs.nbytes / len(edges), None, "limit", 24, 1)
+    calls = {f"graph child, {name}": (GRAPH_CHILD, population(name)) for name in SIZES}
+    for work, (mutator, parents) in (calls | {"flat Gaussian": (mt.preset("basic"), flat)}).items():
+        rng = np.random.default_rng(1)
+        mutator.mutate(parents, rng)
+        tracemalloc.start()  # Kernels allocate nothing, so numpy's allocations are all there is.
+        children = mutator.mutate(parents, rng).children
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        yield Line(
+            f"peak of a {work}", "times the children", peak / children.nbytes, None, "limit", 4, 1
+        )
+
+
+ROWS = {
+    "1": graph_child,
+    "2": lambda: flat_child(1, 5),
+    "3": lambda: flat_child(0.05, 2.5),
+    "4": decode_and_run,
+    "memory": memory,
+}

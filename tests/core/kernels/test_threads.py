@@ -1,0 +1,42 @@
+import multiprocessing
+import threading
+
+import pytest
+
+from mutatis.kernels.threads import spread, thread_limit
+
+
+@pytest.fixture(autouse=True)
+def four_threads():
+    token = thread_limit.set(4)
+    yield
+    thread_limit.reset(token)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 1001])
+def test_the_ranges_cover_the_work_once(count):
+    assert [i for span in spread(range, count, 1e9) for i in span] == list(range(count))
+
+
+def test_a_small_job_stays_on_the_calling_thread():
+    assert spread(lambda *_: threading.get_ident(), 1000, 1e3) == [threading.get_ident()]
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        spread(lambda start, stop: 1 / (stop - 100), 100, 1e9)
+
+
+def _all_four_meet():
+    barrier = threading.Barrier(4, timeout=20)
+    assert sorted(spread(lambda *_: barrier.wait(), 400, 1e9)) == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
+def test_threads_run_together_before_and_after_a_fork():
+    _all_four_meet()
+    child = multiprocessing.get_context("fork").Process(target=_all_four_meet)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -1,0 +1,111 @@
+"""Each candidate set equals a brute-force search, and each move has the stated effect."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mutatis as mt
+from tests.oracles import Oracle, frozen_genes
+from tests.samples import WIRED, copies, enabled_pairs, grown, untidy
+
+pytestmark = pytest.mark.bounds
+
+OPERATORS = ["add_edge", "split_edge", "remove_edge", "remove_node"]
+
+
+@pytest.fixture(scope="module", params=WIRED)
+def parents(request):
+    encoding, rng = WIRED[request.param], np.random.default_rng(5)
+    return mt.concatenate([untidy(encoding, 120, rng), grown(encoding, 30, rng)])
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_candidates_equal_a_brute_force_search(parents, operator):
+    moves = mt.candidates(parents, operator)
+    for genome, own in zip(parents, moves, strict=True):
+        assert sorted(own) == sorted(getattr(Oracle(genome), operator)()), genome.to_dict()
+    assert moves.counts.any() or (operator, parents.encoding) == (
+        "split_edge",
+        WIRED["masked-no-skip"],
+    )
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_candidates_are_right_past_one_word_of_nodes(operator, recurrent, rng):
+    encoding = mt.encoding("graph", inputs=3, outputs=2, recurrent=recurrent)
+    population = untidy(encoding, 12, rng, most_hidden=170, frozen=0.01)
+    sizes, edges = (population.tables[name].sizes for name in ("nodes", "edges"))
+    # The sparsest is alone, so that its later blocks are not kept between counting and drawing.
+    for index in (sizes.argmax(), np.where(sizes > 128, edges, 10**6).argmin()):
+        alone = population[[index]]
+        assert sizes[index] > 128
+        assert sorted(mt.candidates(alone, operator)[0]) == sorted(
+            getattr(Oracle(alone[0]), operator)()
+        )
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_each_move_has_its_effect_and_no_other(parents, operator, rng):
+    offspring = mt.Mutator(operator).mutate(parents, rng)
+    for parent, child, record in zip(parents, offspring.children, offspring.records, strict=True):
+        before, after, (step,) = Oracle(parent), Oracle(child), record.steps
+        assert frozen_genes(child) == frozen_genes(parent)
+        expected = enabled_pairs(parent)
+        if step.operator is None:
+            assert not getattr(before, operator)()
+            assert step.reason.startswith("no legal move")
+            assert (after.nodes, after.edges) == (before.nodes, before.edges)
+        elif operator == "add_edge":
+            expected |= {tuple(step.move)}
+            assert after.edges[tuple(step.move)].born == child.generation
+            assert step.changed == 1
+        elif operator == "split_edge":
+            source, target = step.move
+            (new,) = (after.hidden - after.spare) - (before.hidden - before.spare)
+            expected = expected - {(source, target)} | {(source, new), (new, target)}
+            assert (after.edges[source, new].weight, after.nodes[new].bias) == (1, 0)
+            assert after.edges[new, target].weight == before.edges[source, target].weight
+            assert after.nodes[new].born == child.generation
+            assert not before.spare or new == before.fitting_spares(source, target)[0]
+            assert step.changed == 4
+        else:
+            lost = (
+                {"edges": [tuple(step.move)]}
+                if operator == "remove_edge"
+                else {"nodes": [step.move]}
+            )
+            remaining, swept = before.without(**lost)
+            expected = set(remaining.edges)
+            assert set(step.notes.get("swept", [])) == swept
+            assert parents.encoding.fixed_slots or after.nodes.keys() == set(remaining.nodes)
+        assert enabled_pairs(child) == expected
+        kept = expected & enabled_pairs(parent)
+        assert all(after.edges[pair] == before.edges[pair] for pair in kept)
+
+
+@pytest.mark.parametrize("name", ["graph", "masked"])
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_draws_are_uniform_over_the_candidates(name, operator, rng):
+    population = grown(WIRED[name], 40, rng)
+    parent = population[[mt.candidates(population, operator).counts.argmax()]]
+    moves = [str(move) for move in mt.candidates(parent, operator)[0]]
+    records = mt.Mutator(operator).mutate(copies(parent, 3000), rng).records
+    drawn = Counter(str(record.steps[0].move) for record in records)
+    assert len(moves) > 2
+    assert drawn.keys() == set(moves)
+    assert stats.chisquare(list(drawn.values())).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("settings", "law"),
+    [({}, stats.norm(0, 0.05)), ({"distribution": "uniform"}, stats.uniform(-0.1, 0.2))],
+)
+def test_new_edges_have_small_weights(settings, law, rng):
+    parents = mt.encoding("graph", inputs=2, outputs=2, wiring="none").create(20_000, rng)
+    children = mt.Mutator(mt.operator("add_edge", **settings)).mutate(parents, rng).children
+    edges = children.tables["edges"]
+    assert stats.kstest(edges["weight"], law.cdf).pvalue > 1e-3
+    assert stats.pearsonr(edges["weight"], edges["source"] + 2 * edges["target"]).pvalue > 1e-3
