@@ -38,6 +38,11 @@ class Oracle:
         )
 
     def allows(self, source, target):
+        if self.encoding.name == "conv":
+            one, other = self.nodes[source], self.nodes[target]
+            sides = one.height - other.height + 1, one.width - other.width + 1
+            if min(sides) < 1 or max(sides) > (self.encoding.max_kernel or 999):
+                return False
         return target not in self.inputs and (source != target or self.encoding.self_loops)
 
     def has_room(self, edges, nodes=0):
@@ -112,6 +117,63 @@ class Oracle:
 
     def remove_node(self):
         return [node for node in self.hidden - self.spare if self.without(nodes=[node])]
+
+    def bypass(self, node):
+        ends = ([n for n in side[node] if n != node] for side in (self.graph.pred, self.graph.succ))
+        return list(itertools.product(*ends))
+
+    def dissolve_node(self):
+        def is_legal(node):
+            pairs = self.bypass(node)
+            new = [pair for pair in pairs if not self.graph.has_edge(*pair)]
+            lost = sum(node in pair for pair in self.graph.edges)
+            heirs = [self.nodes[heir] for heir in self.graph.succ[node]]
+            return (
+                not self.touches_frozen([pair for pair in pairs if pair in self.edges], {node})
+                and all(map(self.is_open, new))
+                and self.has_room(len(new) - lost)
+                and not (self.nodes[node].bias and any(heir.frozen for heir in heirs))
+                and {each.aggregation for each in (self.nodes[node], *heirs)} == {"sum"}
+            )
+
+        return list(filter(is_legal, self.live(self.graph)))
+
+    def mutate_activation(self):
+        return [
+            [node, activation]
+            for node in (self.hidden | self.outputs) - self.spare
+            for activation in self.encoding.activation_pool
+            if activation != self.nodes[node].activation and not self.nodes[node].frozen
+        ]
+
+    def union(self, mate):
+        """The enabled edges after a union with another oracle's genome, and those skipped."""
+        graph, skipped = self.graph.copy(), []
+        graph.remove_nodes_from(self.spare)
+        shapes = [
+            {i: [vars(n).get(s) for s in ("height", "width")] for i, n in o.nodes.items()}
+            for o in (self, mate)
+        ]
+        barred = {n for n in self.spare if self.nodes[n].frozen}
+        barred |= {n for n in self.nodes.keys() & mate.nodes if shapes[0][n] != shapes[1][n]}
+        for pair in sorted(mate.graph.edges - self.graph.edges, key=lambda pair: pair[::-1]):
+            trial = graph.copy()
+            trial.add_edge(*pair)
+            if (
+                not barred & set(pair)
+                and not (pair in self.edges and self.edges[pair].frozen)
+                and trial.size() <= (self.encoding.max_edges or 999)
+                and len(trial) <= max(self.encoding.max_nodes or 999, len(graph))
+                and (self.encoding.recurrent or nx.is_directed_acyclic_graph(trial))
+            ):
+                graph = trial
+            else:
+                skipped.append(list(pair))
+        feeding = set().union(*(nx.ancestors(graph, node) for node in self.outputs))
+        graph.remove_nodes_from(
+            set(graph) - (self.nodes.keys() - self.spare) - (self.fed(graph) & feeding)
+        )
+        return set(graph.edges), skipped
 
 
 def frozen_genes(genome):

@@ -34,6 +34,12 @@ def untidy_genome(
 ):
     """A legal genome such as other tools make: dead nodes, outputs as sources, frozen genes."""
     ports = encoding.inputs + encoding.outputs
+    if encoding.name == "conv":  # Sizes tie edges to nodes, so grow one and then freeze parts.
+        genome = grown(encoding, 1, rng, generations=rng.integers(12))[0].to_dict()
+        return genome | {
+            t: [row | {"frozen": rng.random() < frozen} for row in genome[t]]
+            for t in ("nodes", "edges")
+        }
     if encoding.fixed_slots:
         ids = list(range(sum(encoding.layers)))
         pairs = list(
@@ -84,6 +90,10 @@ def grown(encoding, count, rng, generations=8):
 
 
 WIRED = {
+    "conv": mt.encoding("conv", image=[2, 7, 5], classes=3, hidden_channels=2),
+    "conv-narrow": mt.encoding(
+        "conv", image=[8, 8], classes=1, hidden_channels=2, max_kernel=4, max_edges=7
+    ),
     "graph": mt.encoding("graph", inputs=2, outputs=2),
     "graph-capped": mt.encoding("graph", inputs=2, outputs=1, max_edges=7, max_nodes=6),
     "recurrent": mt.encoding("graph", inputs=2, outputs=2, recurrent=True),

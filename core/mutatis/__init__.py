@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import encoding
     from mutatis.genome.files import load, save
     from mutatis.genome.legality import check
+    from mutatis.genome.payload import from_payload, to_payload
     from mutatis.genome.population import Population, concatenate
+    from mutatis.mutation.brood import propose_batch
     from mutatis.mutation.listing import candidates
     from mutatis.mutation.mutator import Mutator, preset
     from mutatis.mutation.records import Offspring, Record
@@ -43,12 +45,15 @@ __all__ = [
     "decode",
     "encoding",
     "evolve",
+    "from_payload",
     "load",
     "one_of",
     "operator",
     "preset",
+    "propose_batch",
     "repeat",
     "save",
+    "to_payload",
 ]
 
 __getattr__, __dir__ = exports(
@@ -65,6 +70,8 @@ __getattr__, __dir__ = exports(
         "mutatis.genome.files": ["load", "save"],
         "mutatis.genome.legality": ["check"],
         "mutatis.genome.population": ["Population", "concatenate"],
+        "mutatis.genome.payload": ["from_payload", "to_payload"],
+        "mutatis.mutation.brood": ["propose_batch"],
         "mutatis.mutation.listing": ["candidates"],
         "mutatis.mutation.mutator": ["Mutator", "preset"],
         "mutatis.mutation.records": ["Offspring", "Record"],

@@ -2,10 +2,12 @@
 
 import os
 import secrets
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mutatis.errors import MutatisError
 
@@ -57,3 +59,14 @@ def claim_folder(folder: Path) -> Iterator[None]:
         claim.unlink(missing_ok=True)
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """The arrays of an NPZ file. Nothing is unpickled."""
+    import numpy as np
+
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return dict(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise MutatisError(f"it is cut short or damaged ({error}). Write it again.") from None

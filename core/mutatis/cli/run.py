@@ -66,6 +66,8 @@ def run(
         f"{result.evaluations:,} evaluations, with best fitness {_figure(result.best_fitness)}.\n"
         f"Seed {result.seed}, digest {result.digest}."
     )
+    for name, figure in result.report.items():
+        print(f"{name.replace('_', ' ').capitalize()}: {figure:.4g}")
     print(f"Champion: {folder / 'champion.json'}" if result.champion else "No fitness was finite.")
 
 

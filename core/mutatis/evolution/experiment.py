@@ -12,17 +12,17 @@ import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, unknown
-from mutatis.evolution.fitness import as_task
+from mutatis.evolution.fitness import as_task, evaluate
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.settings import build, checked, text, whole
+from mutatis.extension.settings import build, checked, text
 from mutatis.extension.task import Task
 from mutatis.genome.files import load
 from mutatis.genome.population import Population
-from mutatis.kernels.threads import thread_limit
+from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.plan import read_steps
 from mutatis.storage import reading
@@ -41,6 +41,7 @@ class Result:
     best_fitness: float | None
     seed: int
     digest: str
+    report: Mapping[str, float]
     champion: Population | None = attrs.field(repr=False)
     population: Population = attrs.field(repr=False)
 
@@ -55,7 +56,11 @@ def read_experiment(source: Any) -> dict[str, Any]:
         return dict(source)
     named = isinstance(source, str) and not source.lower().endswith(".toml")
     if not isinstance(source, str | os.PathLike) or (named and _is_task(str(source))):
-        return {"task": source, **copy.deepcopy(dict(as_task(source).experiment()))}
+        # The encoding is left to `set_up`, because it may depend on the task's settings.
+        own = {
+            key: value for key, value in as_task(source).experiment().items() if key != "encoding"
+        }
+        return {"task": {"name": source} if named else source, **copy.deepcopy(own)}
     path = Path(source)
     if named and not path.is_file():
         choices = unknown("experiment", source, discovery.names("task"))
@@ -69,6 +74,11 @@ def read_experiment(source: Any) -> dict[str, Any]:
     allow_imports_from(path.parent)
     if isinstance(settings.get("start"), str):
         settings["start"] = str(path.parent / settings["start"])
+    if isinstance(settings.get("task"), str):
+        settings["task"] = {"name": settings["task"]}
+    for key, value in settings["task"].items() if isinstance(settings.get("task"), dict) else ():
+        if key != "name" and isinstance(value, str) and (path.parent / value).is_file():
+            settings["task"][key] = str(path.parent / value)
     return settings
 
 
@@ -90,9 +100,7 @@ def set_up(settings: Mapping[str, Any]) -> tuple[Task, Evolution]:
         if key not in _KEYS:
             raise MutatisError(f"experiment: {unknown('key', key, _KEYS)}")
     if "task" not in settings:
-        raise MutatisError(
-            'the experiment has no task. Add task = "module:function", or name a built-in.'
-        )
+        raise MutatisError('the experiment has no task. Add one, as in task = "module:function".')
     task = as_task(settings["task"])
     start = _start(settings, task)
     loop = settings.get("evolution", {})
@@ -105,7 +113,8 @@ def set_up(settings: Mapping[str, Any]) -> tuple[Task, Evolution]:
     evolution = Evolution(start, mutator, seed=settings.get("seed"), **loop)
     if reason := task.misfit(evolution.encoding):
         raise MutatisError(
-            f"the task {task.name!r} does not fit this {evolution.encoding.name} encoding: {reason}."
+            f"the task {task.name!r} does not fit this {evolution.encoding.name} encoding: "
+            f"{reason}."
         )
     return task, evolution
 
@@ -122,9 +131,11 @@ def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
             if isinstance(start, Population)
             else load(checked("experiment", "start", text, start))
         )
-    encoding = settings.get("encoding", task.experiment().get("encoding"))
+    encoding = settings.get("encoding", {})
     if isinstance(encoding, Encoding):
         return encoding
+    if isinstance(encoding, Mapping) and "name" not in encoding:
+        encoding = {**task.experiment().get("encoding", {}), **encoding}
     if not isinstance(encoding, Mapping) or "name" not in encoding:
         raise MutatisError(
             'the experiment needs an encoding, as in encoding = {name = "graph", inputs = 4, '
@@ -135,14 +146,11 @@ def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
 
 def run(task: Task, evolution: Evolution, workers: int, observe: Observer | None) -> Result:
     """Ask, evaluate and tell until the loop is done."""
-    limit = thread_limit.set(checked("evolve", "workers", whole(0), workers))
-    try:
+    with limited_to(workers):
         while not evolution.done:
-            statistics = evolution.tell(task.evaluate(evolution.ask(), evolution.seeds))
+            statistics = evolution.tell(*evaluate(task, evolution.ask(), evolution.seeds))
             if observe:
                 observe(statistics)
-    finally:
-        thread_limit.reset(limit)
     assert evolution.population is not None
     return Result(
         evolution.solved,
@@ -151,6 +159,9 @@ def run(task: Task, evolution: Evolution, workers: int, observe: Observer | None
         evolution.best_fitness,
         evolution.seed,
         evolution.population.digest(),
+        task.report(evolution.champion, evolution.evaluations, evolution.seed)
+        if evolution.champion
+        else {},
         evolution.champion,
         evolution.population,
     )

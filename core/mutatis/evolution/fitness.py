@@ -18,7 +18,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def batched(function: _Function) -> _Function:
-    """Declare that a fitness function is `f(phenotypes, seeds)` and scores a whole population."""
+    """Declare that a fitness function is `f(phenotypes, seeds)` and scores a whole population.
+
+    If it trains them, it may return (fitness, population), as `tell` takes them.
+    """
     function.takes_batch = True  # type: ignore[attr-defined]
     return function
 
@@ -72,3 +75,11 @@ def as_task(task: Any) -> Task:
     if not (isinstance(task, Task) or callable(task)):
         raise MutatisError(f"task must be a task's name, or module:function, got {name!r:.60}.")
     return task if isinstance(task, Task) else FunctionTask(task)
+
+
+def evaluate(task: Task, population: Population, seeds: Array) -> tuple[Any, Population | None]:
+    """The arguments of `tell`: the fitness, and the genomes if the task changed them."""
+    scored: Any = task.evaluate(population, seeds)
+    if isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population):
+        return scored
+    return scored, None

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from mutatis import log
 from mutatis.errors import MutatisError
+from mutatis.evolution.breeding import Proposal, Standing, Streams, by_broods, by_selection
 from mutatis.evolution.selection import Select, settled_size, tournament
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.preset import Brood
 from mutatis.extension.settings import build, checked, whole
 from mutatis.genome.legality import check, require_legal
 from mutatis.genome.population import (
@@ -24,35 +27,22 @@ from mutatis.genome.population import (
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import require_generator
 from mutatis.kernels.rows import read_only
+from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.mutator import Mutator, StepLike
-from mutatis.mutation.records import Records
-
-_NOBODY = np.empty(0, np.int64)
-
-
-class Streams(NamedTuple):
-    """Separate generators, so that a change in one part of the loop does not shift the others."""
-
-    initialisation: np.random.Generator
-    selection: np.random.Generator
-    mutation: np.random.Generator
-    evaluation: np.random.Generator
+from mutatis.mutation.plan import as_plan
 
 
 class _Question(NamedTuple):
-    """What `ask` gave out, children first, and what `tell` needs to go with its answer."""
-
     genomes: Population
     seeds: Array
-    records: Records | None
-    parents: Array  # Of the children, in the last population.
-    survivors: Array  # Those of the last population that pass on with their fitness.
+    proposal: Proposal
 
 
 class Evolution:
     """A population under selection: `ask` for genomes, score them, and `tell` the scores.
 
     start: an encoding, for random founders; or genomes, which mutated copies bring up to size.
+    mutator: a step or a mutator; or a brood, for the loop's brood mode.
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
     select: replaces the tournament: select(scores, count, rng) gives the parents' indices.
     settings: as in an experiment's `evolution` table.
@@ -80,8 +70,12 @@ class Evolution:
                     "genomes. Give at least one, and no more than `population`."
                 )
         self.encoding = start if isinstance(start, Encoding) else start.encoding
-        self.mutator = Mutator(mutator)
-        self.mutator.plan(self.encoding)
+        self.plan = as_plan(mutator)
+        if isinstance(self.plan, Brood):
+            kinds_of(self.plan, self.encoding, 0)
+        else:
+            self.settings.require_room()
+            self.plan.plan(self.encoding)
         self.seed = _resolve_seed(seed)
         self.generation = self.evaluations = 0
         self.population: Population | None = None
@@ -120,27 +114,29 @@ class Evolution:
     def ask(self) -> Population:
         """The genomes that need a fitness: children, immigrants and, if it is noisy, elites."""
         if self._question is None:
-            self._question = (
-                self._found() if self.population is None else self._breed(self.population)
-            )
+            proposal = self._found() if self.population is None else self._breed(self.population)
+            genomes = concatenate(proposal.parts) if len(proposal.parts) > 1 else proposal.parts[0]
+            seeds = self._streams.evaluation.integers(2**53, size=len(genomes))
+            self._question = _Question(genomes, read_only(seeds), proposal)
         return self._question.genomes
 
     def tell(self, fitness: ArrayLike, population: Population | None = None) -> Statistics:
         """Take a fitness for each genome of `ask`, and the genomes, if evaluation changed them."""
-        question = self._asked()
-        scores = _as_fitness(fitness, len(question.genomes))
-        genomes = question.genomes
+        genomes, _, (_, records, parents, survivors) = self._asked()
+        values = _as_fitness(fitness, len(genomes))
         if population is not None:
-            genomes = _legal_returns(genomes, population, scores)
-        before = self._scores(self.fitness[question.parents])
-        improved = self._scores(scores[: len(before)]) > before
+            genomes = _legal_returns(genomes, population, values)
+        improved = self._scores(values[: len(parents)]) > self._scores(self.fitness[parents])
+        self.evaluations += len(values)
 
-        if self.population is not None and len(question.survivors):
-            genomes = concatenate([genomes, self.population[question.survivors]])
-        self.population, self._question = genomes, None
-        self.fitness = read_only(np.concatenate([scores, self.fitness[question.survivors]]))
-        self.evaluations += len(scores)
-        self._crown(genomes)
+        if self.population is not None and len(survivors):
+            genomes = concatenate([genomes, self.population[survivors]])
+        values = np.concatenate([values, self.fitness[survivors]])
+        self._crown(genomes, values)
+        if len(genomes) > self.settings.population:
+            kept = self._standing(genomes, values).ranking()[: self.settings.population]
+            genomes, values = genomes[kept], values[kept]
+        self.population, self.fitness, self._question = genomes, read_only(values), None
         if self.controller:
             self.controller = self.controller.update(improved)
         statistics = Statistics.of(
@@ -149,7 +145,7 @@ class Evolution:
             direction=self.settings.direction,
             generation=self._epoch + self.generation,
             evaluations=self.evaluations,
-            records=question.records,
+            records=records,
             improved=improved,
         )
         self.generation += 1
@@ -166,8 +162,8 @@ class Evolution:
         """Fitness such that more is better, and NaN and both infinities are worst."""
         return np.where(np.isfinite(fitness), self.settings.sign * fitness, -np.inf)
 
-    def _crown(self, population: Population) -> None:
-        scores = self._scores(self.fitness)
+    def _crown(self, population: Population, fitness: Array) -> None:
+        scores = self._scores(fitness)
         best = int(scores.argmax())
         # With noise, the best score ever seen is the luckiest one, so it has to be earned again.
         if np.isfinite(scores[best]) and (
@@ -175,70 +171,38 @@ class Evolution:
             or self.settings.noisy
             or scores[best] > self.settings.sign * self.best_fitness
         ):
-            self.champion, self.best_fitness = population[[best]], float(self.fitness[best])
+            self.champion, self.best_fitness = population[[best]], float(fitness[best])
 
-    def _found(self) -> _Question:
+    def _found(self) -> Proposal:
         size, rng = self.settings.population, self._streams.initialisation
         if isinstance(self._start, Encoding):
-            return self._pose([self._start.create(size, rng)], None, _NOBODY, _NOBODY)
-        given = self._start
-        copies = given[np.arange(size - len(given)) % len(given)]
-        mates = given[rng.integers(len(given), size=len(copies))]
-        children = self.mutator.mutate(copies, rng, mates=mates, generation=self._epoch).children
-        return self._pose([given, children], None, _NOBODY, _NOBODY)
+            return Proposal([self._start.create(size, rng)])
+        copies = self._start[np.arange(size - len(self._start)) % len(self._start)]
+        if isinstance(self.plan, Mutator):
+            mates = self._start[rng.integers(len(self._start), size=len(copies))]
+            copies = self.plan.mutate(copies, rng, mates=mates, generation=self._epoch).children
+        return Proposal([self._start, copies])
 
-    def _breed(self, population: Population) -> _Question:
-        settings, streams = self.settings, self._streams
-        scores, generation = self._scores(self.fitness), self._epoch + self.generation
-        if settings.size_penalty:
-            sizes = settled_size(population, generation - 1, settings.newborn_age)
-            scores -= settings.size_penalty * sizes
-        # Children stand first, so on a tie they displace elites, and the search can drift.
-        ranking = np.argsort(-scores, kind="stable")
-        finite = np.flatnonzero(np.isfinite(scores))
-        elites = ranking[: min(settings.elite_count, len(finite))]
-
-        # Past its budget the loop runs on in full, for a caller who has another rule.
-        budget = max((settings.evaluations or 0) - self.evaluations, 0) or settings.population
-        retested = elites[: budget if settings.noisy else 0]
-        room = min(settings.population - len(elites), budget - len(retested))
-        immigrants = min(settings.immigrant_count, room)
-        survivors = ranking[len(retested) : settings.population - room]
-
-        parents = self._choose(scores, finite, room - immigrants)
-        mates = None
-        if self.mutator.needs_mates(self.encoding):
-            mates = population[self._choose(scores, finite, len(parents))]
-        offspring = self.mutator.mutate(
-            population[parents],
-            streams.mutation,
-            mates=mates,
-            generation=generation,
-            strength=self.controller.strength if self.controller else 1.0,
+    def _standing(self, population: Population, fitness: Array) -> Standing:
+        settings, scores, generation = (
+            self.settings,
+            self._scores(fitness),
+            self._epoch + self.generation,
         )
-        parts = [offspring.children]
-        if immigrants:
-            founders = self.encoding.create(immigrants, streams.initialisation)
-            parts.append(founders.replace(generation=np.full(immigrants, generation, np.int32)))
-        if len(retested):
-            parts.append(population[retested])
-        return self._pose(parts, offspring.records, parents, survivors)
+        if settings.size_penalty:
+            scores -= settings.size_penalty * settled_size(
+                population, generation - 1, settings.newborn_age
+            )
+        # Past its budget the loop runs on in full, for a caller who has another rule.
+        budget = max((settings.evaluations or 0) - self.evaluations, 0) or sys.maxsize
+        strength = self.controller.strength if self.controller else 1.0
+        return Standing(population, scores, generation, budget, strength)
 
-    def _choose(self, scores: Array, finite: Array, count: int) -> Array:
-        rng = self._streams.selection
-        if not len(finite):
-            return rng.integers(len(scores), size=count)
-        chosen = np.asarray(self._select(scores[finite], count, rng))
-        if chosen.shape != (count,) or (count and chosen.dtype.kind not in "iu"):
-            raise MutatisError(f"select must return {count} indices, got {chosen!r:.60}.")
-        return finite[chosen.astype(np.int64)]
-
-    def _pose(
-        self, parts: list[Population], records: Records | None, parents: Array, survivors: Array
-    ) -> _Question:
-        genomes = concatenate(parts) if len(parts) > 1 else parts[0]
-        seeds = self._streams.evaluation.integers(2**53, size=len(genomes))
-        return _Question(genomes, read_only(seeds), records, parents, survivors)
+    def _breed(self, population: Population) -> Proposal:
+        standing = self._standing(population, self.fitness)
+        if isinstance(self.plan, Brood):
+            return by_broods(standing, self.settings, self._streams, self.plan)
+        return by_selection(standing, self.settings, self._streams, self.plan, self._select)
 
 
 def _resolve_seed(seed: Any) -> int:

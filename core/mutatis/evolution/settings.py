@@ -43,6 +43,8 @@ class LoopSettings:
     newborn_age: an edge up to this many generations old is not charged.
     noisy: whether elites are evaluated again in each generation.
     one_fifth: true, or the rule's settings, to adapt the strength of parameter steps.
+    max_children, per_kind, depth: for a brood, as in `propose_batch`. The whole population are
+        then the elites: each gives a brood, and the best of them and the children go on.
     """
 
     name: ClassVar[str] = "evolution"
@@ -59,18 +61,29 @@ class LoopSettings:
     newborn_age: int = setting(whole(0, 2**31 - 1), 2)
     noisy: bool = setting(flag, False)
     one_fifth: OneFifthRule | None = setting(_controller, None)
+    max_children: int | None = setting(whole(1), None)
+    per_kind: int = setting(whole(1), 1)
+    depth: int = setting(whole(1), 1)
 
     def __attrs_post_init__(self) -> None:
+        if self.evaluations is not None and self.evaluations < self.population:
+            raise MutatisError(
+                f"evolution: {self.evaluations} evaluations do not cover the first population of "
+                f"{self.population}. Raise evaluations, or lower the population."
+            )
+
+    def require_room(self) -> None:
+        """Refuse settings under which a mutator would have nothing to do, or that it ignores."""
         if self.elite_count + self.immigrant_count >= self.population:
             raise MutatisError(
                 f"evolution: {self.elite_count} elites and {self.immigrant_count} immigrants leave "
                 f"no room for children in a population of {self.population}. Lower their shares, "
                 "or raise the population."
             )
-        if self.evaluations is not None and self.evaluations < self.population:
+        if (self.max_children, self.per_kind, self.depth) != (None, 1, 1):
             raise MutatisError(
-                f"evolution: {self.evaluations} evaluations do not cover the first population of "
-                f"{self.population}. Raise evaluations, or lower the population."
+                "evolution: max_children, per_kind and depth shape a brood, and this plan is none. "
+                "Remove them, or use a preset such as cnn-neat."
             )
 
     @property

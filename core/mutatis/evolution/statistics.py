@@ -37,7 +37,7 @@ class Statistics:
         A gene that a genome lacks, or has disabled, counts as 0.
     mean_size: enabled edges per genome; genes, for an encoding with nothing to enable.
     mean_age: generations since an enabled gene was born.
-    steps: by "place:operator" in the plan.
+    steps: by "place:operator" in the plan, or by kind in a brood.
     """
 
     generation: int
@@ -71,10 +71,8 @@ class Statistics:
         middle = finite[(len(finite) - 1) // 2 : len(finite) // 2 + 1]
         generation = int(population.generation.max()) if generation is None else generation
         steps = {
-            f"{step}:{name}": StepStatistics(
-                int(used.sum()), int((used & np.asarray(improved)).sum())
-            )
-            for (step, name), used in (records.uses().items() if records else ())
+            step: StepStatistics(int(used.sum()), int((used & np.asarray(improved)).sum()))
+            for step, used in (records.uses().items() if records else ())
         }
         return cls(
             generation=generation,

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding
     from mutatis.extension.format import Format
     from mutatis.extension.operator import Batch, Candidates, Operator
-    from mutatis.extension.preset import Preset
+    from mutatis.extension.preset import Brood, Preset
     from mutatis.extension.task import Task
     from mutatis.genome.edits import Edits
     from mutatis.genome.schema import Column, Schema
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Batch",
+    "Brood",
     "Candidates",
     "Column",
     "Decoder",
@@ -37,7 +38,7 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.encoding": ["Encoding"],
         "mutatis.extension.format": ["Format"],
         "mutatis.extension.operator": ["Batch", "Candidates", "Operator"],
-        "mutatis.extension.preset": ["Preset"],
+        "mutatis.extension.preset": ["Brood", "Preset"],
         "mutatis.extension.task": ["Task"],
         "mutatis.genome.edits": ["Edits"],
         "mutatis.genome.schema": ["Column", "Schema"],

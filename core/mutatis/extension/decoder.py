@@ -8,6 +8,7 @@ import attrs
 from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks
 from mutatis.extension.encoding import Encoding
+from mutatis.genome.attachments import require_attachments
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, require_population
 from mutatis.hookspecs import hookimpl
@@ -46,4 +47,5 @@ def decode(population: Population, decoder: str | Decoder | None = None, **setti
             f"{reason}."
         )
     require_legal(population, "cannot decode illegal genomes")
+    require_attachments(population)
     return hooks(type(decoder)).mutatis_decode(decoder=decoder, population=population)

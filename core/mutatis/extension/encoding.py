@@ -121,12 +121,19 @@ class Encoding(Component, ABC):
         """The usual size of a table's values: one number, or one per row of a genome."""
         return 1.0
 
+    def expressed(self, population: Population, table: str) -> Array | None:
+        """Which rows have values that matter to the phenotype; None means all."""
+        return population.tables[table].columns.get("enabled")
+
     def mutable(self, population: Population, table: str) -> Array | None:
         """Which rows parameter operators may change; None means all."""
-        columns = population.tables[table].columns
-        if "frozen" in columns:
-            return np.greater(columns.get("enabled", True), columns["frozen"])
-        return columns["enabled"].copy() if "enabled" in columns else None
+        expressed, frozen = (
+            self.expressed(population, table),
+            population.tables[table].columns.get("frozen"),
+        )
+        if frozen is None:
+            return None if expressed is None else expressed.copy()
+        return ~frozen if expressed is None else expressed > frozen
 
     def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
         """The caps that children passed by growing."""
@@ -138,6 +145,11 @@ class Encoding(Component, ABC):
     def schema(self) -> Mapping[str, Schema]:
         """The tables of a population, by name."""
         return self.define_tables()
+
+    @cached_property
+    def tunables(self) -> list[str]:
+        """The names of the tunable values."""
+        return [name for schema in self.schema.values() for name in schema.tunables.values()]
 
     @cached_property
     def referred_tables(self) -> frozenset[str]:

@@ -100,6 +100,11 @@ class Operator(Component, ABC):
         """How many moves one use makes, each from fresh candidates."""
         return 1
 
+    @property
+    def enumerator(self) -> "Operator":
+        """An operator with the same candidates, so that a brood finds them once for both."""
+        return self
+
     @staticmethod
     @hookimpl
     def mutatis_candidates(operator: "Operator", batch: Batch) -> Candidates:

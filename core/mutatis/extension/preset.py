@@ -1,13 +1,14 @@
 """The base class of presets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
 
 from mutatis.extension.component import Component
 from mutatis.extension.encoding import Encoding
+from mutatis.genome.population import Population
 
 
 @attrs.frozen(kw_only=True)
@@ -19,3 +20,21 @@ class Preset(Component, ABC):
     @abstractmethod
     def steps(self, encoding: Encoding) -> Sequence[Any]:
         """The steps for this encoding, as `Mutator` takes them."""
+
+
+@attrs.frozen(kw_only=True)
+class Brood(Preset):
+    """A preset in which each parent gives one child of every kind that has a legal move."""
+
+    @abstractmethod
+    def kinds(self, encoding: Encoding) -> Mapping[str, Any]:
+        """Each kind's label, and its operator or a `repeat` of one."""
+
+    def replay(self, record: Any, parents: Population) -> Population:
+        """Make one child again. For a deeper child of a cone, `parents` is the cone's children."""
+        from mutatis.mutation.brood import replay
+
+        return replay(self, record, parents)
+
+    def steps(self, encoding: Encoding) -> Sequence[Any]:
+        return list(self.kinds(encoding).values())

@@ -19,12 +19,19 @@ class Task(Component, ABC):
     kind: ClassVar[str] = "task"
 
     @abstractmethod
-    def evaluate(self, population: Population, seeds: Array) -> Array:
-        """One fitness per genome. Any randomness comes from that genome's seed."""
+    def evaluate(self, population: Population, seeds: Array) -> Array | tuple[Array, Population]:
+        """One fitness per genome, and with them the genomes, if scoring trained them.
+
+        Any randomness comes from that genome's seed.
+        """
 
     def misfit(self, encoding: Encoding) -> str | None:
         """Why this task cannot score an encoding, or None if it can."""
         return None
+
+    def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
+        """Further figures for the end of a run, such as a score on data that it never saw."""
+        return {}
 
     def goal(self) -> Mapping[str, Any]:
         """The loop settings that belong to the task: `direction`, `target` and `noisy`."""

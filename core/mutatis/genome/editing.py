@@ -67,9 +67,9 @@ def replace_columns(population: Population, edits: Edits) -> Population:
     """Swap in the whole columns that the edits carry."""
     tables = {}
     for name, columns in edits.columns.items():
-        table = population.tables[name]
+        table, schema = population.tables[name], population.encoding.schema[name]
         for column, values in columns.items():
-            if column not in population.encoding.schema[name].tunables:
+            if column not in schema.tunables and column not in schema.attached:
                 raise MutatisError(f"it replaces {name}.{column}, which is not tunable.")
             if values.shape != table[column].shape or values.dtype != table[column].dtype:
                 raise MutatisError(

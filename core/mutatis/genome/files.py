@@ -2,8 +2,6 @@
 
 import json
 import os
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,13 +15,21 @@ from mutatis.extension import discovery
 from mutatis.extension.component import hooks
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.format import Format
+from mutatis.genome.attachments import (
+    attachments_from_plain,
+    attachments_to_plain,
+    require_attachments,
+    verified,
+)
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import LAST_GENERATION, Population, require_population
 from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
-from mutatis.storage import atomic_write, reading
+from mutatis.storage import atomic_write, read_arrays, reading
 
 FORMAT = "mutatis/1"
+_ATTACHED = "attachments/"
+_KEYS = ("format", "encoding", "genomes", "attachments")
 PathLike = str | os.PathLike[str]
 
 
@@ -32,6 +38,7 @@ def save(population: Population, path: PathLike) -> None:
     require_population(population, "population")
     write = _write_npz if suffix_of(Path(path)) == ".npz" else _write_json
     require_legal(population, "cannot save illegal genomes")
+    require_attachments(population)
     with atomic_write(Path(path)) as file:
         write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
 
@@ -57,6 +64,7 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
             population = _read_document(
                 json.loads(path.read_bytes(), object_pairs_hook=_no_repeats), format
             )
+        require_attachments(population)
         return require_legal(population, "illegal genomes") if check else population
 
 
@@ -91,7 +99,11 @@ def _write_json(population: Population, header: Mapping[str, Any], file: IO[byte
             text = json.dumps(value).replace("}, {", "},\n    {").replace("[{", "[\n    {")
             fields.append(f'"{name}": {text}')
         file.write((("," if genome.index else "") + "\n  {" + ",\n   ".join(fields) + "}").encode())
-    file.write(b"]}\n")
+    if population.attachments:
+        attachments = json.dumps(attachments_to_plain(population.attachments))
+        file.write(f'],\n "attachments": {attachments}}}\n'.encode())
+    else:
+        file.write(b"]}\n")
 
 
 def _shortened(population: Population) -> Population:
@@ -116,18 +128,21 @@ def _write_npz(population: Population, header: Mapping[str, Any], file: IO[bytes
     for name, table in population.tables.items():
         arrays[name] = table.offsets
         arrays.update({f"{name}.{column}": values for column, values in table.columns.items()})
+    arrays.update({f"{_ATTACHED}{handle}": a for handle, a in population.attachments.items()})
     np.savez(file, **arrays)
 
 
 def _read_document(document: Any, format: str | None) -> Population:
     if format is None and isinstance(document, dict) and "format" in document:
-        encoding = _read_header(document)
+        encoding = read_header(document)
         if not isinstance(document.get("genomes"), list):
             raise MutatisError('it has no list of "genomes". Add one.')
         population: Population = hooks(type(encoding)).mutatis_encode(
             reader=encoding, source=document["genomes"], clip=False
         )
-        return population
+        return population.replace(
+            attachments=attachments_from_plain(document.get("attachments", {}))
+        )
     plugins = [p for p in discovery.installed() if p.distribution == discovery.BUILT_IN]
     names = [format] if format else [plugin.name for plugin in plugins if plugin.kind == "format"]
     for name in names:
@@ -141,7 +156,7 @@ def _read_document(document: Any, format: str | None) -> Population:
     )
 
 
-def _read_header(header: Any) -> Encoding:
+def read_header(header: Any) -> Encoding:
     version = header.get("format") if isinstance(header, dict) else None
     if version != FORMAT:
         raise MutatisError(
@@ -149,26 +164,26 @@ def _read_header(header: Any) -> Encoding:
             "If a newer release wrote it, upgrade Mutatis."
         )
     for key in header:
-        if key not in ("format", "encoding", "genomes"):
-            raise MutatisError(unknown("key", key, ("format", "encoding", "genomes")))
+        if key not in _KEYS:
+            raise MutatisError(unknown("key", key, _KEYS))
     settings = header.get("encoding")
     if not isinstance(settings, dict) or "name" not in settings:
         raise MutatisError('it needs an encoding, as in "encoding": {"name": "graph", ...}.')
-    name = settings.pop("name")
-    return Encoding.named(name, settings, may_import=False)
+    others = {key: value for key, value in settings.items() if key != "name"}
+    return Encoding.named(settings["name"], others, may_import=False)
 
 
 def _read_npz(path: Path) -> Population:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise MutatisError(f"it is cut short or damaged ({error}). Write it again.") from None
+    arrays = read_arrays(path)
     if np.asarray(arrays.get("header")).dtype.kind != "S" or arrays["header"].ndim:
         raise MutatisError(
             "it is not a genome file. For plain arrays, use a flat encoding's encode."
         )
-    encoding = _read_header(json.loads(arrays["header"].item()))
+    return from_arrays(read_header(json.loads(arrays["header"].item())), arrays)
+
+
+def from_arrays(encoding: Encoding, arrays: Mapping[str, Any]) -> Population:
+    """A population from arrays named as in an NPZ file, once they are known to fit together."""
     generation = _member(arrays, "generation", np.int32, None)
     if ((generation < 0) | (generation >= LAST_GENERATION)).any():
         raise MutatisError("it is damaged: a generation is out of range. Write it again.")
@@ -182,7 +197,8 @@ def _read_npz(path: Path) -> Population:
             for column, spec in schema.columns.items()
         }
         tables[name] = Table(columns, offsets)
-    return Population(encoding, tables, generation)
+    attached = {n.removeprefix(_ATTACHED): a for n, a in arrays.items() if n.startswith(_ATTACHED)}
+    return Population(encoding, tables, generation, verified(attached))
 
 
 def _member(arrays: Mapping[str, Any], name: str, dtype: Any, length: int | None) -> Array:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 
 from mutatis.errors import MutatisError
+from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
 from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
@@ -30,19 +31,21 @@ class Population:
     another population. `checked` says that it is known to be legal, so that it is checked once.
     """
 
-    __slots__ = ("_checked", "_derived", "_encoding", "_generation", "_tables")
+    __slots__ = ("_attachments", "_checked", "_derived", "_encoding", "_generation", "_tables")
 
     def __init__(
         self,
         encoding: Encoding,
         tables: Mapping[str, Table],
         generation: Array,
+        attachments: Mapping[int, Array] = NO_ATTACHMENTS,
         *,
         checked: bool = False,
     ) -> None:
         self._encoding = encoding
         self._tables = MappingProxyType(dict(tables))
         self._generation = read_only(generation)
+        self._attachments = in_use(attachments, encoding, tables) if attachments else NO_ATTACHMENTS
         self._checked = checked
         self._derived: dict[Callable[[Population], Any], Any] = {}
 
@@ -60,6 +63,11 @@ class Population:
     def generation(self) -> Array:
         """Each genome's generation."""
         return self._generation
+
+    @property
+    def attachments(self) -> Mapping[int, Array]:
+        """Arrays that rows name by a handle, such as trained kernels. Children share them."""
+        return self._attachments
 
     @property
     def nbytes(self) -> int:
@@ -80,15 +88,23 @@ class Population:
         return self._derived[function]  # type: ignore[no-any-return]
 
     def replace(
-        self, tables: Mapping[str, Table] | None = None, generation: Array | None = None
+        self,
+        tables: Mapping[str, Table] | None = None,
+        generation: Array | None = None,
+        attachments: Mapping[int, Array] | None = None,
     ) -> Population:
-        """A population with some tables, or the generations, replaced. The rest is shared."""
+        """A population with some tables or the generations replaced, or with more attachments."""
         return Population(
             self._encoding,
             {**self._tables, **tables} if tables else self._tables,
             self._generation if generation is None else generation,
+            {**self._attachments, **attachments} if attachments else self._attachments,
             checked=self._checked and not tables,
         )
+
+    def detached(self) -> Population:
+        """The tables without their attachments: all that mutation needs."""
+        return Population(self._encoding, self._tables, self._generation, checked=self._checked)
 
     def __len__(self) -> int:
         return len(self._generation)
@@ -109,7 +125,13 @@ class Population:
         if genomes.ndim != 1:
             raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")
         tables = {name: table.take(genomes) for name, table in self._tables.items()}
-        return Population(self._encoding, tables, self._generation[genomes], checked=self._checked)
+        return Population(
+            self._encoding,
+            tables,
+            self._generation[genomes],
+            self._attachments,
+            checked=self._checked,
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Population) and self.digest() == other.digest()
@@ -118,7 +140,12 @@ class Population:
         return hash(self.digest())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Population, (self._encoding, dict(self._tables), self._generation)
+        return Population, (
+            self._encoding,
+            dict(self._tables),
+            self._generation,
+            dict(self._attachments),
+        )
 
     def __repr__(self) -> str:
         rows = ", ".join(f"{len(table):,} {name}" for name, table in self._tables.items())
@@ -167,5 +194,6 @@ def concatenate(populations: Iterable[Population]) -> Population:
         parts[0].encoding,
         {name: Table.concatenate([p.tables[name] for p in parts]) for name in parts[0].tables},
         np.concatenate([part.generation for part in parts]),
+        {handle: array for part in parts for handle, array in part.attachments.items()},
         checked=all(part._checked for part in parts),
     )

@@ -16,7 +16,9 @@ class Column:
     tunable: for values that parameter operators may change, their name in `on=`.
     refers: the table whose rows these numbers are. Files and views show that table's key.
     labels: the names that these numbers stand for.
-    attached: the numbers are handles of arrays that are stored beside the tables.
+    attached: a negative number is the handle of an attachment. Crossover passes the column on
+        together with the row's tunable values.
+    defining: rows of two genomes are the same gene only if they agree here too.
     """
 
     dtype: Any
@@ -25,6 +27,7 @@ class Column:
     refers: str | None = attrs.field(default=None, kw_only=True)
     labels: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     attached: bool = attrs.field(default=False, kw_only=True)
+    defining: bool = attrs.field(default=False, kw_only=True)
 
 
 @attrs.frozen
@@ -50,3 +53,8 @@ class Schema:
     def tunables(self) -> dict[str, str]:
         """The tunable columns, and their names in `on=`."""
         return {name: column.tunable for name, column in self.columns.items() if column.tunable}
+
+    @cached_property
+    def attached(self) -> list[str]:
+        """The columns that hold handles."""
+        return [name for name, column in self.columns.items() if column.attached]

@@ -158,3 +158,19 @@ def _draw_each(keys: Array, drawn: Array) -> None:
         bits = word(keys[i], 0)
         drawn[UNIFORM, i] = _unit(uint32(word(keys[i], 1)))
         drawn[NORMAL, i] = _turn(_radius(uint32(bits)), bits >> np.uint64(48))[0]
+
+
+def normals(key: int, count: int) -> Array:
+    """The first `count` normal numbers of one key's stream."""
+    values = np.empty(count, float32)
+    _fill_normals(np.uint64(key), values, noise_block())
+    return values
+
+
+@kernel
+def _fill_normals(key: Any, values: Array, noise: Array) -> None:
+    for start in range(0, len(values), BLOCK):
+        count = min(BLOCK, len(values) - start)
+        fill_noise(key, start // BLOCK, count, noise)
+        for i in range(count):
+            values[start + i] = noise[NORMAL, i]

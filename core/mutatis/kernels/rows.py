@@ -22,6 +22,12 @@ def offsets_of(sizes: Array | Sequence[int]) -> Array:
     return offsets
 
 
+def ranges(starts: Array, counts: Array) -> Array:
+    """`range(start, start + count)` for each pair, end to end."""
+    offsets = offsets_of(counts)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(counts)  # type: ignore[no-any-return]
+
+
 def read_only(array: Array) -> Array:
     """Mark an array as read-only, and return it."""
     array.setflags(write=False)

@@ -7,7 +7,8 @@ do, and the caller takes back any range that no thread has started.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
 from queue import SimpleQueue
@@ -15,12 +16,23 @@ from typing import Any
 
 import numpy as np
 
+from mutatis.extension.settings import checked, whole
 from mutatis.kernels.compiler import Array, kernel, read_shared
 
 _LEAST_NANOSECONDS_A_THREAD = 40_000  # About what handing over a range costs.
 _POLLS = 3_000_000  # About a millisecond.
 
 thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
+
+
+@contextmanager
+def limited_to(workers: int) -> Iterator[None]:
+    """Use at most this many threads for a while; 0 leaves the limit as it is."""
+    token = thread_limit.set(checked("mutatis", "workers", whole(0), workers) or thread_limit.get())
+    try:
+        yield
+    finally:
+        thread_limit.reset(token)
 
 
 def usable_cpus() -> int:

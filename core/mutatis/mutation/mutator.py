@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.preset import Preset
+from mutatis.extension.preset import Brood, Preset
 from mutatis.extension.settings import checked, number, whole
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
@@ -21,14 +21,14 @@ from mutatis.genome.population import (
 )
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
-from mutatis.kernels.threads import thread_limit
+from mutatis.kernels.threads import limited_to
 from mutatis.mutation.moves import Nursery, require_fit
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.steps import OperatorLike, Step, as_step
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
 
-_STRENGTH, _WORKERS, _GENERATION = number(0), whole(0), whole(0, LAST_GENERATION - 1)
+_STRENGTH, _GENERATION = number(0), whole(0, LAST_GENERATION - 1)
 
 
 class Mutator:
@@ -62,11 +62,8 @@ class Mutator:
         """
         require_generator(rng)
         nursery, mate_of = self._prepare(parents, mates, generation, strength)
-        limit = thread_limit.set(checked("mutate", "workers", _WORKERS, workers))
-        try:
+        with limited_to(workers):
             return self._breed(nursery, mate_of, draw_keys(rng, len(parents)))
-        finally:
-            thread_limit.reset(limit)
 
     def replay(
         self, record: Record, parents: Population, mates: Population | None = None
@@ -156,7 +153,7 @@ class Mutator:
             step.run(nursery, place, everyone, derive(keys, place))
         children = nursery.children
         records = Records(
-            everyone.copy(), mate_of, keys, children.generation, nursery.strength, nursery.turns
+            everyone, mate_of, keys, children.generation, nursery.strength, [(0, nursery.turns)]
         )
         return Offspring(children, records)
 
@@ -184,9 +181,10 @@ def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
     return mates[mate_of], mate_of
 
 
-def preset(name: str, /, **settings: Any) -> Mutator:
-    """The mutator of a named plan."""
-    return Mutator(Preset.named(name, settings))
+def preset(name: str, /, **settings: Any) -> Any:
+    """A named plan: a `Mutator`, or a brood for `propose_batch`."""
+    found = Preset.named(name, settings)
+    return found if isinstance(found, Brood) else Mutator(found)
 
 
 def _parts(step: StepLike) -> Sequence[Step | Preset]:
@@ -194,6 +192,11 @@ def _parts(step: StepLike) -> Sequence[Step | Preset]:
         return step._steps
     if isinstance(step, str) and discovery.first_claim(step, "operator", "preset") == "preset":
         step = Preset.named(step, {})
+    if isinstance(step, Brood):
+        raise MutatisError(
+            f"{step.name} is a brood, with several children of each parent. Use it alone, in "
+            "propose_batch or as the loop's plan."
+        )
     return [step if isinstance(step, Preset) else as_step(step)]
 
 

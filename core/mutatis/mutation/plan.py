@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from mutatis.errors import MutatisError, unknown
+from mutatis.extension import discovery
+from mutatis.extension.preset import Brood
 from mutatis.mutation.mutator import Mutator, StepLike, preset
 from mutatis.mutation.schedule import operator
 from mutatis.mutation.steps import repeat, weighted
@@ -11,17 +13,24 @@ from mutatis.mutation.steps import repeat, weighted
 _KINDS = ("operator", "one_of", "preset")
 
 
-def read_steps(steps: Any) -> Mutator:
-    """The mutator for an experiment's `steps`."""
+def as_plan(step: StepLike) -> Mutator | Brood:
+    """The brood that a value stands for, or else its mutator."""
+    if isinstance(step, str) and discovery.first_claim(step, "operator", "preset") == "preset":
+        step = preset(step)
+    return step if isinstance(step, Brood) else Mutator(step)
+
+
+def read_steps(steps: Any) -> Mutator | Brood:
+    """The mutator, or the brood, for an experiment's `steps`."""
     if not isinstance(steps, list | tuple):
         raise MutatisError(f"steps must be a list: head each with [[steps]]. Got {steps!r:.60}.")
-    built = []
+    built: list[Any] = []
     for place, step in enumerate(steps):
         try:
-            built.append(_read_step(dict(step)) if isinstance(step, Mapping) else Mutator(step))
+            built.append(_read_step(dict(step)) if isinstance(step, Mapping) else as_plan(step))
         except MutatisError as error:
             raise type(error)(f"steps.{place}: {error}") from error.__cause__
-    return Mutator(*built)
+    return as_plan(built[0]) if len(built) == 1 else Mutator(*built)
 
 
 def _read_step(settings: dict[str, Any]) -> StepLike:
@@ -32,7 +41,7 @@ def _read_step(settings: dict[str, Any]) -> StepLike:
         )
     named = settings.pop(kinds[0])
     if kinds == ["preset"]:
-        return preset(named, **settings)
+        return preset(named, **settings)  # type: ignore[no-any-return]
     probability, times = settings.pop("probability", 1.0), settings.pop("repeat", None)
     if kinds == ["operator"]:
         pairs = [(operator(named, **settings), 1.0)]

@@ -1,5 +1,6 @@
 """What happened to each child. It is kept as columns, and put into words only when read."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
@@ -35,7 +36,11 @@ class StepRecord:
 
 @attrs.frozen
 class Record:
-    """How one child was made. `parent` and `mate` index the populations that were passed in."""
+    """How one child was made. `parent` and `mate` index the populations that were passed in.
+
+    A child of a brood also has its kind's `label`, and the `rank` of its first move among the
+    candidates. In a cone, the parent and mate of a child with `depth` above 1 index the children.
+    """
 
     parent: int
     mate: int | None
@@ -44,6 +49,8 @@ class Record:
     strength: float
     steps: tuple[StepRecord, ...]
     label: str | None = None
+    rank: int | None = None
+    depth: int = 1
 
     @property
     def changed(self) -> int:
@@ -122,36 +129,62 @@ def _place(genomes: Array, child: int) -> int | None:
     return place if place < len(genomes) and genomes[place] == child else None
 
 
+class Lineage(NamedTuple):
+    """Where the children of a brood stand in it."""
+
+    labels: Array
+    ranks: Array
+    depths: Array
+
+
 @attrs.frozen(eq=False, repr=False)
 class Records(Sequence[Record]):
-    """A record for each child. `parents`, `keys` and `changed` give whole columns."""
+    """A record for each child. `parents`, `keys`, `changed` and `labels` give whole columns."""
 
-    parents: Array = attrs.field(converter=read_only)
+    parents: Array
     mates: Array | None
-    keys: Array = attrs.field(converter=read_only)
+    keys: Array
     generation: Array
     strength: float
-    _turns: Sequence[Turn]
-    labels: Sequence[str] | None = None
+    # Children made together: the index of the first, and their turns, which count from there.
+    parts: Sequence[tuple[int, Sequence[Turn]]]
+    lineage: Lineage | None = None
 
     @cached_property
     def changed(self) -> Array:
         """How many genes changed in each child, summed over the steps."""
         changed = np.zeros(len(self), np.int64)
-        for turn in self._turns:
-            for moved in turn.moved:
-                changed[moved.genomes] += moved.changed
+        for start, turns in self.parts:
+            for moved in (moved for turn in turns for moved in turn.moved):
+                changed[start + moved.genomes] += moved.changed
         return read_only(changed)
 
-    def uses(self) -> dict[tuple[int, str], Array]:
-        """For each (step, operator) that was tried, a mask of the children on which it moved."""
+    @property
+    def labels(self) -> list[str] | None:
+        """In a brood, each child's kind."""
+        return None if self.lineage is None else self.lineage.labels.tolist()
+
+    def uses(self) -> dict[str, Array]:
+        """A mask of the children on which each "step:operator" moved; in a brood, by kind."""
+        if self.lineage is not None:
+            return {label: self.lineage.labels == label for label in sorted(set(self.labels or ()))}
         uses: dict[tuple[int, str], Array] = {}
-        for turn in self._turns:
-            parts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
-            for part in parts:
-                used = uses.setdefault((turn.step, part.operator.name), np.zeros(len(self), bool))
-                used[part.genomes] |= isinstance(part, Moved)
-        return dict(sorted(uses.items()))
+        for start, turns in self.parts:
+            for turn in turns:
+                attempts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
+                for attempt in attempts:
+                    used = uses.setdefault(
+                        (turn.step, attempt.operator.name), np.zeros(len(self), bool)
+                    )
+                    used[start + attempt.genomes] |= isinstance(attempt, Moved)
+        return {f"{step}:{name}": uses[step, name] for step, name in sorted(uses)}
+
+    def ancestry(self, child: int) -> list[Record]:
+        """The records that lead from one of the parents passed in to this child."""
+        line = [self[child]]
+        while line[-1].depth > 1:
+            line.append(self[line[-1].parent])
+        return line[::-1]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -167,15 +200,16 @@ class Records(Sequence[Record]):
         if isinstance(index, slice):
             return [self[child] for child in range(len(self))[index]]
         child = range(len(self))[index]
-        turns = [turn for turn in self._turns if _place(turn.genomes, child) is not None]
+        start, turns = self.parts[bisect_right(self.parts, child, key=lambda part: part[0]) - 1]
+        own = [turn for turn in turns if _place(turn.genomes, child - start) is not None]
         return Record(
-            parent=int(self.parents[child]),
-            mate=None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
-            key=int(self.keys[child]),
-            generation=int(self.generation[child]),
-            strength=self.strength,
-            steps=tuple(turn.record(child) for turn in turns),
-            label=None if self.labels is None else self.labels[child],
+            int(self.parents[child]),
+            None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
+            int(self.keys[child]),
+            int(self.generation[child]),
+            self.strength,
+            tuple(turn.record(child - start) for turn in own),
+            *(column.item(child) for column in self.lineage or ()),
         )
 
     def __repr__(self) -> str:

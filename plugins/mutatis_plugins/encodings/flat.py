@@ -249,6 +249,13 @@ class Flat(NetworkEncoding):
             }
         )
 
+    def from_graphs(self, graphs: Population, original: Population) -> Population:
+        weights = graphs.tables["edges"]["weight"].reshape(-1, len(self._network.slots.source))
+        biases = graphs.tables["nodes"]["bias"].reshape(-1, len(self._network.slots.layer))
+        return original.replace(
+            self._tables(np.hstack([weights, biases[:, self._network.inputs :]]).ravel())
+        )
+
 
 @attrs.frozen
 class Borrowed:

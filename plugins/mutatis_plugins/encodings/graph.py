@@ -40,12 +40,18 @@ class Graph(Wired):
             raise MutatisError(f'{self.name}: hidden layers need wiring="layers". Set that too.')
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
-        slots = lay_out([self.inputs, *self.hidden, self.outputs])
+        return self.wire(self.hidden, self.wiring, count, rng)
+
+    def wire(
+        self, hidden: Sequence[int], wiring: str, count: int, rng: np.random.Generator
+    ) -> Mapping[str, Table]:
+        """Founders' tables, for these hidden layers and this wiring."""
+        slots = lay_out([self.inputs, *hidden, self.outputs])
         nodes = self.founder_nodes(count, len(slots.layer), rng)
-        if self.wiring == "layers":
+        if wiring == "layers":
             wired = np.ones((count, len(slots.source)), bool)
         else:
-            wired = self.direct_wiring(self.wiring, count, rng)
+            wired = self.direct_wiring(wiring, count, rng)
         chosen = wired.nonzero()[1]
         edges = self.filled(
             "edges",

@@ -118,11 +118,8 @@ class Masked(Wired):
                 message = f"the {name} must be exactly those of the layers {list(self.layers)}"
                 yield Violation(genome, f"{name}.{column}", "slots", message)
 
-    def mutable(self, population: Population, table: str) -> Array | None:
-        marks: Any = super().mutable(population, table)
-        if table == "nodes":
-            marks &= ~spare_nodes(population, np.arange(len(population)))
-        return marks  # type: ignore[no-any-return]
+    def not_spare(self, population: Population, nodes: Array) -> Array:
+        return nodes > spare_nodes(population, np.arange(len(population)))
 
     def count(self, population: Population, table: str, genomes: Array) -> Array:
         counts = super().count(population, table, genomes)

@@ -52,6 +52,10 @@ class NetworkEncoding(Encoding):
     def as_graphs(self, population: Population) -> Population:
         """The same networks, as tables of nodes and edges."""
 
+    def from_graphs(self, graphs: Population, original: Population) -> Population:
+        """The reverse of `as_graphs`, for graphs that differ from the original's in values only."""
+        return graphs
+
     @property
     def decoder(self) -> str:
         return "recurrent" if self.recurrent else "feed-forward"

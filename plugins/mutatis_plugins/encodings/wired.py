@@ -120,13 +120,19 @@ class Wired(NetworkEncoding):
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
         return graph_violations(population, genomes)
 
-    def mutable(self, population: Population, table: str) -> Array | None:
+    def expressed(self, population: Population, table: str) -> Array | None:
         if table == "edges":
-            return super().mutable(population, table)
-        nodes = population.tables["nodes"]
-        if not self.biases:
-            return np.zeros(len(nodes), bool)
-        return np.greater(nodes["id"] >= self.inputs, nodes["frozen"])
+            return super().expressed(population, table)
+        first = self.inputs if self.biases else np.iinfo(np.int64).max
+        return self.not_spare(population, population.tables["nodes"]["id"] >= first)
+
+    def active_nodes(self, population: Population) -> Array:
+        """The nodes that are neither frozen nor spare."""
+        return self.not_spare(population, ~population.tables["nodes"]["frozen"])
+
+    def not_spare(self, population: Population, nodes: Array) -> Array:
+        """Marked nodes, less any that are spare."""
+        return nodes
 
     # Caps.
 
@@ -162,15 +168,26 @@ class Wired(NetworkEncoding):
     def connect(
         self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
     ) -> None:
-        """Give each genome of the batch an edge that is born now, in its old row if it had one."""
-        population, genomes = batch.population, batch.genomes
+        """Give each genome of the batch an edge that is born now, in its old row if it had one.
+
+        An edge that is enabled already gains the weight instead.
+        """
+        population, genomes, edges = (
+            batch.population,
+            batch.genomes,
+            batch.population.tables["edges"],
+        )
         rows = find_edges(population, genomes, sources, targets)
         values = {"weight": weights, **self.edge_cells(batch, sources, targets)}
         old = (rows >= 0).nonzero()[0]
         if len(old):
-            revived = {name: column[old] for name, column in values.items()}
-            born = population.generation[genomes[old]]
-            edits.set("edges", genomes[old], rows[old], enabled=True, born=born, **revived)
+            enabled = edges.read("enabled", genomes[old], rows[old])
+            live, dead = old[enabled], old[~enabled]
+            total = edges.read("weight", genomes[live], rows[live]) + weights[live]
+            edits.set("edges", genomes[live], rows[live], weight=total)
+            revived = {name: column[dead] for name, column in values.items()}
+            born = population.generation[genomes[dead]]
+            edits.set("edges", genomes[dead], rows[dead], enabled=True, born=born, **revived)
             new = rows < 0
             genomes, sources, targets = genomes[new], sources[new], targets[new]
             values = {name: column[new] for name, column in values.items()}

@@ -74,17 +74,20 @@ class ParameterOperator(Operator):
     on: tuple[str, ...] | None = setting(several(text, least=1), None)
 
     def misfit(self, encoding: Encoding) -> str | None:
-        names = [name for schema in encoding.schema.values() for name in schema.tunables.values()]
         for name in self.on or ():
-            if name not in names:
-                return f"it has no values called {name!r}. {offer(name, names)[:-1]}"
-        return None if names else "it has no tunable values"
+            if name not in encoding.tunables:
+                return f"it has no values called {name!r}. {offer(name, encoding.tunables)[:-1]}"
+        return None if encoding.tunables else "it has no tunable values"
+
+    def targets(self, encoding: Encoding) -> Sequence[str]:
+        """The names of the values that this operator acts on."""
+        return self.on or encoding.tunables
 
     def tunables(self, population: Population) -> Iterator[Tunable]:
         """The columns that this operator acts on."""
         for table, schema in population.encoding.schema.items():
             for column, name in schema.tunables.items():
-                if self.on is None or name in self.on:
+                if name in self.targets(population.encoding):
                     yield Tunable(table, column, population.encoding.mutable(population, table))
 
     def candidates(self, batch: Batch) -> Candidates:

@@ -102,7 +102,7 @@ def _born_since(born: Any, row: Any, generation: Any) -> Any:
 
 
 @by_type
-def _may_change(mutable: Any, row: Any) -> Any:
+def may_change(mutable: Any, row: Any) -> Any:
     if mutable == types.none:
         return lambda mutable, row: True
     return lambda mutable, row: at(mutable, row) != 0
@@ -168,6 +168,6 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
     low, high = at(limits.low, row), at(limits.high, row)
     new = new if new > low else low
     new = new if new < high else high
-    new = new if (uniform < chosen) & _may_change(genes.mutable, place) else old
+    new = new if (uniform < chosen) & may_change(genes.mutable, place) else old
     genes.children[np.uint64(place)] = new
     return new != old

@@ -102,13 +102,14 @@ def for_each_graph(
     edges, nodes = population.tables["edges"], population.tables["nodes"]
 
     cost = passes * len(edges["source"]) * len(genomes) / max(len(population), 1)
-    scratch = partial(_scratch, nodes.largest, edges.largest)
+    scratch = partial(scratch_for, nodes.largest, edges.largest)
     return spread(
         kernel, len(genomes), cost, graphs_of(population), genomes, *arguments, scratch=scratch
     )
 
 
-def _scratch(nodes: int, edges: int) -> Scratch:
+def scratch_for(nodes: int, edges: int) -> Scratch:
+    """Scratch space for the calling thread, for graphs up to this size."""
     if nodes > _USUAL_NODES or edges > _USUAL_EDGES:
         return _allocate(nodes, edges)
     if not hasattr(_thread, "scratch"):

@@ -98,7 +98,7 @@ def test_the_basic_preset_has_the_stated_shares(parents):
         > 0
     ]
     records = seeded(mt.preset("basic"), able).records
-    uses = {name: used.sum() for (_, name), used in records.uses().items()}
+    uses = {name[2:]: used.sum() for name, used in records.uses().items()}
     assert records.changed.min() >= 1
     counts = [uses["add_edge"], uses["split_edge"], uses["remove_edge"] + uses["remove_node"]]
     expected = np.array([0.1, 0.05, 0.05, 0.8]) * len(able)

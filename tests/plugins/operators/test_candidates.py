@@ -13,6 +13,7 @@ from tests.samples import WIRED, copies, enabled_pairs, grown, untidy
 pytestmark = pytest.mark.bounds
 
 OPERATORS = ["add_edge", "split_edge", "remove_edge", "remove_node"]
+ALL_OPERATORS = [*OPERATORS, "dissolve_node", "mutate_activation"]
 
 
 @pytest.fixture(scope="module", params=WIRED)
@@ -21,15 +22,13 @@ def parents(request):
     return mt.concatenate([untidy(encoding, 120, rng), grown(encoding, 30, rng)])
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
+@pytest.mark.parametrize("operator", ALL_OPERATORS)
 def test_candidates_equal_a_brute_force_search(parents, operator):
     moves = mt.candidates(parents, operator)
     for genome, own in zip(parents, moves, strict=True):
         assert sorted(own) == sorted(getattr(Oracle(genome), operator)()), genome.to_dict()
-    assert moves.counts.any() or (operator, parents.encoding) == (
-        "split_edge",
-        WIRED["masked-no-skip"],
-    )
+    needs_skips = operator in ("split_edge", "dissolve_node")
+    assert moves.counts.any() or (needs_skips and parents.encoding is WIRED["masked-no-skip"])
 
 
 @pytest.mark.parametrize("recurrent", [False, True])
@@ -87,7 +86,7 @@ def test_each_move_has_its_effect_and_no_other(parents, operator, rng):
 
 
 @pytest.mark.parametrize("name", ["graph", "masked"])
-@pytest.mark.parametrize("operator", OPERATORS)
+@pytest.mark.parametrize("operator", ALL_OPERATORS)
 def test_draws_are_uniform_over_the_candidates(name, operator, rng):
     population = grown(WIRED[name], 40, rng)
     parent = population[[mt.candidates(population, operator).counts.argmax()]]
@@ -109,3 +108,62 @@ def test_new_edges_have_small_weights(settings, law, rng):
     edges = children.tables["edges"]
     assert stats.kstest(edges["weight"], law.cdf).pvalue > 1e-3
     assert stats.pearsonr(edges["weight"], edges["source"] + 2 * edges["target"]).pvalue > 1e-3
+
+
+def test_dissolving_joins_each_predecessor_to_each_successor(parents, rng):
+    offspring = mt.Mutator("dissolve_node").mutate(parents, rng)
+    for parent, child, record in zip(parents, offspring.children, offspring.records, strict=True):
+        if (node := record.steps[0].move) is not None:
+            kept = {pair for pair in enabled_pairs(parent) if node not in pair}
+            assert enabled_pairs(child) == kept | set(Oracle(parent).bypass(node))
+            assert frozen_genes(child) == frozen_genes(parent)
+
+
+def test_a_change_of_activation_changes_exactly_one_node(parents, rng):
+    offspring = mt.Mutator("mutate_activation").mutate(parents, rng)
+    for parent, child, record in zip(parents, offspring.children, offspring.records, strict=True):
+        expected = parent.to_dict() | {"generation": child.generation}
+        for node in expected["nodes"]:
+            if record.steps[0].move and node["id"] == record.steps[0].move[0]:
+                assert node["activation"] != record.steps[0].move[1]
+                node["activation"] = record.steps[0].move[1]
+        assert child.to_dict() == expected
+
+
+def test_a_union_takes_the_edges_that_fit_and_records_the_rest(parents, rng):
+    mates = parents[rng.permutation(len(parents))]
+    offspring = mt.Mutator("union_crossover").mutate(parents, rng, mates=mates)
+    for parent, mate, child, record in zip(
+        parents, mates, offspring.children, offspring.records, strict=True
+    ):
+        ours, theirs, after = Oracle(parent), Oracle(mate), Oracle(child)
+        edges, skipped = ours.union(theirs)
+        assert enabled_pairs(child) == edges
+        assert record.steps[0].notes.get("skipped", []) == skipped
+        assert frozen_genes(child) == frozen_genes(parent)
+        for pair in edges - set(ours.graph.edges):
+            assert vars(after.edges[pair]) == vars(theirs.edges[pair]) | {"frozen": False}
+        for node in (after.hidden - after.spare) - (ours.hidden - ours.spare):
+            assert vars(after.nodes[node]) == vars(theirs.nodes[node]) | {"frozen": False}
+
+
+def test_aligned_crossover_takes_each_shared_gene_whole_from_either_parent(parents, rng):
+    mates = parents[rng.permutation(len(parents))]
+    children = mt.Mutator("aligned_crossover").mutate(parents, rng, mates=mates).children
+    from_mate = []
+    for ours, theirs, after in zip(
+        *(map(Oracle, each) for each in (parents, mates, children)), strict=True
+    ):
+        assert after.edges.keys() == ours.edges.keys()
+        assert after.nodes.keys() == ours.nodes.keys()
+        for pair, edge in ours.edges.items():
+            other = vars(theirs.edges.get(pair, edge))
+            taken = vars(edge) | {
+                name: other[name] for name in ("weight", "kernel") if name in other
+            }
+            if taken != vars(edge) and edge.enabled and other["enabled"] and not edge.frozen:
+                from_mate.append(vars(after.edges[pair]) == taken)
+                assert from_mate[-1] or after.edges[pair] == edge
+            else:
+                assert after.edges[pair] == edge
+    assert stats.binomtest(sum(from_mate), len(from_mate)).pvalue > 1e-4

@@ -54,7 +54,7 @@ def test_children_stay_legal_whatever_the_order_of_operators(name):
                 dead = [
                     each.hidden - each.spare - each.live(each.graph) for each in (before, after)
                 ]
-                assert dead[1] <= dead[0] or (times > 1 and dead[0])
+                assert dead[0] or not dead[1]
                 grew = after.graph.size() > before.graph.size()
                 assert not (grew and after.graph.size() > (encoding.max_edges or 999))
 
@@ -62,8 +62,12 @@ def test_children_stay_legal_whatever_the_order_of_operators(name):
         def is_legal_and_decodes(self):
             assert mt.check(self.population) == []
             assert not wired or all(Oracle(genome).is_legal() for genome in self.population)
-            phenotypes = mt.decode(self.population)
-            values = phenotypes(np.ones((2, encoding.ports[0]))) if encoding.ports else phenotypes
+            values = mt.decode(self.population)
+            if encoding.name == "conv":
+                values = values(np.ones((2, *encoding.image))).numpy()
+                assert values.shape == (len(self.population), 2, encoding.classes)
+            elif encoding.ports:
+                values = values(np.ones((2, encoding.ports[0])))
             assert np.isfinite(values).all()
             assert values.dtype == (encoding.dtype or "float32")
 

@@ -9,7 +9,7 @@ import pytest
 
 import mutatis as mt
 from tests.oracles import Oracle
-from tests.samples import copies, enabled_pairs, graph
+from tests.samples import copies, enabled_pairs, graph, untidy
 
 FROZEN = {"frozen": True}
 
@@ -101,3 +101,71 @@ def test_a_long_chain_has_only_bridges_until_it_is_bypassed():
     chain = list(pairwise(ids))
     assert mt.candidates(graph(*chain), "remove_edge").counts.tolist() == [0]
     assert mt.candidates(graph(*chain, (0, ids[100])), "remove_edge").counts.tolist() == [101]
+
+
+@pytest.mark.parametrize("name", ["graph", "masked"])
+def test_dissolving_an_identity_node_keeps_the_function(name, rng):
+    shape = {"layers": [2, 3, 3, 2]} if name == "masked" else {"inputs": 2, "outputs": 2}
+    encoding = mt.encoding(name, dtype="float64", bounds=None, **shape)
+    parents = untidy(
+        encoding,
+        300,
+        rng,
+        activations=["identity", "identity", "tanh"],
+        aggregations=["sum"] * 5 + ["max"],
+    )
+    offspring, inputs = mt.Mutator("dissolve_node").mutate(parents, rng), rng.normal(size=(5, 2))
+    identity = [
+        any(
+            node.id == record.steps[0].move and node.activation == "identity"
+            for node in parent.nodes
+        )
+        for parent, record in zip(parents, offspring.records, strict=True)
+    ]
+    assert sum(identity) > 50
+    before, after = (mt.decode(each[identity])(inputs) for each in (parents, offspring.children))
+    np.testing.assert_allclose(after, before, atol=1e-12)
+
+
+def test_pinned_outputs_never_change_their_activation(rng):
+    step = mt.repeat(mt.operator("mutate_activation", pin_outputs=True), 3)
+    children = child_of(copies(graph((0, 5), (5, 1)), 200), step, rng)
+    assert {child.nodes[1].activation for child in children} == {"tanh"}
+    assert len({child.nodes[2].activation for child in children}) == 6
+
+
+def test_activations_evolve_only_on_request(rng):
+    def used(**settings):
+        return mt.preset("basic", **settings).mutate(copies(graph((0, 1)), 200), rng).records.uses()
+
+    assert "1:mutate_activation" in used(evolve_node_activations=True).keys() - used().keys()
+
+
+def test_removing_edges_stops_at_the_count_or_at_the_last_candidate(rng):
+    for inputs, left in ((6, 3), (3, 1), (2, 1)):
+        parent = graph(*((source, inputs) for source in range(inputs)), inputs=inputs)
+        assert len(enabled_pairs(child_of(parent, "remove_edges", rng)[0])) == left
+
+
+def test_zeros_crossed_with_ones_give_real_mixtures_both_ways(rng):
+    zeros, ones = np.zeros((500, 150)), np.ones((500, 150))
+    for first, second in ((zeros, ones), (ones, zeros)):
+        children = mt.Mutator("aligned_crossover").mutate_array(first, rng, mates=second)
+        assert set(np.unique(children)) == {0, 1}
+        assert abs(children.mean(axis=0) - 0.5).max() < 0.1
+        assert abs(children.mean(axis=1) - 0.5).max() < 0.2
+    assert (zeros.max(), ones.min()) == (0, 1)
+
+
+def test_a_crossover_needs_mates_of_the_same_encoding(rng):
+    crossover = mt.Mutator("union_crossover")
+    with pytest.raises(mt.MutatisError, match="needs mates"):
+        crossover.mutate(graph((0, 1)), rng)
+    with pytest.raises(
+        mt.MutatisError, match="its name is 'graph' in one and 'masked' in the other"
+    ):
+        crossover.mutate(
+            graph((0, 1)), rng, mates=mt.encoding("masked", layers=[1, 1]).create(1, rng)
+        )
+    with pytest.raises(mt.MutatisError, match="got 2 mates for 3 parents"):
+        crossover.mutate(copies(graph((0, 1)), 3), rng, mates=copies(graph((0, 1)), 2))

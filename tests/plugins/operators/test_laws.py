@@ -172,3 +172,19 @@ def test_the_scale_multiplies_sigma_base_and_the_reset_range(rng):
     assert moved.std(axis=0) == pytest.approx([0.002, 0.06], rel=0.03)
     reset = mt.Mutator(mt.operator("reset", rate=1)).mutate_array(zeros, rng, scale=scale)
     assert reset.max(axis=0) == pytest.approx(scale, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "moved", "tau"),
+    [("mutate_weights", 0.72, 0.5), ("aggressive_mutate_weights", 0.9, 1.5)],
+)
+def test_weight_mutation_resets_a_tenth_and_moves_its_share(name, moved, tau, rng):
+    parents = copies(graph((0, 1, 50.0), bounds=None), 60_000)
+    children = mt.Mutator(name).mutate(parents, rng).children
+    weights = children.tables["edges"]["weight"]
+    reset, stayed = weights < 10, weights == 50
+    assert stats.binomtest(int(reset.sum()), 60_000, 0.1).pvalue > SIGNIFICANCE
+    assert (~reset & ~stayed).mean() == pytest.approx(moved, abs=0.007)
+    assert stats.kstest(weights[reset], stats.uniform(-2, 4).cdf).pvalue > SIGNIFICANCE
+    assert stats.kstest(weights[~reset & ~stayed], stats.norm(50, tau).cdf).pvalue > SIGNIFICANCE
+    assert not children.tables["nodes"]["bias"].any()

@@ -1,0 +1,35 @@
+"""Genomes as torch modules. This file loads without torch, so that it can say what is missing."""
+
+from typing import Any
+
+import attrs
+
+from mutatis import Population
+from mutatis.extension import Decoder, Encoding
+from mutatis.extension.extras import require_extra
+from mutatis.extension.settings import setting
+from mutatis_plugins.encodings.conv import Conv
+from mutatis_plugins.encodings.network import network_misfit
+
+
+@attrs.frozen(kw_only=True)
+class TorchDecoder(Decoder):
+    """An ordinary `nn.Module` for each convolutional or feed-forward genome.
+
+    After training them, `to_population()` on the result gives the genomes with what was learnt.
+
+    device: where the modules live, such as "cpu" or "cuda".
+    """
+
+    device: str = setting(str, "cpu")
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        if getattr(encoding, "recurrent", False):
+            return "it allows cycles; use the decoder 'recurrent'"
+        return None if isinstance(encoding, Conv) else network_misfit(encoding)
+
+    def decode(self, population: Population) -> Any:
+        require_extra("torch", "the torch decoder", "torch")
+        from mutatis_contrib.adapters.torch_population import Modules
+
+        return Modules(population, self.device)

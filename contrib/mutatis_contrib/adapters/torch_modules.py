@@ -1,0 +1,177 @@
+"""One genome as an `nn.Module`."""
+
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mutatis import MutatisError, Population
+from mutatis.kernels import Array
+from mutatis_contrib.adapters import torch_functions
+from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, PRODUCT, SUM
+
+
+class GenomeModule(nn.Module):
+    """Has a parameter `weights` for the edges, and `biases` for the nodes, in the genome's order.
+
+    It computes with them clipped to the bounds, and with frozen genes as they were. So whatever
+    training does, the module and the genome that it gives back agree.
+    """
+
+    def __init__(self, genome: Population, encoding: Any, limits: dict[str, Array]) -> None:
+        super().__init__()
+        nodes, edges = genome.tables["nodes"], genome.tables["edges"]
+        self.weights = nn.Parameter(torch.tensor(edges["weight"]))
+        self.biases = nn.Parameter(torch.tensor(nodes["bias"]))
+        self._constants(gains=nodes["gain"])
+        self._constants(offset=np.array(encoding.input_offset, nodes["bias"].dtype))
+        self._constants(scale=np.array(encoding.input_scale, nodes["bias"].dtype))
+        self._constants(weights_limits=limits["edges"], biases_limits=limits["nodes"])
+
+    def genes(self) -> tuple[Tensor, Tensor]:
+        """The weights and biases that are in effect."""
+        weights, biases = (self.get_buffer(f"{name}_limits") for name in ("weights", "biases"))
+        return _within(self.weights, weights), _within(self.biases, biases)
+
+    def _constants(self, **arrays: Array) -> None:
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
+
+    def _standardised(self, inputs: Any) -> Tensor:
+        inputs = torch.as_tensor(inputs, dtype=self.biases.dtype, device=self.biases.device)
+        return (inputs - self.get_buffer("offset")) / self.get_buffer("scale")  # type: ignore[no-any-return]
+
+
+def _within(values: Tensor, limits: Tensor) -> Tensor:
+    low, high = limits
+    return torch.where(low == high, low, values.clamp(low, high))
+
+
+def _levels(genome: Population) -> Iterator[list[int]]:
+    """The nodes but the inputs, in groups that depend only on earlier groups."""
+    encoding: Any = genome.encoding
+    edges, nodes = genome.tables["edges"], range(len(genome.tables["nodes"]))
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(nodes, ()))
+    for row in edges["enabled"].nonzero()[0].tolist():
+        sorter.add(edges["target"].item(row), edges["source"].item(row))
+    sorter.prepare()
+    while ready := sorter.get_ready():
+        sorter.done(*ready)
+        if level := sorted(node for node in ready if node >= encoding.inputs):
+            yield level
+
+
+class ConvModule(GenomeModule):
+    """Images (batch, channels, height, width) to (batch, classes). Each edge has its kernel."""
+
+    def __init__(self, genome: Population, encoding: Any, limits: dict[str, Array]) -> None:
+        super().__init__(genome, encoding, limits)
+        nodes, edges = genome.tables["nodes"], genome.tables["edges"]
+        self.image, self.rows = encoding.image, edges["enabled"].nonzero()[0].tolist()
+        shapes = encoding.kernel_shapes(genome).tolist()
+        self.kernels = nn.ParameterList(
+            nn.Parameter(
+                torch.tensor(encoding.kernel(genome, edges["kernel"].item(row), shapes[row])),
+                requires_grad=not edges["frozen"][row],
+            )
+            for row in self.rows
+        )
+        self._steps = [
+            (
+                node,
+                tuple(nodes[name].item(node) for name in ("channels", "height", "width")),
+                ACTIVATIONS[nodes["activation"][node]],
+                [
+                    (k, r, edges["source"].item(r))
+                    for k, r in enumerate(self.rows)
+                    if edges["target"][r] == node
+                ],
+            )
+            for level in _levels(genome)
+            for node in level
+        ]
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = self._standardised(images)
+        if images.shape[1:] == self.image[1:] and self.image[0] == 1:
+            images = images[:, None]
+        if images.shape[1:] != self.image:
+            expected = ", ".join(map(str, self.image))
+            raise MutatisError(
+                f"images must have the shape (batch, {expected}), with channels before height and "
+                f"width; got {tuple(images.shape)}."
+            )
+        weights, biases, gains = (
+            values.unbind() for values in (*self.genes(), self.get_buffer("gains"))
+        )
+        maps, kernels = {0: images}, list(self.kernels)
+        for node, shape, activation, incoming in self._steps:
+            total = biases[node].expand(len(images), *shape)
+            for index, row, source in incoming:
+                total = total + _convolve(
+                    maps[source], kernels[index] * (weights[row] * gains[node])
+                )
+            maps[node] = torch_functions.ACTIVATIONS[activation](total)
+        return maps[1].flatten(1)
+
+
+def _convolve(maps: Tensor, kernel: Tensor) -> Tensor:
+    if maps.shape[2:] == kernel.shape[2:]:  # One matrix product is several times quicker.
+        return functional.linear(maps.flatten(1), kernel.flatten(1))[..., None, None]
+    return functional.conv2d(maps, kernel)
+
+
+class FeedForwardModule(GenomeModule):
+    """Inputs (..., inputs) to (..., outputs)."""
+
+    def __init__(self, genome: Population, encoding: Any, limits: dict[str, Array]) -> None:
+        super().__init__(genome, encoding, limits)
+        nodes, edges = genome.tables["nodes"], genome.tables["edges"]
+        self.inputs, outputs = encoding.ports
+        # Values are kept in the order computed; `column` is each node's place in that order.
+        column, filled = np.arange(len(nodes)), self.inputs
+        self._groups: list[tuple[str, int]] = []
+        for level in _levels(genome):
+            groups: dict[tuple[int, int, int], list[int]] = {}
+            for node in level:
+                aggregation = nodes["aggregation"].item(node)
+                alone = 0 if aggregation == SUM else node
+                groups.setdefault((nodes["activation"].item(node), aggregation, alone), []).append(
+                    node
+                )
+            for (activation, aggregation, _), members in groups.items():
+                rows = (edges["enabled"] & np.isin(edges["target"], members)).nonzero()[0]
+                sources, places = np.unique(column[edges["source"][rows]], return_inverse=True)
+                cells = np.array([rows, places, np.searchsorted(members, edges["target"][rows])])
+                arrays = {"nodes": np.array(members), "sources": sources, "cells": cells}
+                self._constants(**{f"{name}{len(self._groups)}": a for name, a in arrays.items()})
+                self._groups.append((ACTIVATIONS[activation], aggregation))
+                column[members], filled = filled + np.arange(len(members)), filled + len(members)
+        self._constants(outputs=column[self.inputs : self.inputs + outputs])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if np.shape(inputs)[-1:] != (self.inputs,):
+            raise MutatisError(
+                f"inputs must have the shape (..., {self.inputs}), got {tuple(np.shape(inputs))}."
+            )
+        values, (weights, biases) = self._standardised(inputs), self.genes()
+        for group, (activation, aggregation) in enumerate(self._groups):
+            nodes, sources, cells = (
+                self.get_buffer(f"{n}{group}") for n in ("nodes", "sources", "cells")
+            )
+            if aggregation == SUM or not len(sources):
+                matrix = weights.new_zeros(len(sources), len(nodes))
+                total = values[..., sources] @ matrix.index_put(
+                    (cells[1], cells[2]), weights[cells[0]]
+                )
+                total = total + 1 if aggregation == PRODUCT else total
+            else:
+                terms = values[..., sources[cells[1]]] * weights[cells[0]]
+                total = torch_functions.AGGREGATIONS[AGGREGATIONS[aggregation]](terms)[..., None]
+            total = biases[nodes] + self.get_buffer("gains")[nodes] * total
+            values = torch.cat([values, torch_functions.ACTIVATIONS[activation](total)], -1)
+        return values[..., self.get_buffer("outputs")]

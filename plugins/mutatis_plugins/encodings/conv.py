@@ -1,0 +1,235 @@
+"""Graphs whose nodes are feature maps, and whose edges are convolutions."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from mutatis import MutatisError, Population, Violation
+from mutatis.extension import Batch, Column, Schema, Table
+from mutatis.extension.encoding import optional_bounds
+from mutatis.extension.settings import UnfitError, choice, setting, several, whole
+from mutatis.genome.plain import Rows
+from mutatis.kernels import Array
+from mutatis.kernels.keys import derive, draw_keys
+from mutatis.kernels.noise import normals
+from mutatis_plugins.encodings.graph import Graph
+from mutatis_plugins.functions import ACTIVATIONS, SUM
+from mutatis_plugins.topology.open_pairs import Sizes
+
+_SHAPE = ("channels", "height", "width")
+_LARGEST = 1 << 14
+
+
+def _image_shape(value: Any) -> tuple[int, ...]:
+    shape: tuple[int, ...] = several(whole(1, _LARGEST))(value)
+    if len(shape) not in (2, 3):
+        raise UnfitError("[height, width], or [channels, height, width]")
+    return (1, *shape)[-3:]
+
+
+@attrs.frozen(kw_only=True)
+class Conv(Graph):
+    """A graph of feature maps, from an image (id 0) to a 1 x 1 map, a channel a class (id 1).
+
+    An edge is an unpadded convolution of stride 1, times its weight. Its kernel, of size
+    source - target + 1 on each axis, is an attachment that mutation never changes. A new edge gets
+    a fresh kernel, scaled to keep the variance. Sizes never grow along an edge.
+
+    image: [height, width], or [channels, height, width].
+    classes: the output's channels.
+    hidden_channels: a new hidden node's channels.
+    max_kernel: the longest side of a kernel. Founders get the hidden maps that this needs.
+    wiring: founders' edges: "full" from the image to the output, "none", or "layers".
+    hidden: with layers wiring, the longest side of each hidden map.
+    maps: how many maps founders have side by side, at each hidden size.
+    recurrent: not for convolutional graphs.
+    """
+
+    image: tuple[int, int, int] = setting(_image_shape)
+    classes: int = setting(whole(1, _LARGEST))
+    hidden_channels: int = setting(whole(1, _LARGEST), 8)
+    max_kernel: int | None = setting(whole(2), None)
+    maps: int = setting(whole(1, _LARGEST), 1)
+    bounds: Any = setting(optional_bounds, (-8.0, 8.0))
+    hidden_activation: str = setting(choice(*ACTIVATIONS), "relu")
+    output_activation: str = setting(choice(*ACTIVATIONS), "identity")
+    inputs: int = attrs.field(default=1, init=False, repr=False)  # type: ignore[misc]
+    outputs: int = attrs.field(default=1, init=False, repr=False)  # type: ignore[misc]
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.recurrent:
+            raise MutatisError(
+                "conv: a convolutional graph cannot be recurrent. Remove that setting."
+            )
+        sides = np.array([shape[1:] for shape in (self.image, *self._founder_maps, (0, 1, 1))])
+        shrinkage = sides[:-1] - sides[1:]
+        if list(self.hidden) != sorted(self.hidden, reverse=True) or shrinkage.max() >= self._reach:
+            raise MutatisError(
+                f"conv: hidden {list(self.hidden)} must shrink from the image to 1, by less than "
+                "max_kernel at each step."
+            )
+
+    @property
+    def ports(self) -> None:
+        return None  # Its networks take images, and not rows of numbers.
+
+    @property
+    def decoder(self) -> str:
+        return "torch"
+
+    @property
+    def _reach(self) -> int:
+        return self.max_kernel or _LARGEST
+
+    @cached_property
+    def _founder_maps(self) -> list[tuple[int, int, int]]:
+        step = self._reach - 1
+        sides = (
+            self.hidden or range(max(self.image[1:]) - step, 1, -step)
+            if self.wiring != "none"
+            else ()
+        )
+        return [
+            (self.hidden_channels, min(side, self.image[1]), min(side, self.image[2]))
+            for side in sides
+        ]
+
+    def define_tables(self) -> Mapping[str, Schema]:
+        nodes, edges = super().define_tables().values()
+        defaults = zip(_SHAPE, (self.hidden_channels, 0, 0), strict=True)
+        shape = {name: Column(np.int32, default, defining=True) for name, default in defaults}
+        kernel = {"kernel": Column(np.int64, 0, attached=True)}
+        return {
+            "nodes": attrs.evolve(nodes, columns={**nodes.columns, **shape}),
+            "edges": attrs.evolve(edges, columns={**edges.columns, **kernel}),
+        }
+
+    def node_defaults(self, node_id: int) -> dict[str, Any]:
+        shape = {0: self.image, 1: (self.classes, 1, 1)}.get(node_id, ())
+        return super().node_defaults(node_id) | dict(zip(_SHAPE, shape, strict=False))
+
+    def complete(self, genome: Rows) -> Rows:
+        seeded = [
+            {"kernel": (int(e["source"]) * 1_000_003 + int(e["target"])) % 2**53} | e
+            for e in genome["edges"]
+        ]
+        return super().complete({**genome, "edges": seeded})
+
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        hidden = [shape for shape in self._founder_maps for _ in range(self.maps)]
+        shapes = np.array([self.image, (self.classes, 1, 1), *hidden], np.int32)
+        chain = [self.maps] * len(self._founder_maps)
+        nodes, edges = self.wire(
+            chain, "none" if self.wiring == "none" else "layers", count, rng
+        ).values()
+        return {
+            "nodes": nodes.replace(
+                {n: np.tile(c, count) for n, c in zip(_SHAPE, shapes.T, strict=True)}
+            ),
+            "edges": edges.replace({"kernel": draw_keys(rng, len(edges)).astype(np.int64)}),
+        }
+
+    # The size rule.
+
+    def sizes(self, population: Population) -> Sizes:
+        nodes = population.tables["nodes"]
+        return Sizes(nodes["height"], nodes["width"], self._reach)
+
+    def kernel_shapes(self, population: Population) -> Array:
+        """Shape (edges, 4): each kernel's channels out and in, its height and its width."""
+        nodes, edges = population.tables["nodes"], population.tables["edges"]
+        shapes, starts = (
+            np.column_stack([nodes[name] for name in _SHAPE]),
+            nodes.offsets[edges.owners()],
+        )
+        source, target = (shapes[starts + edges[end]] for end in ("source", "target"))
+        return np.column_stack([target[:, 0], source[:, 0], source[:, 1:] - target[:, 1:] + 1])
+
+    def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
+        yield from (unsound := list(super().violations(population, genomes)))
+        if unsound:
+            return  # Sizes are read through the edges' ends.
+        nodes, edges = population.tables["nodes"], population.tables["edges"]
+        shapes, kernels = (
+            np.column_stack([nodes[name] for name in _SHAPE]),
+            self.kernel_shapes(population),
+        )
+        wrong: Any = ((shapes < 1) | (shapes > _LARGEST)).any(axis=1)
+        for node, shape in enumerate((self.image, (self.classes, 1, 1))):
+            wrong[nodes["id"] == node] = (shapes[nodes["id"] == node] != shape).any(axis=1)
+        misfit = np.zeros(len(edges), bool)
+        for row in (edges["kernel"] < 0).nonzero()[0].tolist() if population.attachments else ():
+            array = population.attachments.get(edges["kernel"].item(row))
+            misfit[row] = array is not None and (array.shape, array.dtype) != (
+                tuple(kernels[row]),
+                np.dtype(self.dtype),
+            )
+        rules: Any = (
+            (
+                "nodes",
+                wrong,
+                "size",
+                "a map needs a height, a width and channels; those of ids 0 and 1 are fixed",
+            ),
+            ("nodes", nodes["aggregation"] != SUM, "aggregation", "a feature map sums its inputs"),
+            (
+                "edges",
+                (kernels[:, 2:] < 1).any(axis=1),
+                "size",
+                "a map must not grow along an edge",
+            ),
+            (
+                "edges",
+                (kernels[:, 2:] > self._reach).any(axis=1),
+                "size",
+                "its kernel would pass max_kernel",
+            ),
+            (
+                "edges",
+                misfit,
+                "kernel",
+                "its trained kernel has another shape or type than its ends need",
+            ),
+        )
+        for table, broken, rule, message in rules:
+            for genome, row in zip(
+                *population.tables[table].locate(broken.nonzero()[0]), strict=True
+            ):
+                yield Violation(int(genome), population[genome].locus(table, row), rule, message)
+
+    # Kernels.
+
+    def edge_cells(self, batch: Batch, sources: Array, targets: Array) -> dict[str, Array]:
+        pairs = (sources.astype(np.int64) << 32 | targets).astype(np.uint64)
+        return {
+            "kernel": (derive(derive(batch.keys, 0) ^ pairs, 0) >> np.uint64(11)).astype(np.int64)
+        }
+
+    def route_cells(
+        self, batch: Batch, sources: Array, targets: Array
+    ) -> Sequence[dict[str, Array]]:
+        nodes, genomes, new = (
+            batch.population.tables["nodes"],
+            batch.genomes,
+            np.full_like(sources, 2**31 - 1),
+        )
+        size = {
+            n: (nodes.read(n, genomes, sources) + nodes.read(n, genomes, targets)) // 2
+            for n in _SHAPE[1:]
+        }
+        return size, self.edge_cells(batch, sources, new), self.edge_cells(batch, new, targets)
+
+    def kernel(self, population: Population, handle: int, shape: Sequence[int]) -> Array:
+        """An edge's kernel: the trained one that its handle names, or a fresh one from it."""
+        if handle < 0:
+            return population.attachments[handle]
+        fan_in = math.prod(shape[1:])
+        noise = normals(handle, shape[0] * fan_in).astype(self.dtype) / np.sqrt(
+            fan_in, dtype=self.dtype
+        )
+        return noise.reshape(shape)  # type: ignore[no-any-return]

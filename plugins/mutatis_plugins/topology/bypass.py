@@ -1,0 +1,105 @@
+"""The nodes that edges could go round: each predecessor joined straight to each successor."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mutatis import Population
+from mutatis.kernels import Array, inline, kernel
+from mutatis_plugins.functions import SUM
+from mutatis_plugins.topology.graphs import (
+    AHEAD,
+    BEHIND,
+    Graph,
+    Graphs,
+    Scratch,
+    edge_row,
+    for_each_graph,
+    graph_at,
+)
+from mutatis_plugins.topology.open_pairs import Sizes, sizes_fit
+from mutatis_plugins.topology.search import is_live, reach_both_ways
+
+
+class _Terms(NamedTuple):
+    bias: Array
+    aggregation: Array
+    sizes: Sizes
+    room: Array  # For more enabled edges, per genome asked; empty if there is no cap.
+
+
+def dissolvable(population: Population, genomes: Array, sizes: Sizes, room: Array | None) -> Array:
+    """Mark the live hidden nodes of these genomes whose bypass is legal."""
+    nodes = population.tables["nodes"]
+    terms = _Terms(
+        nodes["bias"], nodes["aggregation"], sizes, np.empty(0, np.int64) if room is None else room
+    )
+    marks = np.empty(len(nodes), bool)
+    for_each_graph(_mark_dissolvable, population, genomes, 12, terms, marks)
+    return marks
+
+
+@kernel
+def _mark_dissolvable(
+    graphs: Graphs,
+    genomes: Array,
+    terms: _Terms,
+    marks: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        own, frozen = marks[graph.node_start :], graphs.frozen[graph.edge_start :]
+        node_frozen, bias = graphs.node_frozen[graph.node_start :], terms.bias[graph.node_start :]
+        aggregation = terms.aggregation[graph.node_start :]
+        reach_both_ways(graph, scratch)
+        for node in range(graph.nodes):
+            plain = (aggregation[node] == SUM) & (node_frozen[node] == 0)
+            own[node] = (node >= graph.first_hidden) & plain & is_live(scratch, node)
+
+        # Most graphs allow every pair, and are spared the look at each.
+        restricted = graphs.fixed_slots or len(terms.room) > 0 or len(terms.sizes.height) > 0
+        restricted |= not (graph.acyclic or graphs.self_loops)
+        for edge in range(len(graph.source)):
+            source, target = graph.source[edge], graph.target[edge]
+            if frozen[edge]:
+                restricted = True
+                if graph.enabled[edge] or not graphs.fixed_slots:
+                    own[source], own[target] = False, False
+            # Only a sum can take one term as several, and the bias has to go somewhere.
+            if aggregation[target] != SUM or (node_frozen[target] and bias[source] != 0):
+                own[source] &= not graph.enabled[edge]
+        for node in range(graph.first_hidden, graph.nodes if restricted else 0):
+            if own[node]:
+                growth = _growth(graphs, graph, terms.sizes, node, scratch)
+                own[node] = growth <= (terms.room[i] if len(terms.room) else _ILLEGAL - 1)
+
+
+_ILLEGAL = 1 << 62
+
+
+@inline
+def _growth(graphs: Graphs, graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
+    """How many more enabled edges the bypass leaves, or _ILLEGAL."""
+    first, neighbours = scratch.first, scratch.neighbours
+    sources = neighbours[BEHIND, first[BEHIND, node] : first[BEHIND, node + 1]]
+    targets = neighbours[AHEAD, first[AHEAD, node] : first[AHEAD, node + 1]]
+    growth = -len(sources) - len(targets)
+    for source in sources:
+        growth += source == node  # A self-loop is on both lists.
+        for target in targets:
+            if source == node or target == node:
+                continue
+            row = edge_row(graph, source, target)
+            if row >= 0 and graphs.frozen[graph.edge_start + row]:
+                return _ILLEGAL
+            if (row < 0 and graphs.fixed_slots) or (source == target and not graphs.self_loops):
+                return _ILLEGAL
+            if len(sizes.height) and not sizes_fit(
+                sizes, graph.node_start + source, graph.node_start + target
+            ):
+                return _ILLEGAL
+            growth += row < 0 or not graph.enabled[row]
+    return growth
