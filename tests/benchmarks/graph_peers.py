@@ -7,6 +7,7 @@ from pathlib import Path
 import multineat
 import neat
 
+import mutatis as mt
 from tests.benchmarks.graphs import SIZES, population
 from tests.benchmarks.timing import Job
 from tests.neat_peer import neat_config, to_neat
@@ -114,3 +115,19 @@ def multineat_child(name):
         return children
 
     return Job(breed, len(parents))
+
+
+def multineat_crossover(name, mates):
+    count = 5 * SIZES[name].for_python_peers // (10 if name == "L" else 1)
+    both = to_multineat(mt.concatenate([population(name)[:count], mates[:count]]))
+    parameters, rng = _multineat_parameters(), multineat.RNG()
+    rng.Seed(1)
+    for number, genome in enumerate(both):
+        genome.SetID(number)  # Parents with one id are not crossed, only copied.
+        genome.SetFitness(float(number < count))  # The fitter parent gives the structure.
+    mixed = both[0].Mate(both[count], False, False, rng, parameters)
+    assert {link.Weight for link in mixed.LinkGenes} - {link.Weight for link in both[0].LinkGenes}
+    pairs = list(zip(both[:count], both[count:], strict=True))
+    return Job(
+        lambda: [one.Mate(other, False, False, rng, parameters) for one, other in pairs], count
+    )

@@ -62,6 +62,32 @@ def decode_and_run():
             yield compare(work, "µs a row", seconds, "neat-python", target)
 
 
+def crossover():
+    for name, size in SIZES.items():
+        mates = population(name)
+        for seed in range(5):
+            mates = GRAPH_CHILD.mutate(mates, np.random.default_rng(seed)).children
+        peers = {
+            "MultiNEAT": graph_peers.multineat_crossover(name, mates),
+            "neat-python, row 1": graph_peers.neat_child(name),
+        }
+        for operator in ("aligned_crossover", "union_crossover"):
+            seconds = race(
+                _mutating(mt.Mutator(operator), population(name), size.genomes, mates=mates) | peers
+            )
+            for peer, target in zip(peers, (5, 60), strict=True):
+                yield compare(f"{operator}, {name}", "µs a child", seconds, peer, target)
+
+
+def brood():
+    for name in SIZES:
+        parents, rng = population(name)[:100], np.random.default_rng(1)
+        children = len(mt.propose_batch(parents, rng).children)
+        jobs = ours(lambda n, p=parents, rng=rng: mt.propose_batch(p, rng, workers=n), children)
+        seconds = race(jobs | {"neat-python, row 1": graph_peers.neat_child(name)})
+        yield compare(f"cnn-neat brood, {name}", "µs a child", seconds, "neat-python, row 1", 80)
+
+
 def memory():
     flat, graphs = _flat_parents(), population("L")
     genes, edges = flat.tables["genes"], graphs.tables["edges"]
@@ -87,5 +113,7 @@ ROWS = {
     "2": lambda: flat_child(1, 5),
     "3": lambda: flat_child(0.05, 2.5),
     "4": decode_and_run,
+    "5": crossover,
+    "6": brood,
     "memory": memory,
 }

@@ -50,15 +50,19 @@ class DigitsOva(ImageTask):
         }
 
     def experiment(self) -> Mapping[str, Any]:
+        # Each hidden map is one more random feature. It takes a split and an edge before one pays,
+        # which is why broods are three deep.
+        features = {"hidden_channels": 1, "hidden_activation": "identity", "max_edges": 60}
+        steps = {
+            "mutate_weights": {"rate": 0.25, "tau": 0.4, "reset_probability": 0},
+            "aggressive_mutate_weights": {"rate": 0.1, "reset_probability": 0},
+            "add_edge": {"sigma": 0.3},
+        }
+        broods = {"population": 6, "depth": 3, "max_children": 60}
         return {
-            "encoding": {
-                **self.encoding_for(1),
-                "hidden_channels": 1,
-                "hidden_activation": "identity",
-                "max_edges": 40,
-            },
-            "evolution": {"population": 4, "evaluations": 2000},
-            "steps": [{"preset": "cnn-neat-ova"}],
+            "encoding": {**self.encoding_for(1), **features},
+            "evolution": {**broods, "size_penalty": 0, "evaluations": 4000},
+            "steps": [{"preset": "cnn-neat-ova", "settings": steps}],
         }
 
     def _wanted(self) -> int:

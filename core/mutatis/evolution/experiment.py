@@ -52,7 +52,7 @@ class Result:
 
 def read_experiment(source: Any) -> dict[str, Any]:
     """The settings of a TOML file, of a task's own experiment, or of a bare fitness function."""
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) and "name" not in source:  # With a name, it is a task.
         return dict(source)
     named = isinstance(source, str) and not source.lower().endswith(".toml")
     if not isinstance(source, str | os.PathLike) or (named and _is_task(str(source))):
@@ -60,7 +60,7 @@ def read_experiment(source: Any) -> dict[str, Any]:
         own = {
             key: value for key, value in as_task(source).experiment().items() if key != "encoding"
         }
-        return {"task": {"name": source} if named else source, **copy.deepcopy(own)}
+        return {"task": {"name": source} if named else copy.copy(source), **copy.deepcopy(own)}
     path = Path(source)
     if named and not path.is_file():
         choices = unknown("experiment", source, discovery.names("task"))

@@ -238,6 +238,6 @@ def _legal_returns(asked: Population, returned: Population, fitness: Array) -> P
     illegal = np.unique([violation.genome for violation in violations])
     log.event(logging.WARNING, "illegal_genomes_told", count=len(illegal), first=str(violations[0]))
     fitness[illegal] = np.nan
-    order = np.arange(len(asked))
-    order[illegal] += len(asked)
-    return require_legal(concatenate([returned, asked])[order], "the genomes told are illegal")
+    return require_legal(
+        returned.overwritten(illegal, asked[illegal]), "the genomes told are illegal"
+    )

@@ -126,7 +126,7 @@ class _TableEdit:
         layout = splice.Layout(np.empty_like(self.offsets), runs, np.empty_like(genomes))
         self.runs = runs[: splice.lay_out(table.offsets, dropped, starts, order, places[2], layout)]
         self.offsets = layout.offsets
-        columns = copy_runs(list(table.columns.values()), self.runs, int(self.offsets[-1]))
+        columns = copy_runs([(list(table.columns.values()), self.runs)], int(self.offsets[-1]))
         self.written = dict(zip(table.columns, columns, strict=True))
         for name, values in added.items():
             self.written[name][layout.added] = values

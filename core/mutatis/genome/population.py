@@ -102,6 +102,19 @@ class Population:
             checked=self._checked and not tables,
         )
 
+    def overwritten(self, genomes: Array, others: Population) -> Population:
+        """A population with these genomes, in rising order, replaced by the others."""
+        generation = self._generation.copy()
+        generation[genomes] = others._generation
+        tables = {
+            n: table.overwritten(genomes, others._tables[n]) for n, table in self._tables.items()
+        }
+        attachments, checked = (
+            {**self._attachments, **others._attachments},
+            self._checked and others._checked,
+        )
+        return Population(self._encoding, tables, generation, attachments, checked=checked)
+
     def detached(self) -> Population:
         """The tables without their attachments: all that mutation needs."""
         return Population(self._encoding, self._tables, self._generation, checked=self._checked)

@@ -72,8 +72,23 @@ class Table:
         runs[:, 2] = self.offsets[genomes + 1] - runs[:, 0]
         offsets = offsets_of(runs[:, 2])
         runs[:, 1] = offsets[:-1]
-        columns = copy_runs(list(self.columns.values()), runs, int(offsets[-1]))
+        columns = copy_runs([(list(self.columns.values()), runs)], int(offsets[-1]))
         return Table(dict(zip(self.columns, columns, strict=True)), offsets)
+
+    def overwritten(self, genomes: Array, other: "Table") -> "Table":
+        """This table with these genomes, in rising order, replaced by those of the other."""
+        sizes = self.sizes
+        sizes[genomes] = other.sizes
+        offsets = offsets_of(sizes)
+        starts, stops = np.append(0, genomes + 1), np.append(genomes, len(sizes))
+        kept = np.column_stack(
+            [self.offsets[starts], offsets[starts], offsets[stops] - offsets[starts]]
+        )
+        new = np.column_stack([other.offsets[:-1], offsets[genomes], other.sizes])
+        parts = [(list(self.columns.values()), kept), (list(other.columns.values()), new)]
+        return Table(
+            dict(zip(self.columns, copy_runs(parts, int(offsets[-1])), strict=True)), offsets
+        )
 
     @staticmethod
     def concatenate(tables: Sequence["Table"]) -> "Table":

@@ -42,19 +42,20 @@ def aligned(count: int, dtype: Any) -> Array:
     return block[start : start + size].view(dtype)  # type: ignore[no-any-return]
 
 
-def copy_runs(columns: Sequence[Array], runs: Array, rows: int) -> list[Array]:
-    """New columns of `rows` rows, filled by `runs`: (old row, new row, length) each.
+def copy_runs(parts: Sequence[tuple[Sequence[Array], Array]], rows: int) -> list[Array]:
+    """New columns of `rows` rows, from each part's columns by its runs: (old row, new row, length).
 
     They share one block of memory, so that one kernel fills them all, whatever their types.
     """
     places, total = [], 0
-    for column in columns:
+    for column in parts[0][0]:
         places.append((total, column.itemsize))
         total += -(-rows * column.itemsize // _CACHE_LINE) * _CACHE_LINE
     block = np.empty(total, np.uint8)
-    sources = tuple([column.view(np.uint8) for column in columns])
-    cost = total * 0.08 + len(runs) * len(columns) * 12
-    spread(_copy_runs, len(runs), cost, sources, tuple(places), runs, block)
+    for columns, runs in parts:
+        sources = tuple([column.view(np.uint8) for column in columns])
+        cost = total * 0.08 / len(parts) + len(runs) * len(columns) * 12
+        spread(_copy_runs, len(runs), cost, sources, tuple(places), runs, block)
     return [
         np.ndarray(rows, column.dtype, block, start)
         for column, (start, _) in zip(columns, places, strict=True)

@@ -1,6 +1,7 @@
 """Broods: for each parent, a child of every kind that has a legal move."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import attrs
@@ -20,7 +21,7 @@ from mutatis.mutation.moves import Nursery, find_candidates, require_fit
 from mutatis.mutation.mutator import next_generation
 from mutatis.mutation.records import Lineage, Offspring, Record, Records
 from mutatis.mutation.schedule import Scheduled, value_at
-from mutatis.mutation.steps import Repeat, as_step
+from mutatis.mutation.steps import OneOf, Repeat, as_operator
 
 BroodLike: TypeAlias = str | Brood | Mapping[str, Any]
 MOST_CHILDREN = 10_000_000
@@ -73,13 +74,6 @@ def propose_batch(
         else checked("propose_batch", "max_children", whole(0, MOST_CHILDREN), max_children)
     )
     strength = checked("propose_batch", "strength", number(0), strength)
-    most = len(parents) * float(len(kinds_of(brood, parents.encoding, 0)) * per_kind) ** min(
-        depth, 30
-    )
-    if max_children is None and most > MOST_CHILDREN:
-        raise MutatisError(
-            f"these broods could have over {MOST_CHILDREN:,} children. Set max_children."
-        )
     require_legal(parents, "cannot breed from illegal parents")
 
     levels: list[Offspring] = []
@@ -87,6 +81,11 @@ def propose_batch(
         for level in range(depth):
             aged = next_generation(parents, generation if level == 0 else None)
             kinds = kinds_of(brood, parents.encoding, int(aged.generation.max(initial=0)))
+            most = len(parents) * float(len(kinds) * per_kind) ** min(depth - level, 30)
+            if max_children is None and most > left:
+                raise MutatisError(
+                    f"these broods could have over {MOST_CHILDREN:,} children. Set max_children."
+                )
             share = left if max_children is None else -(-left // (depth - level))
             litter, moves = _plan(aged, kinds, per_kind, share, rng)
             levels.append(_breed(aged, kinds, litter, moves, strength))
@@ -113,9 +112,14 @@ def replay(brood: BroodLike, record: Record, parents: Population) -> Population:
     return _breed(aged, kinds, litter, [found.select(zero, litter.rank)], record.strength).children
 
 
+@lru_cache(maxsize=16)
+def _named(name: str) -> Preset:
+    return Preset.named(name, {})
+
+
 def kinds_of(brood: BroodLike, encoding: Encoding, generation: int) -> list[_Kind]:
     """A brood's kinds for one encoding. Raises if an operator does not fit it."""
-    found: Any = Preset.named(brood, {}) if isinstance(brood, str) else brood
+    found: Any = _named(brood) if isinstance(brood, str) else brood
     steps = found.kinds(encoding) if isinstance(found, Brood) else found
     if not isinstance(steps, Mapping) or not steps:
         raise MutatisError(
@@ -123,13 +127,15 @@ def kinds_of(brood: BroodLike, encoding: Encoding, generation: int) -> list[_Kin
         )
     kinds = []
     for label, given in steps.items():
-        step, times = as_step(given), 1
+        step, times = given, 1
         while isinstance(step, Repeat):
             times *= round(value_at(step.times, generation))
             step = step.step
-        if len(step.options) > 1 or step.probability != 1 or times < 1:
+        if isinstance(step, OneOf) and len(step.options) == 1 and step.probability == 1:
+            step = step.options[0]
+        if isinstance(step, OneOf) or times < 1:
             raise MutatisError(f"the kind {label!r} must be one operator, or a repeat of one.")
-        (option,) = step.options
+        option = as_operator(step)
         operator = option.at(generation) if isinstance(option, Scheduled) else option
         require_fit(operator, encoding)
         kinds.append(_Kind(label, operator, times * operator.rounds))
@@ -181,7 +187,9 @@ def _trim(possible: Array, per_kind: int, most: int, rng: np.random.Generator) -
         return parent, kind, sibling
     # Parents take turns. Each starts on the kind after the last one that its neighbour will reach.
     seat, (quota, extra) = rng.permutation(count), divmod(most, count)
-    place = (rng.permutation(kinds)[kind] - (seat * quota + np.minimum(seat, extra))[parent]) % kinds
+    place = (
+        rng.permutation(kinds)[kind] - (seat * quota + np.minimum(seat, extra))[parent]
+    ) % kinds
     order = np.lexsort((place, sibling, parent))
     turn = np.empty_like(order)
     turn[order] = np.arange(len(order)) - parent.searchsorted(parent)
@@ -199,23 +207,26 @@ def _breed(
     crossing = litter.mate >= 0
     mates = parents[np.where(crossing, litter.mate, litter.parent)] if crossing.any() else None
     nursery = Nursery(parents[litter.parent], mates, strength)
-    going = [(litter.kind == index).nonzero()[0] for index in range(len(kinds))]
-    for turn in range(max(kind.rounds for kind in kinds)):
-        active = [i for i, kind in enumerate(kinds) if turn < kind.rounds and len(going[i])]
-        if not active:
-            break
-        nursery.begin(0, np.sort(np.concatenate([going[index] for index in active])))
-        keys = derive(litter.key, turn)
-        for index in active:
-            operator, own = kinds[index].operator, going[index]
-            if turn == 0:
-                nursery.make(operator, nursery.batch(own, keys[own]), moves[index])
-            elif (stuck := nursery.attempt(operator, own, keys[own])) is not None:
-                going[index] = own[~stuck]
-        nursery.settle()
+    everyone, keys = np.arange(len(litter.key)), derive(litter.key, 0)
+    nursery.begin(0, everyone)
+    for index, (kind, own_moves) in enumerate(zip(kinds, moves, strict=True)):
+        if len(own := (litter.kind == index).nonzero()[0]):
+            nursery.make(kind.operator, nursery.batch(own, keys[own]), own_moves)
+    nursery.settle()
+    children, parts = nursery.children, [(everyone, nursery.turns)]
+
+    # The few that make more moves are set apart, so that each round copies only them.
+    busy = np.array([kind.rounds > 1 for kind in kinds])[litter.kind].nonzero()[0]
+    if len(busy):
+        apart = Nursery(children[busy], None if mates is None else mates[busy], strength)
+        going = {
+            k: (litter.kind[busy] == i).nonzero()[0] for i, k in enumerate(kinds) if k.rounds > 1
+        }
+        apart.go_on(0, [(k.operator, k.rounds, own) for k, own in going.items()], litter.key[busy])
+        children = children.overwritten(busy, apart.children)
+        parts.append((busy, apart.turns))
     labels = np.array([kind.label for kind in kinds], object)[litter.kind]
     lineage = Lineage(labels, litter.rank, np.ones_like(litter.rank))
-    children, parts = nursery.children, [(0, nursery.turns)]
     records = Records(
         litter.parent, litter.mate, litter.key, children.generation, strength, parts, lineage
     )
@@ -234,7 +245,7 @@ def _stack(levels: Sequence[Offspring]) -> Offspring:
         columns.append(
             (records.parents + starts[depth], mates, records.keys, labels, ranks, depths + depth)
         )
-        parts += [(start + starts[depth + 1], turns) for start, turns in records.parts]
+        parts += [(own + starts[depth + 1], turns) for own, turns in records.parts]
     parents, mates, keys, *lineage = map(np.concatenate, zip(*columns, strict=True))
     joined = attrs.evolve(
         levels[0].records,

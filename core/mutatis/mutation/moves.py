@@ -1,5 +1,6 @@
 """One pass along the flow: candidates, draw, apply, check."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import draw
+from mutatis.kernels.keys import derive, draw
 from mutatis.mutation.records import Moved, Stuck, Turn
 
 
@@ -65,6 +66,24 @@ class Nursery:
             ranks, keys = draw(keys, counts)
             self.make(operator, self.batch(genomes, keys), select(places, ranks))
         return stuck
+
+    def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
+        """Make the moves after the first, of each (operator, rounds, children)."""
+        for turn in itertools.count(1):
+            series = [
+                (operator, rounds, own)
+                for operator, rounds, own in series
+                if turn < rounds and len(own)
+            ]
+            if not series:
+                return
+            self.begin(step, np.sort(np.concatenate([own for _, _, own in series])))
+            going = []
+            for operator, rounds, own in series:
+                stuck = self.attempt(operator, own, derive(keys[own], turn))
+                going.append((operator, rounds, own if stuck is None else own[~stuck]))
+            self.settle()
+            series = going
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
         """Make these moves. Rows change only at `settle`, so that a turn copies them once."""

@@ -153,7 +153,12 @@ class Mutator:
             step.run(nursery, place, everyone, derive(keys, place))
         children = nursery.children
         records = Records(
-            everyone, mate_of, keys, children.generation, nursery.strength, [(0, nursery.turns)]
+            everyone,
+            mate_of,
+            keys,
+            children.generation,
+            nursery.strength,
+            [(everyone, nursery.turns)],
         )
         return Offspring(children, records)
 

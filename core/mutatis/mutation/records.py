@@ -1,6 +1,5 @@
 """What happened to each child. It is kept as columns, and put into words only when read."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, overload
@@ -146,17 +145,17 @@ class Records(Sequence[Record]):
     keys: Array
     generation: Array
     strength: float
-    # Children made together: the index of the first, and their turns, which count from there.
-    parts: Sequence[tuple[int, Sequence[Turn]]]
+    # Children made together: their indices, rising, and their turns, which count among them.
+    parts: Sequence[tuple[Array, Sequence[Turn]]]
     lineage: Lineage | None = None
 
     @cached_property
     def changed(self) -> Array:
         """How many genes changed in each child, summed over the steps."""
         changed = np.zeros(len(self), np.int64)
-        for start, turns in self.parts:
+        for own, turns in self.parts:
             for moved in (moved for turn in turns for moved in turn.moved):
-                changed[start + moved.genomes] += moved.changed
+                changed[own[moved.genomes]] += moved.changed
         return read_only(changed)
 
     @property
@@ -169,14 +168,14 @@ class Records(Sequence[Record]):
         if self.lineage is not None:
             return {label: self.lineage.labels == label for label in sorted(set(self.labels or ()))}
         uses: dict[tuple[int, str], Array] = {}
-        for start, turns in self.parts:
+        for own, turns in self.parts:
             for turn in turns:
                 attempts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
                 for attempt in attempts:
                     used = uses.setdefault(
                         (turn.step, attempt.operator.name), np.zeros(len(self), bool)
                     )
-                    used[start + attempt.genomes] |= isinstance(attempt, Moved)
+                    used[own[attempt.genomes]] |= isinstance(attempt, Moved)
         return {f"{step}:{name}": uses[step, name] for step, name in sorted(uses)}
 
     def ancestry(self, child: int) -> list[Record]:
@@ -200,15 +199,20 @@ class Records(Sequence[Record]):
         if isinstance(index, slice):
             return [self[child] for child in range(len(self))[index]]
         child = range(len(self))[index]
-        start, turns = self.parts[bisect_right(self.parts, child, key=lambda part: part[0]) - 1]
-        own = [turn for turn in turns if _place(turn.genomes, child - start) is not None]
+        steps = [
+            turn.record(place)
+            for own, turns in self.parts
+            if (place := _place(own, child)) is not None
+            for turn in turns
+            if _place(turn.genomes, place) is not None
+        ]
         return Record(
             int(self.parents[child]),
             None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
             int(self.keys[child]),
             int(self.generation[child]),
             self.strength,
-            tuple(turn.record(child - start) for turn in own),
+            tuple(steps),
             *(column.item(child) for column in self.lineage or ()),
         )
 

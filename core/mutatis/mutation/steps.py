@@ -39,10 +39,12 @@ class OneOf:
         for generation, part in _stages(self._horizon, nursery, genomes):
             self._choose(nursery, generation, genomes[part], keys[part])
         nursery.settle()
-        for moved in first.moved:
-            if moved.operator.rounds > 1:
-                own_keys = keys[genomes.searchsorted(moved.genomes)]
-                later_rounds(nursery, step, moved.operator, moved.genomes, own_keys)
+        if series := [
+            (m.operator, m.operator.rounds, m.genomes) for m in first.moved if m.operator.rounds > 1
+        ]:
+            by_child = np.zeros(len(nursery.children), np.uint64)
+            by_child[genomes] = keys
+            nursery.go_on(step, series, by_child)
 
     @cached_property
     def _horizon(self) -> int:
@@ -76,19 +78,6 @@ class OneOf:
                 return
             waiting = np.sort(np.concatenate(stuck))
             genomes, keys, tried = genomes[waiting], keys[waiting], tried[waiting]
-
-
-def later_rounds(nursery: Nursery, step: int, each: Operator, genomes: Array, keys: Array) -> None:
-    """The moves after the first, for an operator that makes several."""
-    for _ in range(each.rounds - 1):
-        keys = derive(keys, 0)
-        nursery.begin(step, genomes)
-        stuck = nursery.attempt(each, genomes, keys)
-        nursery.settle()
-        if stuck is not None:
-            genomes, keys = genomes[~stuck], keys[~stuck]
-        if not len(genomes):
-            return
 
 
 @attrs.frozen

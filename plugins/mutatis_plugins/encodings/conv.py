@@ -45,7 +45,6 @@ class Conv(Graph):
     max_kernel: the longest side of a kernel. Founders get the hidden maps that this needs.
     wiring: founders' edges: "full" from the image to the output, "none", or "layers".
     hidden: with layers wiring, the longest side of each hidden map.
-    maps: how many maps founders have side by side, at each hidden size.
     recurrent: not for convolutional graphs.
     """
 
@@ -53,7 +52,6 @@ class Conv(Graph):
     classes: int = setting(whole(1, _LARGEST))
     hidden_channels: int = setting(whole(1, _LARGEST), 8)
     max_kernel: int | None = setting(whole(2), None)
-    maps: int = setting(whole(1, _LARGEST), 1)
     bounds: Any = setting(optional_bounds, (-8.0, 8.0))
     hidden_activation: str = setting(choice(*ACTIVATIONS), "relu")
     output_activation: str = setting(choice(*ACTIVATIONS), "identity")
@@ -121,9 +119,8 @@ class Conv(Graph):
         return super().complete({**genome, "edges": seeded})
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
-        hidden = [shape for shape in self._founder_maps for _ in range(self.maps)]
-        shapes = np.array([self.image, (self.classes, 1, 1), *hidden], np.int32)
-        chain = [self.maps] * len(self._founder_maps)
+        shapes = np.array([self.image, (self.classes, 1, 1), *self._founder_maps], np.int32)
+        chain = [1] * len(self._founder_maps)
         nodes, edges = self.wire(
             chain, "none" if self.wiring == "none" else "layers", count, rng
         ).values()

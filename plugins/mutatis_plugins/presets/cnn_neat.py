@@ -1,6 +1,7 @@
 """CNN-NEAT's brood."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -24,7 +25,9 @@ _OPERATORS = {
 
 
 def _by_operator(value: Any) -> dict[str, dict[str, Any]]:
-    if not isinstance(value, Mapping) or not all(isinstance(own, Mapping) for own in value.values()):
+    if not isinstance(value, Mapping) or not all(
+        isinstance(own, Mapping) for own in value.values()
+    ):
         raise UnfitError("a table for each operator, as in {mutate_weights = {tau = 0.2}}")
     for name, own in value.items():
         operator(choice(*_OPERATORS.values())(name), **own)
@@ -43,6 +46,13 @@ class CnnNeat(ActivationChoice, Brood):
     settings: Mapping[str, Mapping[str, Any]] = setting(_by_operator, {}, hash=False)
 
     def kinds(self, encoding: Encoding) -> Mapping[str, Any]:
-        kinds: dict[str, Any] = {label: operator(name, **self.settings.get(name, {})) for label, name in _OPERATORS.items()}
+        return self._kinds
+
+    @cached_property
+    def _kinds(self) -> Mapping[str, Any]:
+        kinds: dict[str, Any] = {
+            label: operator(name, **self.settings.get(name, {}))
+            for label, name in _OPERATORS.items()
+        }
         kinds["aggressive_clone"] = repeat(kinds["without_split"], self.clone_edges)
         return kinds | {each.name: each for each in self.activation_operators()}

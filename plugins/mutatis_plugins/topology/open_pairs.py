@@ -13,7 +13,6 @@ from mutatis.extension import Candidates
 from mutatis.kernels import Array, count_bits, inline, kernel
 from mutatis.kernels.rows import read_only
 from mutatis_plugins.topology.graphs import (
-    BEHIND,
     Graph,
     Graphs,
     Scratch,
@@ -21,9 +20,14 @@ from mutatis_plugins.topology.graphs import (
     for_each_graph,
     graph_at,
 )
-from mutatis_plugins.topology.search import is_spare, mark_ends, order_backwards
-
-_WORD = 64
+from mutatis_plugins.topology.search import (
+    WORD,
+    ancestors,
+    bit,
+    is_spare,
+    mark_ends,
+    order_backwards,
+)
 
 
 class Sizes(NamedTuple):
@@ -47,7 +51,7 @@ class _Tally(NamedTuple):
 def open_pairs(population: Population, genomes: Array, sizes: Sizes) -> Candidates:
     """The pairs with no enabled edge where one would be legal. A move is (source, target) rows."""
     nodes = population.tables["nodes"]
-    blocks = -(-nodes.largest // _WORD)
+    blocks = -(-nodes.largest // WORD)
     kept = min(blocks, 1 + len(population.tables["edges"]) // max(len(nodes), 1))
     tally = _Tally(np.empty(len(nodes), np.int64), np.empty((kept, len(nodes)), uint64))
     counts = np.empty(len(genomes), np.int64)
@@ -78,9 +82,9 @@ def _count_pairs(
         graph = graph_at(graphs, genomes[i])
         _prepare(graphs, graph, scratch)
         counts[i] = 0
-        for block in range((graph.nodes + _WORD - 1) // _WORD):
+        for block in range((graph.nodes + WORD - 1) // WORD):
             words, count = _words(graph, tally, block, scratch)[0], 0
-            _open_targets(graphs, graph, sizes, block * _WORD, words, scratch)
+            _open_targets(graphs, graph, sizes, block * WORD, words, scratch)
             for source in range(graph.nodes):
                 count += count_bits(words[source])
             tally.per_block[graph.node_start + block] = count
@@ -108,14 +112,14 @@ def _select_pairs(
         if not kept and in_scratch != (genomes[i], block):
             in_scratch = (genomes[i], block)
             _prepare(graphs, graph, scratch)
-            _open_targets(graphs, graph, sizes, block * _WORD, words, scratch)
+            _open_targets(graphs, graph, sizes, block * WORD, words, scratch)
         source = 0
         while rank >= count_bits(words[source]):
             rank, source = rank - count_bits(words[source]), source + 1
         word = words[source]
         for _ in range(rank):
             word &= word - uint64(1)
-        pairs[i, 0], pairs[i, 1] = source, block * _WORD + count_bits(~word & (word - uint64(1)))
+        pairs[i, 0], pairs[i, 1] = source, block * WORD + count_bits(~word & (word - uint64(1)))
 
 
 @inline
@@ -134,12 +138,6 @@ def _prepare(graphs: Graphs, graph: Graph, scratch: Scratch) -> None:
         order_backwards(graph, scratch)
 
 
-@inline
-def _bit(node: Any, base: Any) -> Any:
-    place = uint64(node - base)
-    return uint64(place < uint64(_WORD)) << (place & uint64(_WORD - 1))
-
-
 @kernel
 def _open_targets(
     graphs: Graphs, graph: Graph, sizes: Sizes, base: int, words: Array, scratch: Scratch
@@ -148,7 +146,7 @@ def _open_targets(
     frozen = graphs.frozen[graph.edge_start :]
     start = first_edge_from(graph, 0, base) if base else 0
     stop = (
-        first_edge_from(graph, 0, base + _WORD) if base + _WORD < graph.nodes else len(graph.source)
+        first_edge_from(graph, 0, base + WORD) if base + WORD < graph.nodes else len(graph.source)
     )
     if graphs.fixed_slots:
         words[: graph.nodes] = 0
@@ -156,43 +154,30 @@ def _open_targets(
             source, target = graph.source[edge], graph.target[edge]
             spare = is_spare(graph, scratch, source) | is_spare(graph, scratch, target)
             if not (graph.enabled[edge] | frozen[edge] | spare):
-                words[source] |= _bit(target, base)
+                words[source] |= bit(target, base)
         return
 
     if graph.acyclic:
-        _ancestors(graph, base, words, scratch)
+        ancestors(graph, base, words, scratch)
     else:
         for node in range(graph.nodes):
-            words[node] = uint64(0) if graphs.self_loops else _bit(node, base)
+            words[node] = uint64(0) if graphs.self_loops else bit(node, base)
     for edge in range(start, stop):
         row = uint32(edge)
         taken = uint64(graph.enabled[row] | frozen[row])
         words[graph.source[row]] |= taken << uint64(graph.target[row] - base)
     targets = uint64(0)
-    for node in range(max(base, graph.inputs), min(base + _WORD, graph.nodes)):
-        targets |= _bit(node, base)
+    for node in range(max(base, graph.inputs), min(base + WORD, graph.nodes)):
+        targets |= bit(node, base)
     for node in range(graph.nodes):
         words[node] = targets & ~words[node]
     if graph.acyclic:
         words[graph.inputs : graph.first_hidden] = 0
     if len(sizes.height):
         for source in range(graph.nodes):
-            for target in range(base, min(base + _WORD, graph.nodes)):
+            for target in range(base, min(base + WORD, graph.nodes)):
                 if not sizes_fit(sizes, graph.node_start + source, graph.node_start + target):
-                    words[source] &= ~_bit(target, base)
-
-
-@inline
-def _ancestors(graph: Graph, base: int, words: Array, scratch: Scratch) -> None:
-    """Set each node's word to itself and the nodes that reach it: an edge to one is a cycle."""
-    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
-    for place in range(graph.nodes):
-        node = scratch.queue[BEHIND, uint32(graph.nodes - 1 - place)]
-        word, link, stop = _bit(node, base), first[node], first[node + uint32(1)]
-        while link < stop:
-            word |= words[neighbours[link]]
-            link = uint32(link + 1)
-        words[node] = word
+                    words[source] &= ~bit(target, base)
 
 
 @inline

@@ -7,13 +7,14 @@ guess a branch, and a wrong guess costs more than an edge.
 from typing import Any
 
 import numpy as np
-from numpy import uint32
+from numpy import uint32, uint64
 
-from mutatis.kernels import inline, kernel
+from mutatis.kernels import Array, inline, kernel
 from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Graph, Scratch
 
 # The rows of `Scratch.per_node` that this module uses.
 WAITING, HAS_IN, HAS_OUT = 0, 1, 2
+WORD = 64
 
 
 @kernel
@@ -78,6 +79,26 @@ def order_backwards(graph: Graph, scratch: Scratch) -> int:
             queue[tail] = source
             tail, link = uint32(tail + (left == 0)), uint32(link + 1)
     return np.int64(tail)  # type: ignore[return-value]
+
+
+@inline
+def bit(node: Any, base: Any) -> Any:
+    """A node's bit in the word for the 64 nodes from `base`; 0 if it is not among them."""
+    place = uint64(node - base)
+    return uint64(place < uint64(WORD)) << (place & uint64(WORD - 1))
+
+
+@kernel
+def ancestors(graph: Graph, base: int, words: Array, scratch: Scratch) -> None:
+    """After `order_backwards`: set each node's word to itself and the nodes that reach it."""
+    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
+    for place in range(graph.nodes):
+        node = scratch.queue[BEHIND, uint32(graph.nodes - 1 - place)]
+        word, link, stop = bit(node, base), first[node], first[node + uint32(1)]
+        while link < stop:
+            word |= words[neighbours[link]]
+            link = uint32(link + 1)
+        words[node] = word
 
 
 @inline

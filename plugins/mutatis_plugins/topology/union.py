@@ -10,17 +10,17 @@ from mutatis.genome.matching import ABSENT, UNLIKE
 from mutatis.kernels import Array, inline, kernel, spread
 from mutatis.kernels.rows import read_only
 from mutatis_plugins.topology.graphs import (
-    BEHIND,
     Graph,
     Graphs,
     Scratch,
-    first_edge_from,
     graph_at,
     graphs_of,
     scratch_for,
 )
 from mutatis_plugins.topology.search import (
-    WAITING,
+    WORD,
+    ancestors,
+    bit,
     is_live,
     is_spare,
     mark_ends,
@@ -189,43 +189,40 @@ def _admit(
     both: Graph, extras: int, edge_room: int, node_room: int, fate: Array, merged: _Merged
 ) -> None:
     """Take the edges on offer in order of target and source id, if each fits with those before."""
-    scratch, state = merged.scratch, merged.state
-    # Only an edge between nodes that the ordering leaves over can lie on a cycle.
+    scratch, state, words = merged.scratch, merged.state, merged.scratch.words
+    # Close relatives can mostly be joined whole, which one ordering shows.
     tangled = both.acyclic and order_backwards(both, scratch) < both.nodes
     for extra in range(extras):
         merged.enabled[merged.extras[0, extra]] = 0
+    base: Any
+    last_target: Any
+    base, last_target, gained = -WORD, 0, np.uint64(0)
     for extra in range(extras):
         edge = merged.extras[0, extra]
         source, target = both.source[edge], both.target[edge]
+        if tangled and target >= base + WORD:
+            base, gained = np.int64(target), np.uint64(0)
+            order_backwards(both, scratch)
+            ancestors(both, base, words, scratch)
+        elif gained and target != last_target:
+            # What now reaches the last target reaches all that it does.
+            shift = np.uint64(last_target - base)
+            for node in range(both.nodes):
+                words[node] |= gained * ((words[node] >> shift) & np.uint64(1))
+            gained = np.uint64(0)
         new_nodes = (state[source] == _OFFERED) + (state[target] == _OFFERED and source != target)
-        if edge_room < 1 or node_room < new_nodes:
-            continue
         if (
-            tangled
-            and scratch.per_node[WAITING, target]
-            and _leads_to(both, target, source, scratch)
+            edge_room < 1
+            or node_room < new_nodes
+            or (tangled and words[source] & bit(target, base))
         ):
             continue
         merged.enabled[edge], fate[merged.extras[1, extra]] = 1, TAKEN
         edge_room, node_room = edge_room - 1, node_room - new_nodes
+        if tangled:
+            last_target, gained = np.int64(target), gained | (words[source] & ~words[target])
         for node in (source, target):
             state[node] = _ADOPTED if state[node] == _OFFERED else state[node]
-
-
-@kernel
-def _leads_to(graph: Graph, start: Any, goal: Any, scratch: Scratch) -> bool:
-    """Whether enabled edges lead from `start` to `goal`, by a search back from the goal."""
-    queue, seen = scratch.queue[BEHIND], scratch.number[BEHIND]
-    seen[: graph.nodes] = 0
-    queue[0], seen[goal], head, tail = goal, 1, 0, 1
-    while head < tail and not seen[start]:
-        edge = first_edge_from(graph, 0, queue[head])
-        while edge < len(graph.source) and graph.target[edge] == queue[head]:
-            if graph.enabled[edge] and not seen[graph.source[edge]]:
-                queue[tail], seen[graph.source[edge]], tail = graph.source[edge], 1, tail + 1
-            edge += 1
-        head += 1
-    return seen[start] != 0  # type: ignore[no-any-return]
 
 
 @kernel
