@@ -57,11 +57,6 @@ def install(tmp_path, monkeypatch):
 
     modules = []
 
-    def forget():
-        for function in vars(discovery).values():
-            if hasattr(function, "cache_clear"):
-                function.cache_clear()
-
     def put(name, groups, folder="site", **sources):
         site = tmp_path / folder
         info = site / f"{name.replace('-', '_')}-1.2.dist-info"
@@ -75,10 +70,10 @@ def install(tmp_path, monkeypatch):
             (site / f"{module}.py").write_text(source)
             modules.append(module)
         monkeypatch.syspath_prepend(site)
-        forget()
+        discovery.forget()
         return site
 
     yield put
     for module in modules:
         sys.modules.pop(module, None)
-    forget()
+    discovery.forget()

@@ -151,7 +151,7 @@ class Oracle:
         graph, skipped = self.graph.copy(), []
         graph.remove_nodes_from(self.spare)
         shapes = [
-            {i: [vars(n).get(s) for s in ("height", "width")] for i, n in o.nodes.items()}
+            {i: [n._asdict().get(s) for s in ("height", "width")] for i, n in o.nodes.items()}
             for o in (self, mate)
         ]
         barred = {n for n in self.spare if self.nodes[n].frozen}
@@ -177,7 +177,7 @@ class Oracle:
 
 
 def frozen_genes(genome):
-    return [vars(gene) for gene in (*genome.nodes, *genome.edges) if gene.frozen]
+    return [gene._asdict() for gene in (*genome.nodes, *genome.edges) if gene.frozen]
 
 
 ACTIVATIONS = {

@@ -1,6 +1,7 @@
 """Installed away from the checkout, Mutatis finds its plugins and runs."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -58,3 +59,26 @@ def test_an_installation_finds_its_plugins_and_runs(package, source, tmp_path):
         ]
         == 3
     )
+
+
+def test_a_stranger_ships_an_operator_and_an_encoding_with_no_edit_to_mutatis(source, tmp_path):
+    environment = CleanEnvironment(tmp_path)
+    environment.install(source)
+    environment.run("mutatis", "new", "my-bypass")
+    environment.install(tmp_path / "my-bypass", source / "contrib" / "mutatis-trees")
+    assert "12 passed" in environment.run("python", "-m", "pytest", "my-bypass")
+    for component in ("my_bypass", "branch", "tree", "classifier"):
+        assert "passes all" in environment.run("mutatis", "audit", component)
+    summary = json.loads(environment.run("mutatis", "run", "tree-disc", "--seed", 1, "--json"))
+    nodes = json.loads((tmp_path / summary["folder"] / "champion.json").read_text())["genomes"][0][
+        "nodes"
+    ]
+    assert summary["solved"]
+    assert 5 <= sum(not node["enabled"] for node in nodes) <= 12
+
+
+def test_the_trees_package_uses_public_names_only():
+    public = {"mutatis", "mutatis.extension", "mutatis.extension.settings"}
+    for path in (ROOT / "contrib" / "mutatis-trees").rglob("*.py"):
+        imported = set(re.findall(r"(?:from|import) (mutatis(?!_trees)[\w.]*)", path.read_text()))
+        assert imported <= public, path

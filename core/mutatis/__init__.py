@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mutatis.evolution.fitness import batched
     from mutatis.evolution.loop import Evolution
     from mutatis.evolution.statistics import Statistics
+    from mutatis.extension.constraint import constraint
     from mutatis.extension.decoder import decode
     from mutatis.extension.encoding import encoding
     from mutatis.genome.files import load, save
@@ -42,6 +43,7 @@ __all__ = [
     "candidates",
     "check",
     "concatenate",
+    "constraint",
     "decode",
     "encoding",
     "evolve",
@@ -65,6 +67,7 @@ __getattr__, __dir__ = exports(
         "mutatis.evolution.fitness": ["batched"],
         "mutatis.evolution.loop": ["Evolution"],
         "mutatis.evolution.statistics": ["Statistics"],
+        "mutatis.extension.constraint": ["constraint"],
         "mutatis.extension.decoder": ["decode"],
         "mutatis.extension.encoding": ["encoding"],
         "mutatis.genome.files": ["load", "save"],

@@ -26,7 +26,7 @@ def _neat_parents(name):
     return config, [to_neat(g, config) for g in population(name)[: size.for_python_peers]]
 
 
-def neat_child(name):
+def neat_child(name, mutate=neat.DefaultGenome.mutate):
     """Copy gene by gene, which is many times quicker than deepcopy, and mutate."""
     config, parents = _neat_parents(name)
     random.seed(1)
@@ -38,11 +38,15 @@ def neat_child(name):
             child = neat.DefaultGenome(0)
             child.nodes = {key: gene.copy() for key, gene in parent.nodes.items()}
             child.connections = {key: gene.copy() for key, gene in parent.connections.items()}
-            child.mutate(config.genome_config)
+            mutate(child, config.genome_config)
             children.append(child)
         return children
 
     return Job(breed, len(parents))
+
+
+def neat_split(name):
+    return neat_child(name, neat.DefaultGenome.mutate_add_node)
 
 
 def neat_rows(name, rows):

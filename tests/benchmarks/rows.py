@@ -8,6 +8,7 @@ import mutatis as mt
 from mutatis.kernels.threads import thread_limit
 from tests.benchmarks import graph_peers
 from tests.benchmarks.graphs import SIZES, population
+from tests.benchmarks.plain_split import Split, SplitByRows, among_many_plugins
 from tests.benchmarks.timing import Line, compare, ours, race
 
 GRAPH_CHILD = mt.Mutator(
@@ -88,6 +89,19 @@ def brood():
         yield compare(f"cnn-neat brood, {name}", "µs a child", seconds, "neat-python, row 1", 80)
 
 
+def plain_operator():
+    jobs = {
+        name: _mutating(mt.Mutator(operator), population("M"), 1000)["ours"]
+        for name, operator in (("ours", Split), ("by rows", SplitByRows))
+    }
+    seconds = race(jobs | {"neat-python": graph_peers.neat_split("M")})
+    yield compare("split in plain Python, M", "µs a child", seconds, "neat-python", 5)
+    seconds["ours"] = seconds["by rows"]
+    yield compare("the same, reading every edge's row", "µs a child", seconds, "neat-python", None)
+    seconds = among_many_plugins(jobs["ours"])
+    yield compare("the same, with 100 more plugins", "µs a child", seconds, "with none", 0.98)
+
+
 def memory():
     flat, graphs = _flat_parents(), population("L")
     genes, edges = flat.tables["genes"], graphs.tables["edges"]
@@ -115,5 +129,6 @@ ROWS = {
     "4": decode_and_run,
     "5": crossover,
     "6": brood,
+    "7": plain_operator,
     "memory": memory,
 }

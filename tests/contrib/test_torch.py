@@ -1,4 +1,5 @@
 import copy
+import json
 import sys
 
 import networkx as nx
@@ -162,13 +163,14 @@ def stripes(rng):
 @pytest.mark.parametrize(
     ("arguments", "figure"),
     [
-        (["digits", "--evaluations", 4], "Test accuracy: 1\n"),
-        (["digits-ova", "--evaluations", 200, "--set", "task.digit=down"], "Test score: 1\n"),
+        (["digits", "--evaluations", 4], "test_accuracy"),
+        (["digits-ova", "--evaluations", 200, "--set", "task.digit=down"], "test_score"),
     ],
 )
 def test_users_can_bring_their_own_images(cli, stripes, arguments, figure):
     np.savez("mine.npz", **stripes)
-    assert figure in cli("run", *arguments, "--seed", 1, "--set", "task.images=mine.npz").stdout
+    result = cli("run", *arguments, "--seed", 1, "--set", "task.images=mine.npz", "--json")
+    assert json.loads(result.stdout)["report"][figure] > 0.9
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mutatis.cli import candidates, check, mutate, plugins, run
+from mutatis.cli import audit, candidates, check, mutate, new, plugins, run
 from mutatis.errors import MutatisError
 
 app = typer.Typer(
@@ -17,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, mutate.mutate, candidates.candidates, check.check, plugins.plugins):
+for command in (
+    run.run,
+    mutate.mutate,
+    candidates.candidates,
+    check.check,
+    plugins.plugins,
+    new.new,
+    audit.audit,
+):
     app.command()(command)
 
 

@@ -13,6 +13,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.mutation.brood import MOST_CHILDREN, propose_batch
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.records import Records
+from mutatis.mutation.rules import Rules
 
 NOBODY = np.empty(0, np.int64)
 
@@ -94,7 +95,7 @@ def by_selection(
 
 
 def by_broods(
-    standing: Standing, settings: LoopSettings, streams: Streams, brood: Brood
+    standing: Standing, settings: LoopSettings, streams: Streams, brood: Brood, rules: Rules
 ) -> Proposal:
     """A brood from each of the elites, who then compete with their children."""
     population, ranking, finite = standing.population, standing.ranking(), standing.finite()
@@ -107,6 +108,8 @@ def by_broods(
         max_children=min(settings.max_children or MOST_CHILDREN, standing.budget - len(retested)),
         per_kind=settings.per_kind,
         depth=settings.depth,
+        constraints=rules.constraints,
+        observers=rules.observers,
         generation=standing.generation,
         strength=standing.strength,
     )

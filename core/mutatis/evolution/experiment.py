@@ -27,7 +27,7 @@ from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.plan import read_steps
 from mutatis.storage import reading
 
-_KEYS = ("seed", "task", "encoding", "start", "evolution", "steps")
+_KEYS = ("seed", "task", "encoding", "start", "evolution", "steps", "constraints", "observers")
 Observer = Callable[[Statistics], object]
 
 
@@ -110,12 +110,9 @@ def set_up(settings: Mapping[str, Any]) -> tuple[Task, Evolution]:
         raise MutatisError("evolution: seed belongs at the top of the experiment. Move it there.")
     mutator = read_steps(settings.get("steps", ["basic"]))
     loop = attrs.asdict(build(LoopSettings, "evolution", {**task.goal(), **loop}), recurse=False)
-    evolution = Evolution(start, mutator, seed=settings.get("seed"), **loop)
-    if reason := task.misfit(evolution.encoding):
-        raise MutatisError(
-            f"the task {task.name!r} does not fit this {evolution.encoding.name} encoding: "
-            f"{reason}."
-        )
+    rules = {key: settings.get(key, ()) for key in ("constraints", "observers")}
+    evolution = Evolution(start, mutator, seed=settings.get("seed"), **rules, **loop)
+    task.require_fit(evolution.encoding)
     return task, evolution
 
 
@@ -192,6 +189,7 @@ def evolve(
         resolved["steps"] = [mutator]
     if seed is not None:
         resolved["seed"] = seed
+    resolved |= {key: settings.pop(key) for key in ("constraints", "observers") if key in settings}
     if settings:
         resolved["evolution"] = {**resolved.get("evolution", {}), **settings}
     return run(*set_up(resolved), workers, observe)

@@ -30,6 +30,7 @@ from mutatis.kernels.rows import read_only
 from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.mutator import Mutator, StepLike
 from mutatis.mutation.plan import as_plan
+from mutatis.mutation.rules import Rules
 
 
 class _Question(NamedTuple):
@@ -45,6 +46,7 @@ class Evolution:
     mutator: a step or a mutator; or a brood, for the loop's brood mode.
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
     select: replaces the tournament: select(scores, count, rng) gives the parents' indices.
+    constraints, observers: as in `Mutator`. Founders and immigrants are not constrained.
     settings: as in an experiment's `evolution` table.
     """
 
@@ -55,6 +57,8 @@ class Evolution:
         *,
         seed: int | np.random.Generator | None = None,
         select: Select | None = None,
+        constraints: Any = (),
+        observers: Any = (),
         **settings: Any,
     ) -> None:
         self.settings = build(LoopSettings, "evolution", settings)
@@ -71,9 +75,14 @@ class Evolution:
                 )
         self.encoding = start if isinstance(start, Encoding) else start.encoding
         self.plan = as_plan(mutator)
+        self._rules = Rules.of(constraints, observers)
         if isinstance(self.plan, Brood):
             kinds_of(self.plan, self.encoding, 0)
+            self._rules.require_fit(self.encoding)
         else:
+            self.plan = Mutator(
+                self.plan, constraints=self._rules.constraints, observers=self._rules.observers
+            )
             self.settings.require_room()
             self.plan.plan(self.encoding)
         self.seed = _resolve_seed(seed)
@@ -201,7 +210,7 @@ class Evolution:
     def _breed(self, population: Population) -> Proposal:
         standing = self._standing(population, self.fitness)
         if isinstance(self.plan, Brood):
-            return by_broods(standing, self.settings, self._streams, self.plan)
+            return by_broods(standing, self.settings, self._streams, self.plan, self._rules)
         return by_selection(standing, self.settings, self._streams, self.plan, self._select)
 
 

@@ -5,35 +5,49 @@ from typing import TYPE_CHECKING
 from mutatis.lazy import exports
 
 if TYPE_CHECKING:
+    from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder
     from mutatis.extension.encoding import Encoding
     from mutatis.extension.format import Format
     from mutatis.extension.operator import Batch, Candidates, Operator
+    from mutatis.extension.parameter import ParameterOperator, parameter_operator
+    from mutatis.extension.plain_operator import PlainOperator
     from mutatis.extension.preset import Brood, Preset
     from mutatis.extension.task import Task
     from mutatis.genome.edits import Edits
     from mutatis.genome.schema import Column, Schema
     from mutatis.genome.table import Table
+    from mutatis.hookspecs import hookimpl
 
 __all__ = [
     "Batch",
     "Brood",
     "Candidates",
     "Column",
+    "Constraint",
     "Decoder",
     "Edits",
     "Encoding",
     "Format",
+    "Observer",
     "Operator",
+    "ParameterOperator",
+    "PlainOperator",
     "Preset",
     "Schema",
     "Table",
     "Task",
+    "hookimpl",
+    "parameter_operator",
 ]
 
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.extension.constraint": ["Constraint", "Observer"],
+        "mutatis.extension.parameter": ["ParameterOperator", "parameter_operator"],
+        "mutatis.extension.plain_operator": ["PlainOperator"],
+        "mutatis.hookspecs": ["hookimpl"],
         "mutatis.extension.decoder": ["Decoder"],
         "mutatis.extension.encoding": ["Encoding"],
         "mutatis.extension.format": ["Format"],

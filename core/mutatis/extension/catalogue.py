@@ -8,6 +8,7 @@ import attrs
 
 from mutatis.errors import PluginError
 from mutatis.extension import discovery
+from mutatis.extension.component import Component, require_usable
 
 # A line of a docstring that starts "name: " or "name, name: " explains those settings.
 _SETTING = re.compile(r"^(\w+(?:, \w+)*): (.*(?:\n {4}.*)*)\n?", re.MULTILINE)
@@ -16,9 +17,21 @@ _SETTING = re.compile(r"^(\w+(?:, \w+)*): (.*(?:\n {4}.*)*)\n?", re.MULTILINE)
 def describe(plugin: discovery.Plugin) -> dict[str, Any]:
     """A plugin as plain data. If it cannot load, `error` says why."""
     entry: dict[str, Any] = attrs.asdict(plugin) | {"summary": "", "settings": [], "error": None}
+    del entry["fault"]
     entry["clash"] = discovery.clash(plugin)
     try:
-        return entry | describe_class(plugin.load())
+        loaded = plugin.load()
+        if (
+            isinstance(loaded, type)
+            and issubclass(loaded, Component)
+            and loaded.kind == plugin.kind
+        ):
+            require_usable(loaded)
+        elif not (plugin.kind == "task" and callable(loaded)):
+            raise PluginError(
+                f"{plugin.target} is no {plugin.kind}: it must subclass the base class."
+            )
+        return entry | describe_class(loaded)
     except PluginError as error:
         return entry | {"error": str(error)}
 

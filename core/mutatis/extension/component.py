@@ -1,17 +1,24 @@
 """What all components share: a name, settings, and a place in a plugin manager."""
 
+import inspect
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 import numpy as np
 import pluggy
 
 from mutatis import hookspecs
-from mutatis.errors import PluginError
+from mutatis.errors import MutatisError, PluginError, unknown
 from mutatis.extension import discovery
 from mutatis.extension.settings import build
+
+if TYPE_CHECKING:
+    from mutatis.extension.encoding import Encoding
+
+API_VERSION = 1
+_usable: set[type] = set()
 
 
 @attrs.frozen
@@ -19,12 +26,31 @@ class Component:
     """A frozen attrs class whose fields are its settings and whose docstring is its manual."""
 
     kind: ClassVar[str]
+    api_version: ClassVar[int] = 1  # The version of the plugin API that it was written for.
 
     @property
     def name(self) -> str:
         """The name that settings files and records use."""
         cls: type = type(self)
         return discovery.name_of(cls)
+
+    @property
+    def blame(self) -> str:
+        """Its name and where it comes from, for a message about a fault in it."""
+        cls: type = type(self)
+        return f"the {self.kind} {self.name!r} from {discovery.origin_of(cls)}"
+
+    def misfit(self, encoding: "Encoding") -> str | None:
+        """Why this component cannot work on an encoding, or None if it can."""
+        return None
+
+    def require_fit(self, encoding: "Encoding") -> None:
+        """Refuse an encoding on which this component has no meaning."""
+        if reason := self.misfit(encoding):
+            raise MutatisError(
+                f"the {self.kind} {self.name!r} does not fit this {encoding.name} encoding: "
+                f"{reason}."
+            )
 
     @classmethod
     def find(cls, name: str, *, may_import: bool = True) -> type[Self]:
@@ -34,6 +60,7 @@ class Component:
             raise PluginError(
                 f"{name!r} is {found!r:.60}, not a subclass of mutatis.extension.{cls.__name__}."
             )
+        require_usable(found)
         return found
 
     @classmethod
@@ -41,10 +68,15 @@ class Component:
         """The component of this name, with these settings."""
         return build(cls.find(name, may_import=may_import), name, settings)
 
-    def describe(self) -> dict[str, Any]:
-        """The name and every setting, as plain data."""
-        settings = {f.alias: getattr(self, f.name) for f in attrs.fields(type(self)) if f.init}
-        return {"name": self.name, **{name: _plain(value) for name, value in settings.items()}}
+    def describe(self, *, brief: bool = False) -> dict[str, Any]:
+        """The name and the settings, as plain data. `brief` leaves out those at their defaults."""
+        described = {"name": self.name}
+        for field in attrs.fields(type(self)):
+            value = _plain(getattr(self, field.name))
+            default = _plain(field.default)
+            if field.init and not (brief and value in (default, [default])):
+                described[field.alias] = value
+        return described
 
 
 def _plain(value: Any) -> Any:
@@ -54,21 +86,61 @@ def _plain(value: Any) -> Any:
 
 
 @lru_cache(maxsize=512)
-def hooks(*plugins: type[Component]) -> Any:
-    """The hooks of a manager that holds these components and no other.
+def hooks(plugin: type[Component]) -> Any:
+    """The hooks of a manager that holds this component and no other.
 
-    Classes are registered, and each call carries the instance. So a setting that follows a
+    The class is registered, and each call carries the instance. So a setting that follows a
     schedule costs no new manager, and installing a package changes nothing until it is named.
     """
+    return manager_of(plugin).hook
+
+
+def manager_of(*plugins: Any) -> pluggy.PluginManager:
+    """A manager that holds these components, which are classes or instances."""
     manager = pluggy.PluginManager("mutatis")
     manager.add_hookspecs(hookspecs)
     for place, plugin in enumerate(plugins):
-        implementations = {n: getattr(plugin, n) for n in dir(plugin) if n.startswith("mutatis_")}
-        manager.register(_Implementations(implementations), f"{place}:{plugin.__name__}")
-    manager.check_pending()
-    return manager.hook
+        require_usable(plugin if isinstance(plugin, type) else type(plugin))
+        # pluggy refuses a plugin that equals an earlier one, as two attrs instances may.
+        manager.register(_Implementations(plugin), str(place))
+    return manager
 
 
 class _Implementations:
-    def __init__(self, functions: Mapping[str, Any]) -> None:
-        vars(self).update(functions)
+    def __init__(self, plugin: Any) -> None:
+        vars(self).update({n: getattr(plugin, n) for n in dir(plugin) if n.startswith("mutatis_")})
+
+
+def require_usable(cls: Any) -> None:
+    """Refuse a class that is for another plugin API, or whose hooks would be passed over."""
+    if cls not in _usable:
+        _inspect(cls)
+        _usable.add(cls)
+
+
+def _inspect(cls: Any) -> None:
+    who = f"{discovery.name_of(cls)!r} from {discovery.origin_of(cls)}"
+    if cls.api_version != API_VERSION:
+        raise PluginError(
+            f"{who} is written for plugin API {cls.api_version}, not {API_VERSION}. "
+            "Upgrade the older of the two."
+        )
+    if inspect.isabstract(cls):
+        raise PluginError(f"{who} must define {' and '.join(sorted(cls.__abstractmethods__))}.")
+    specified = [name for name in vars(hookspecs) if name.startswith("mutatis_")]
+    for name, function in vars(_Implementations(cls)).items():
+        if name not in specified:
+            raise PluginError(f"{who}: {unknown('hook', name, specified)}")
+        if not hasattr(function, "mutatis_impl"):
+            raise PluginError(f"{who}: {name} is never called without @hookimpl. Add it.")
+        offered = ["self", *inspect.signature(getattr(hookspecs, name)).parameters]
+        for argument in inspect.signature(function).parameters.values():
+            if argument.name not in offered:
+                raise PluginError(
+                    f"{who}: {name} has an {unknown('argument', argument.name, offered[1:])}"
+                )
+            if argument.default is not argument.empty:
+                raise PluginError(
+                    f"{who}: {name} gives {argument.name} a default, so pluggy might never pass "
+                    "the caller's value. Remove the default."
+                )

@@ -7,7 +7,6 @@ import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks
-from mutatis.extension.encoding import Encoding
 from mutatis.genome.attachments import require_attachments
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, require_population
@@ -24,10 +23,6 @@ class Decoder(Component, ABC):
     def decode(self, population: Population) -> Any:
         """The phenotypes of all the genomes. Item `i` of the result is genome `i`'s."""
 
-    def misfit(self, encoding: Encoding) -> str | None:
-        """Why this decoder cannot read an encoding, or None if it can."""
-        return None
-
     @staticmethod
     @hookimpl
     def mutatis_decode(decoder: "Decoder", population: Population) -> Any:
@@ -41,11 +36,7 @@ def decode(population: Population, decoder: str | Decoder | None = None, **setti
         decoder = Decoder.named(decoder or population.encoding.decoder, settings)
     elif settings:
         raise MutatisError("give settings with a decoder's name, or a built decoder, not both.")
-    if reason := decoder.misfit(population.encoding):
-        raise MutatisError(
-            f"the decoder {decoder.name!r} does not fit this {population.encoding.name} encoding: "
-            f"{reason}."
-        )
+    decoder.require_fit(population.encoding)
     require_legal(population, "cannot decode illegal genomes")
     require_attachments(population)
     return hooks(type(decoder)).mutatis_decode(decoder=decoder, population=population)

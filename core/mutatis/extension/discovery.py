@@ -11,7 +11,7 @@ import attrs
 
 from mutatis.errors import MutatisError, PluginError, unknown
 
-KINDS = ("encoding", "operator", "decoder", "format", "preset", "task")
+KINDS = ("encoding", "operator", "constraint", "decoder", "format", "preset", "task")
 BUILT_IN = "mutatis"
 
 
@@ -24,10 +24,13 @@ class Plugin:
     distribution: str
     version: str
     target: str
+    fault: str = ""
 
     def load(self) -> Any:
         """Import the component."""
         try:
+            if self.fault:
+                raise MutatisError(self.fault)
             return _import(self.target)
         except (Exception, SystemExit) as error:
             raise PluginError(
@@ -44,18 +47,45 @@ def _import(target: str) -> Any:
 @cache
 def installed() -> tuple[Plugin, ...]:
     """Every installed component, in an order that does not depend on the file system."""
-    points = metadata.entry_points()
-    plugins = []
-    for kind in KINDS:
-        for point in points.select(group=f"mutatis.{kind}s"):
-            assert point.dist is not None
-            plugins.append(Plugin(kind, point.name, *_identify(point.dist), point.value))
-    return tuple(sorted(plugins))
+    plugins: dict[str, list[Plugin]] = {}
+    for distribution in metadata.distributions():
+        own = _offered(distribution)
+        if own:  # One that is on the path twice counts where Python would import it from.
+            plugins.setdefault(own[0].distribution, own)
+    return tuple(sorted(plugin for own in plugins.values() for plugin in own))
 
 
-@cache
-def _identify(distribution: metadata.Distribution) -> tuple[str, str]:
-    return _normalise(distribution.name), distribution.version
+def _offered(distribution: metadata.Distribution) -> list[Plugin]:
+    name, version = "a package", "?"
+    try:
+        if "[mutatis." not in (distribution.read_text("entry_points.txt") or ""):
+            return []
+        name, version = _normalise(distribution.name), distribution.version
+        points = distribution.entry_points
+    except Exception as error:  # Any package's damaged metadata must spoil only that package.
+        return [Plugin("operator", name, name, version, "", f"its metadata is damaged: {error!r}")]
+    groups = {f"mutatis.{kind}s": kind for kind in KINDS}
+    return [
+        Plugin(groups[point.group], point.name, name, version, point.value)
+        if point.group in groups
+        else Plugin(
+            "operator",
+            point.name,
+            name,
+            version,
+            "",
+            unknown("entry-point group", point.group, groups),
+        )
+        for point in points
+        if point.group.startswith("mutatis.")
+    ]
+
+
+def built_in(kind: str) -> list[Plugin]:
+    """The components of one kind that ship with Mutatis."""
+    return [
+        plugin for plugin in installed() if (plugin.kind, plugin.distribution) == (kind, BUILT_IN)
+    ]
 
 
 def _normalise(distribution: str) -> str:
@@ -90,6 +120,8 @@ def find(kind: str, name: str, *, may_import: bool = True) -> Any:
     """
     if not isinstance(name, str):
         raise MutatisError(f"the name of the {kind} must be text, got {name!r:.60}.")
+    if ":" not in name and not _claimants(kind, name):
+        forget()  # It may have been installed since, as happens in a notebook.
     claimants = _claimants(kind, name)
     if len(claimants) == 1:
         return claimants[0].load()
@@ -130,6 +162,12 @@ def name_of(cls: type) -> str:
     return f"{plugin.distribution}:{plugin.name}" if clash(plugin) else plugin.name
 
 
+def distribution_of(cls: type) -> str | None:
+    """The distribution that offers a class, if any does."""
+    plugin = _plugin_of(cls)
+    return plugin.distribution if plugin else None
+
+
 def origin_of(cls: type) -> str:
     """Where a class comes from, for a message that blames it."""
     plugin = _plugin_of(cls)
@@ -149,3 +187,9 @@ def clash(plugin: Plugin) -> str | None:
         return None
     others = " and ".join(p.distribution for p in _by_name(plugin.kind)[plugin.name] if p != plugin)
     return f"{others} offers this name too; write '{plugin.distribution}:{plugin.name}'."
+
+
+def forget() -> None:
+    """Look again at what is installed, the next time that a name is wanted."""
+    for remembered in (_import, installed, _by_name, _plugin_of, name_of):
+        remembered.cache_clear()

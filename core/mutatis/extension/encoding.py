@@ -1,16 +1,17 @@
 """The base class of encodings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError, Violation
+from mutatis.errors import MutatisError, PluginError, Violation
 from mutatis.extension.component import Component, hooks
 from mutatis.extension.settings import UnfitError, checked, choice, interval, setting, whole
+from mutatis.genome.draft import Draft
 from mutatis.genome.legality import require_legal
 from mutatis.genome.plain import Rows, from_plain
 from mutatis.genome.population import Population
@@ -76,6 +77,16 @@ class Encoding(Component, ABC):
         require_generator(rng)
         count = checked("create", "count", whole(0), count)
         founders = Population(self, self.founders(count, rng), np.zeros(count, np.int32))
+        for name, schema in self.schema.items():
+            table = founders.tables.get(name)
+            found = table and [(c, a.dtype, a.shape) for c, a in table.columns.items()]
+            wanted = [
+                (c, np.dtype(s.dtype), (len(table or ()),)) for c, s in schema.columns.items()
+            ]
+            if table is None or len(table.offsets) != count + 1 or (len(table) and found != wanted):
+                raise PluginError(
+                    f"{self.blame} must give founders a table {name} with {wanted}, got {found}."
+                )
         return require_legal(founders, f"the encoding {self.name!r} made illegal founders")
 
     def encode(self, source: object, *, clip: bool = False) -> Population:
@@ -112,6 +123,23 @@ class Encoding(Component, ABC):
         listed = isinstance(source, list | tuple | Population)
         genomes: Iterable[Any] = source if listed else [source]  # type: ignore[assignment]
         return from_plain(self, [g.to_dict() if isinstance(g, Genome) else g for g in genomes])
+
+    @classmethod
+    def examples(cls) -> Sequence["Encoding"]:
+        """Small instances that cover its settings, for the audit."""
+        return ()
+
+    def sample_inputs(self, rng: np.random.Generator) -> Any:
+        """Inputs that its phenotypes take, for the audit of a decoder."""
+        return None
+
+    def view(self, population: Population, index: int) -> Genome:
+        """What `population[index]` gives."""
+        return Genome(population, index)
+
+    def draft(self, parent: Genome, rng: np.random.Generator) -> Draft:
+        """What an operator in plain Python edits."""
+        return Draft(parent, rng)
 
     def complete(self, genome: Rows) -> Rows:
         """Add the rows that a plain genome may leave out."""

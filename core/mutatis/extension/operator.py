@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 from mutatis.extension.component import Component
-from mutatis.extension.encoding import Encoding
 from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.hookspecs import hookimpl
@@ -46,6 +45,7 @@ class Candidates(NamedTuple):
 
     counts: Array
     select: Callable[[Array, Array], Array]
+    judges: tuple[Any, ...] = ()  # The constraints, each of which adds itself through the hook.
 
     @staticmethod
     def of_rows(batch: Batch, table: str, marks: Array) -> "Candidates":
@@ -78,10 +78,6 @@ class Operator(Component, ABC):
     @abstractmethod
     def apply(self, batch: Batch, moves: Array) -> Edits:
         """The edits for one move on each genome of the batch."""
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        """Why this operator cannot work on an encoding, or None if it can."""
-        return None
 
     def explain(self, batch: Batch) -> Sequence[str]:
         """Why each of these genomes has no legal move."""

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis.extension.component import Component
-from mutatis.extension.encoding import Encoding
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 
@@ -24,10 +23,6 @@ class Task(Component, ABC):
 
         Any randomness comes from that genome's seed.
         """
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        """Why this task cannot score an encoding, or None if it can."""
-        return None
 
     def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
         """Further figures for the end of a run, such as a score on data that it never saw."""

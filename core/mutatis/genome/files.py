@@ -143,8 +143,7 @@ def _read_document(document: Any, format: str | None) -> Population:
         return population.replace(
             attachments=attachments_from_plain(document.get("attachments", {}))
         )
-    plugins = [p for p in discovery.installed() if p.distribution == discovery.BUILT_IN]
-    names = [format] if format else [plugin.name for plugin in plugins if plugin.kind == "format"]
+    names = [format] if format else [plugin.name for plugin in discovery.built_in("format")]
     for name in names:
         reader = Format.named(name, {})
         found = hooks(type(reader)).mutatis_encode(reader=reader, source=document, clip=False)

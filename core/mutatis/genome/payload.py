@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError
@@ -18,11 +17,6 @@ def to_payload(population: Population, *, attachments: bool = True) -> dict[str,
     """The population as dictionaries, lists and numbers. What has its default is left out."""
     require_population(population, "population")
     encoding = population.encoding
-    plain = {
-        f.alias
-        for f in attrs.fields(type(encoding))
-        if _is_default(getattr(encoding, f.name), f.default)
-    }
     columns: dict[str, Any] = {"generation": population.generation.tolist()}
     for name, table in population.tables.items():
         columns[name] = table.offsets.tolist()
@@ -31,14 +25,10 @@ def to_payload(population: Population, *, attachments: bool = True) -> dict[str,
                 columns[f"{name}.{column}"] = table[column].tolist()
     return {
         "format": FORMAT,
-        "encoding": {k: value for k, value in encoding.describe().items() if k not in plain},
+        "encoding": encoding.describe(brief=True),
         "genomes": columns,
         "attachments": attachments_to_plain(population.attachments) if attachments else {},
     }
-
-
-def _is_default(value: Any, default: Any) -> bool:
-    return isinstance(value, bool | int | float | str | None) and bool(value == default)
 
 
 def from_payload(

@@ -84,7 +84,7 @@ def _table(name: str, schema: Schema, rows: Any) -> list[dict[str, Any]]:
             if column not in row:
                 raise MutatisError(f"the {schema.row} {row!r:.80} has no {column}. Add one.")
     for column in schema.key:  # `Encoding.complete` looks rows up by their keys.
-        _cells(column, Column(np.int64), [row[column] for row in rows])
+        to_column(column, Column(np.int64), [row[column] for row in rows])
     return list(rows)
 
 
@@ -101,12 +101,12 @@ def _columns(
             cells = [row.get(column, default) for row in rows]
             referred = encoding.schema[spec.refers] if spec.refers else None
             if not (spec.refers and referred and referred.key):
-                columns[column] = _cells(column, spec, cells)
+                columns[column] = to_column(column, spec, cells)
                 continue
             places = {
                 key: row for row, key in enumerate(tables[spec.refers][referred.key[0]].tolist())
             }
-            keys = _cells(column, Column(np.int64), cells).tolist()
+            keys = to_column(column, Column(np.int64), cells).tolist()
             columns[column] = np.array([places.get(key, -1) for key in keys], spec.dtype)
             for row in np.flatnonzero(columns[column] < 0):
                 ends = "→".join(str(rows[row][end]) for end in schema.references)
@@ -118,7 +118,8 @@ def _columns(
     return tables
 
 
-def _cells(name: str, column: Column, cells: list[Any]) -> Array:
+def to_column(name: str, column: Column, cells: list[Any]) -> Array:
+    """Cells as an array, refusing any of the wrong kind."""
     if column.labels:
         cells = [_code(name, column.labels, cell) for cell in cells]
     kind = np.dtype(column.dtype).kind

@@ -123,7 +123,7 @@ class Population:
         return len(self._generation)
 
     def __iter__(self) -> Iterator[Genome]:
-        return (Genome(self, index) for index in range(len(self)))
+        return (self._encoding.view(self, index) for index in range(len(self)))
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Genome: ...
@@ -133,7 +133,7 @@ class Population:
         if isinstance(index, int | np.integer):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no genome {index}: the population has {len(self)}")
-            return Genome(self, int(index) % len(self))
+            return self._encoding.view(self, int(index) % len(self))
         genomes = np.arange(len(self))[index]
         if genomes.ndim != 1:
             raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")

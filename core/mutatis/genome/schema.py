@@ -58,3 +58,8 @@ class Schema:
     def attached(self) -> list[str]:
         """The columns that hold handles."""
         return [name for name, column in self.columns.items() if column.attached]
+
+    @cached_property
+    def identity(self) -> list[str]:
+        """The key as people write it: in the order of the columns."""
+        return [name for name in self.columns if name in self.key]

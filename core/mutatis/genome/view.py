@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+from bisect import bisect_left, bisect_right
+from collections import namedtuple
+from functools import cache
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
-
-import attrs
 
 if TYPE_CHECKING:
     from mutatis.genome.population import Population
+    from mutatis.kernels.compiler import Array
 
 
-@attrs.frozen(repr=False, eq=False)
+@cache
+def _row_type(name: str, columns: tuple[str, ...]) -> Any:
+    return namedtuple(name.title(), columns)
+
+
 class Genome:
     """A light view of one genome. Each table is an attribute: `genome.edges[0].weight`."""
 
-    population: Population
-    index: int
+    def __init__(self, population: Population, index: int) -> None:
+        self.population, self.index = population, index
+        self._lists: dict[tuple[str, str], list[Any]] = {}
+
+    @property
+    def encoding(self) -> Any:
+        """The genome's encoding."""
+        return self.population.encoding
 
     @property
     def generation(self) -> int:
@@ -25,21 +37,59 @@ class Genome:
 
     def to_dict(self) -> dict[str, Any]:
         """The genome as it stands in a JSON file, and as `encoding.encode` takes it."""
-        tables = {name: self._rows(name) for name in self.population.tables}
-        return {"generation": self.generation, **tables}
+        plain: dict[str, Any] = {"generation": self.generation}
+        for name, table in self.population.tables.items():
+            rows = self._rows(name)
+            plain[name] = [row._asdict() for row in rows] if len(table.columns) > 1 else rows
+        return plain
+
+    def size(self, table: str) -> int:
+        """The number of rows in a table."""
+        offsets = self.population.tables[table].offsets
+        return offsets.item(self.index + 1) - offsets.item(self.index)  # type: ignore[no-any-return]
+
+    def column(self, table: str, name: str) -> Array:
+        """This genome's part of a column, as it is stored."""
+        stored = self.population.tables[table]
+        return stored[name][stored.offsets.item(self.index) : stored.offsets.item(self.index + 1)]
+
+    def cell(self, table: str, name: str, row: int) -> Any:
+        """One cell, with a reference as its id and a code as its name."""
+        return self._readable(table, name, [self.column(table, name).item(row)])[0]
+
+    def find(self, table: str, key: tuple[Any, ...]) -> int | None:
+        """The row with this key, or None. Rows are sorted, so this takes a few steps."""
+        schemas = self.population.encoding.schema
+        schema = schemas[table]
+        if not schema.key:
+            return key[0] if key[0] in range(self.size(table)) else None
+        if len(key) != len(schema.key):
+            return None
+        cells, low, high = dict(zip(schema.identity, key, strict=True)), 0, None
+        for name in schema.key:
+            value = cells[name]
+            if name in schema.references:
+                value = self.find(schema.references[name], (value,))
+            if value is None:
+                return None
+            stored = self._list(table, name)
+            low, high = (
+                bisect_left(stored, value, low, high),
+                bisect_right(stored, value, low, high),
+            )
+        return low if low != high else None
 
     def locus(self, table: str, row: int) -> str:
         """Name a row for a message, as in `edge 0→7`."""
         schema = self.population.encoding.schema[table]
-        named = [name for name in schema.columns if name in schema.key]
-        parts = [self._cells(table, name)[row] for name in named] or [row]
+        parts = [self.cell(table, name, row) for name in schema.identity] or [row]
         return f"{schema.row} {'→'.join(map(str, parts))}"
 
     def __getattr__(self, table: str) -> list[Any]:
-        if table == "population" or table not in self.population.tables:
-            raise AttributeError(f"this genome has no table named {table!r}")
-        rows = self._rows(table)
-        return [SimpleNamespace(**row) if isinstance(row, dict) else row for row in rows]
+        if table.startswith("_") or table == "population" or table not in self.population.tables:
+            raise AttributeError(f"this genome has no attribute or table named {table!r}")
+        rows = vars(self)[table] = self._rows(table)
+        return rows
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Genome) and self._alone() == other._alone()
@@ -48,27 +98,33 @@ class Genome:
         return hash(self._alone())
 
     def __repr__(self) -> str:
-        tables = self.population.tables.items()
-        rows = ", ".join(f"{table.sizes[self.index]:,} {name}" for name, table in tables)
+        rows = ", ".join(f"{self.size(name):,} {name}" for name in self.population.tables)
         return f"<{self.population.encoding.name} genome of generation {self.generation}: {rows}>"
 
     def _alone(self) -> Population:
         return self.population[[self.index]]
 
-    def _rows(self, table: str) -> list[Any]:
-        cells = {name: self._cells(table, name) for name in self.population.tables[table].columns}
-        if len(cells) == 1:
-            return next(iter(cells.values()))
-        return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    def _list(self, table: str, name: str) -> list[Any]:
+        if (table, name) not in self._lists:
+            self._lists[table, name] = self.column(table, name).tolist()
+        return self._lists[table, name]
 
-    def _cells(self, table: str, name: str) -> list[Any]:
-        schemas, stored = self.population.encoding.schema, self.population.tables[table]
+    def _rows(self, table: str) -> list[Any]:
+        schema = self.population.encoding.schema[table]
+        cells = [self._readable(table, n, self.column(table, n).tolist()) for n in schema.columns]
+        if len(cells) == 1:
+            return cells[0]
+        row_type = _row_type(schema.row, tuple(schema.columns))
+        return list(map(tuple.__new__, repeat(row_type), zip(*cells, strict=True)))
+
+    def _readable(self, table: str, name: str, cells: list[Any]) -> list[Any]:
+        schemas = self.population.encoding.schema
         column = schemas[table].columns[name]
-        start, stop = stored.offsets[self.index : self.index + 2]
-        cells: list[Any] = stored[name][start:stop].tolist()
         names: Any = column.labels
         if column.refers and schemas[column.refers].key:
-            names = self._cells(column.refers, schemas[column.refers].key[0])
-        if names:
-            return [names[cell] if 0 <= cell < len(names) else f"(row {cell})" for cell in cells]
-        return cells
+            names = self._list(column.refers, schemas[column.refers].key[0])
+        if not (names and cells):
+            return cells
+        if min(cells) >= 0 and max(cells) < len(names):
+            return [names[cell] for cell in cells]
+        return [names[cell] if 0 <= cell < len(names) else f"(row {cell})" for cell in cells]

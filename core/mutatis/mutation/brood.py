@@ -15,11 +15,13 @@ from mutatis.extension.settings import checked, number, whole
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate, require_population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive, draw, draw_keys, require_generator
+from mutatis.kernels.keys import derive, draw_keys, require_generator
 from mutatis.kernels.threads import limited_to
-from mutatis.mutation.moves import Nursery, find_candidates, require_fit
+from mutatis.mutation.drawing import walk
+from mutatis.mutation.moves import Nursery, find_candidates, trial
 from mutatis.mutation.mutator import next_generation
 from mutatis.mutation.records import Lineage, Offspring, Record, Records
+from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled, value_at
 from mutatis.mutation.steps import OneOf, Repeat, as_operator
 
@@ -51,6 +53,8 @@ def propose_batch(
     max_children: int | None = None,
     per_kind: int = 1,
     depth: int = 1,
+    constraints: Any = (),
+    observers: Any = (),
     generation: int | None = None,
     strength: float = 1.0,
     workers: int = 0,
@@ -76,6 +80,9 @@ def propose_batch(
     strength = checked("propose_batch", "strength", number(0), strength)
     require_legal(parents, "cannot breed from illegal parents")
 
+    rules = Rules.of(constraints, observers)
+    rules.require_fit(parents.encoding)
+
     levels: list[Offspring] = []
     with limited_to(workers):
         for level in range(depth):
@@ -87,15 +94,15 @@ def propose_batch(
                     f"these broods could have over {MOST_CHILDREN:,} children. Set max_children."
                 )
             share = left if max_children is None else -(-left // (depth - level))
-            litter, moves = _plan(aged, kinds, per_kind, share, rng)
-            levels.append(_breed(aged, kinds, litter, moves, strength))
+            litter, moves = _plan(Nursery(aged, None, strength, rules), kinds, per_kind, share, rng)
+            levels.append(_breed(aged, kinds, litter, moves, strength, rules))
             parents, left = levels[-1].children, left - len(litter.key)
             if not len(parents):
                 break
     return levels[0] if len(levels) == 1 else _stack(levels)
 
 
-def replay(brood: BroodLike, record: Record, parents: Population) -> Population:
+def replay(brood: BroodLike, record: Record, parents: Population, constraints: Any) -> Population:
     """Make one child of a brood again. For a deeper child of a cone, pass the cone's children."""
     pair = parents[[record.parent, record.parent if record.mate is None else record.mate]]
     aged = next_generation(pair, record.generation)
@@ -109,7 +116,14 @@ def replay(brood: BroodLike, record: Record, parents: Population) -> Population:
     zero = np.zeros(1, np.int64)
     litter = _Litter(zero, zero, zero + 1, np.array([record.key], np.uint64), zero + record.rank)
     found = find_candidates(kinds[0].operator, Batch(aged, zero, litter.key, aged[[1, 0]]))
-    return _breed(aged, kinds, litter, [found.select(zero, litter.rank)], record.strength).children
+    return _breed(
+        aged,
+        kinds,
+        litter,
+        [found.select(zero, litter.rank)],
+        record.strength,
+        Rules.of(constraints, ()),
+    ).children
 
 
 @lru_cache(maxsize=16)
@@ -137,52 +151,55 @@ def kinds_of(brood: BroodLike, encoding: Encoding, generation: int) -> list[_Kin
             raise MutatisError(f"the kind {label!r} must be one operator, or a repeat of one.")
         option = as_operator(step)
         operator = option.at(generation) if isinstance(option, Scheduled) else option
-        require_fit(operator, encoding)
+        operator.require_fit(encoding)
         kinds.append(_Kind(label, operator, times * operator.rounds))
     return kinds
 
 
 def _plan(
-    parents: Population, kinds: Sequence[_Kind], per_kind: int, most: int, rng: np.random.Generator
+    family: Nursery, kinds: Sequence[_Kind], per_kind: int, most: int, rng: np.random.Generator
 ) -> tuple[_Litter, list[Array]]:
     """Choose the children and their first moves, with one enumeration per parent and operator."""
-    count, everyone = len(parents), np.arange(len(parents))
-    family_keys = draw_keys(rng, count)
+    count, everyone = len(family.children), np.arange(len(family.children))
+    per_kind, family_keys = min(per_kind, max(most, 1)), draw_keys(rng, count)
     mate_of = (everyone + rng.integers(1, max(count, 2), size=count)) % max(count, 1)
-    mates = parents[mate_of] if any(kind.operator.needs_mates for kind in kinds) else None
-    found: dict[Operator, Candidates] = {}
-    possible = np.zeros((count, len(kinds)), bool)
-    for index, (_, operator, _) in enumerate(kinds):
-        if count > operator.needs_mates:
-            if operator.enumerator not in found:
-                batch = Batch(parents, everyone, family_keys, mates)
-                found[operator.enumerator] = find_candidates(operator.enumerator, batch)
-            possible[:, index] = found[operator.enumerator].counts > 0
+    crossing = np.array([kind.operator.needs_mates for kind in kinds])
+    family.mates = family.children[mate_of] if crossing.any() else None
 
-    parent, kind, sibling = _trim(possible, per_kind, most, rng)
-    litter = _Litter(parent, kind, mate_of[parent], draw_keys(rng, len(kind)), np.zeros_like(kind))
-    moves, earlier = [], dict.fromkeys(found, 0)
-    for index, (_, operator, _) in enumerate(kinds):
-        own, source = (kind == index).nonzero()[0], operator.enumerator
-        if not len(own):
-            moves.append(own)
-            continue
-        # Kinds that share their candidates go on along one shuffle, so that they differ too.
-        keys = derive(family_keys[parent[own]], list(found).index(source))
-        places = sibling[own] + earlier[source]
-        earlier[source] += per_kind
-        litter.rank[own] = ranks = draw(keys, found[source].counts[parent[own]], places)[0]
-        moves.append(found[source].select(parent[own], ranks))
-        if not operator.needs_mates:
-            litter.mate[own] = -1
-    return litter, moves
+    # Kinds that share their candidates take turns along one shuffle, so that they differ too.
+    sharing: dict[Operator, list[int]] = {}
+    for index, kind in enumerate(kinds):
+        if count > kind.operator.needs_mates:
+            sharing.setdefault(kind.operator.enumerator, []).append(index)
+    ranks = np.full((count, len(kinds), per_kind), -1)
+    keys = np.empty(ranks.shape, np.uint64)
+    found: dict[int, Candidates] = {}
+    for branch, (operator, own) in enumerate(sharing.items()):
+        batch = family.batch(everyone, derive(family_keys, branch))
+        candidates = find_candidates(operator, batch, family.rules)
+        drawn = walk(operator, batch, candidates, len(own) * per_kind, trial)
+        sibling, turn = np.divmod(
+            np.arange(len(drawn.places)) - drawn.places.searchsorted(drawn.places), len(own)
+        )
+        slots = drawn.places, np.array(own)[turn], sibling
+        ranks[slots], keys[slots] = drawn.ranks, drawn.keys
+        found |= dict.fromkeys(own, candidates)
+
+    slots = parent, kind_of, _ = _trim(ranks >= 0, most, rng)
+    litter = _Litter(
+        parent, kind_of, np.where(crossing[kind_of], mate_of[parent], -1), keys[slots], ranks[slots]
+    )
+    members = [(kind_of == index).nonzero()[0] for index in range(len(kinds))]
+    return litter, [
+        found[i].select(parent[own], litter.rank[own]) if len(own) else own
+        for i, own in enumerate(members)
+    ]
 
 
-def _trim(possible: Array, per_kind: int, most: int, rng: np.random.Generator) -> Sequence[Array]:
+def _trim(possible: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """(parent, kind, sibling) of at most `most` children, even over parents and kinds."""
-    count, kinds = possible.shape
-    per_kind = min(per_kind, -(-most // max(int(possible.sum()), 1)))
-    parent, kind, sibling = np.broadcast_to(possible[..., None], (count, kinds, per_kind)).nonzero()
+    count, kinds, _ = possible.shape
+    parent, kind, sibling = possible.nonzero()
     if len(parent) <= most:
         return parent, kind, sibling
     # Parents take turns. Each starts on the kind after the last one that its neighbour will reach.
@@ -203,22 +220,23 @@ def _breed(
     litter: _Litter,
     moves: Sequence[Array],
     strength: float,
+    rules: Rules,
 ) -> Offspring:
     crossing = litter.mate >= 0
     mates = parents[np.where(crossing, litter.mate, litter.parent)] if crossing.any() else None
-    nursery = Nursery(parents[litter.parent], mates, strength)
-    everyone, keys = np.arange(len(litter.key)), derive(litter.key, 0)
+    nursery = Nursery(parents[litter.parent], mates, strength, rules)
+    everyone = np.arange(len(litter.key))
     nursery.begin(0, everyone)
     for index, (kind, own_moves) in enumerate(zip(kinds, moves, strict=True)):
         if len(own := (litter.kind == index).nonzero()[0]):
-            nursery.make(kind.operator, nursery.batch(own, keys[own]), own_moves)
+            nursery.make(kind.operator, nursery.batch(own, litter.key[own]), own_moves)
     nursery.settle()
     children, parts = nursery.children, [(everyone, nursery.turns)]
 
     # The few that make more moves are set apart, so that each round copies only them.
     busy = np.array([kind.rounds > 1 for kind in kinds])[litter.kind].nonzero()[0]
     if len(busy):
-        apart = Nursery(children[busy], None if mates is None else mates[busy], strength)
+        apart = Nursery(children[busy], None if mates is None else mates[busy], strength, rules)
         going = {
             k: (litter.kind[busy] == i).nonzero()[0] for i, k in enumerate(kinds) if k.rounds > 1
         }

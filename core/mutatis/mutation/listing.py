@@ -10,8 +10,10 @@ from mutatis.extension.operator import Batch, Candidates, Operator
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, require_population
 from mutatis.kernels.compiler import Array
-from mutatis.mutation.moves import find_candidates, require_fit
+from mutatis.mutation.drawing import walk
+from mutatis.mutation.moves import explain, find_candidates, trial
 from mutatis.mutation.mutator import next_generation, pair_up
+from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled
 from mutatis.mutation.steps import OperatorLike, as_operator
 
@@ -20,12 +22,19 @@ class Moves(Sequence[list[Any]]):
     """Legal moves: `counts[i]` says how many genome `i` has, and item `i` lists them."""
 
     def __init__(self, operator: Operator, batch: Batch, found: Candidates) -> None:
-        self._operator, self._batch, self._select = operator, batch, found.select
+        self._operator, self._batch, self._found = operator, batch, found
         self.counts: Array = found.counts
+        self._passed = None
+        if found.judges:
+            self._passed = walk(operator, batch, found, None, trial)
+            self.counts = np.bincount(self._passed.places, minlength=len(found.counts))
 
     def explain(self, genome: int) -> str:
         """Why a genome has no move."""
-        return self._operator.explain(self._batch.only(np.array([genome])))[0]
+        own = np.array([genome])
+        return explain(self._operator, self._batch.only(own), self._found.counts[own], self._found)[
+            0
+        ]
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -43,7 +52,10 @@ class Moves(Sequence[list[Any]]):
         places = np.full(self.counts[index], range(len(self))[index])
         if not len(places):
             return []
-        moves = self._select(places, np.arange(len(places)))
+        ranks = np.arange(len(places))
+        if self._passed:
+            ranks = np.sort(self._passed.ranks[self._passed.places.searchsorted(places[0]) + ranks])
+        moves = self._found.select(places, ranks)
         loci = self._operator.loci(self._batch.only(places), moves)
         return [self._operator.show(locus) for locus in loci.tolist()]
 
@@ -52,13 +64,19 @@ class Moves(Sequence[list[Any]]):
 
 
 def candidates(
-    population: Population, operator: OperatorLike, *, mates: Population | None = None
+    population: Population,
+    operator: OperatorLike,
+    *,
+    mates: Population | None = None,
+    constraints: Any = (),
 ) -> Moves:
     """An operator's legal moves on each genome: an edge is [source, target], a node its id."""
     require_population(population, "population")
     found = as_operator(operator)
     found = found.operator if isinstance(found, Scheduled) else found
-    require_fit(found, population.encoding)
+    found.require_fit(population.encoding)
+    rules = Rules.of(constraints, ())
+    rules.require_fit(population.encoding)
     require_legal(population, "illegal genomes have no legal moves")
     if mates is not None:
         mates = pair_up(population, mates)[0]
@@ -66,4 +84,4 @@ def candidates(
         raise MutatisError(f"{found.name} is a crossover, which needs mates. Pass mates=.")
     genomes, keys = np.arange(len(population)), np.zeros(len(population), np.uint64)
     batch = Batch(next_generation(population, None), genomes, keys, mates)
-    return Moves(found, batch, find_candidates(found, batch))
+    return Moves(found, batch, find_candidates(found, batch, rules))

@@ -7,40 +7,46 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
-from mutatis.extension import discovery
-from mutatis.extension.component import hooks
-from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Batch, Candidates, Operator
 from mutatis.genome.editing import edit_rows, replace_columns, validate
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive, draw
+from mutatis.kernels.keys import derive
+from mutatis.mutation.drawing import walk
 from mutatis.mutation.records import Moved, Stuck, Turn
+from mutatis.mutation.rules import NO_RULES, Rules
 
 
-def require_fit(operator: Operator, encoding: Encoding) -> None:
-    """Refuse an operator that has no meaning on an encoding."""
-    if reason := operator.misfit(encoding):
-        raise MutatisError(
-            f"the operator {operator.name!r} does not fit this {encoding.name} encoding: {reason}."
-        )
-
-
-def find_candidates(operator: Operator, batch: Batch) -> Candidates:
+def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -> Candidates:
     """The operator's legal moves on the batch."""
-    found = hooks(type(operator)).mutatis_candidates(operator=operator, batch=batch)
+    found = rules.hooks(operator).mutatis_candidates(operator=operator, batch=batch)
     if not isinstance(found, Candidates) or np.shape(found.counts) != batch.genomes.shape:
-        raise PluginError(f"{_blame(operator)} must return Candidates with one count per genome.")
+        raise PluginError(f"{operator.blame} must return Candidates with one count per genome.")
     return found
+
+
+def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
+    """The children that these moves would give, unobserved and unrecorded."""
+    nursery = Nursery(batch.population, batch.mates, batch.strength)
+    nursery.begin(0, batch.genomes)
+    nursery.make(operator, batch, moves)
+    nursery.settle()
+    return nursery.children
 
 
 class Nursery:
     """Children in the making. It belongs to one call, so that a mutator holds no state."""
 
-    def __init__(self, children: Population, mates: Population | None, strength: float) -> None:
-        self.children, self.mates, self.strength = children, mates, strength
+    def __init__(
+        self,
+        children: Population,
+        mates: Population | None,
+        strength: float,
+        rules: Rules = NO_RULES,
+    ) -> None:
+        self.children, self.mates, self.strength, self.rules = children, mates, strength, rules
         self.turns: list[Turn] = []
         self._pending: list[tuple[Operator, Array, Edits]] = []
 
@@ -55,16 +61,17 @@ class Nursery:
     def attempt(self, operator: Operator, genomes: Array, keys: Array) -> Array | None:
         """Draw and make a move on each child. Returns a mask of those that had none, if any."""
         batch = self.batch(genomes, keys)
-        counts, select = find_candidates(operator, batch)
-        places, stuck = counts.nonzero()[0], None
+        found = find_candidates(operator, batch, self.rules)
+        places, ranks, keys = walk(operator, batch, found, 1, trial)
+        stuck = None
         if len(places) < len(genomes):
-            stuck = counts == 0
-            reasons = operator.explain(batch.only(stuck))
+            stuck = np.ones(len(genomes), bool)
+            stuck[places] = False
+            reasons = explain(operator, batch.only(stuck), found.counts[stuck], found)
             self.turns[-1].stuck.append(Stuck(operator, genomes[stuck], reasons))
-            genomes, keys, counts = genomes[places], keys[places], counts[places]
+            genomes = genomes[places]
         if len(places):
-            ranks, keys = draw(keys, counts)
-            self.make(operator, self.batch(genomes, keys), select(places, ranks))
+            self.make(operator, self.batch(genomes, keys), found.select(places, ranks))
         return stuck
 
     def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
@@ -87,7 +94,9 @@ class Nursery:
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
         """Make these moves. Rows change only at `settle`, so that a turn copies them once."""
-        edits = hooks(type(operator)).mutatis_apply(operator=operator, batch=batch, moves=moves)
+        edits = self.rules.hooks(operator).mutatis_apply(
+            operator=operator, batch=batch, moves=moves
+        )
         try:
             if not isinstance(edits, Edits):
                 raise MutatisError(f"its apply must return Edits, got {edits!r:.60}.")
@@ -95,7 +104,7 @@ class Nursery:
             if edits.columns:
                 self.children = replace_columns(self.children, edits)
         except MutatisError as error:
-            raise PluginError(f"{_blame(operator)} broke its contract: {error}") from None
+            raise PluginError(f"{operator.blame} broke its contract: {error}") from None
         loci = operator.loci(batch, moves)
         self.turns[-1].moved.append(Moved(operator, batch.genomes, loci, edits))
         self._pending.append((operator, batch.genomes, edits))
@@ -131,9 +140,16 @@ def _illegal_children(
 ) -> IllegalGenomeError:
     broken = [violation.genome for violation in violations]
     culprits = [operator for operator, genomes, _ in pending if np.isin(broken, genomes).any()]
-    names = " and ".join(map(_blame, culprits or [operator for operator, _, _ in pending]))
+    names = " and ".join(
+        each.blame for each in culprits or [operator for operator, _, _ in pending]
+    )
     return IllegalGenomeError(f"{names} made illegal children", violations)
 
 
-def _blame(operator: Operator) -> str:
-    return f"the operator {operator.name!r} from {discovery.origin_of(type(operator))}"
+def explain(operator: Operator, batch: Batch, counts: Array, found: Candidates) -> Sequence[str]:
+    """Why these genomes got no move, given how many they had before the constraints."""
+    reasons = operator.explain(batch)
+    if not found.judges:
+        return reasons
+    struck = f"every move is rejected by {' or '.join(each.name for each in found.judges)}"
+    return [struck if count else reason for count, reason in zip(counts, reasons, strict=True)]

@@ -22,8 +22,9 @@ from mutatis.genome.population import (
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
 from mutatis.kernels.threads import limited_to
-from mutatis.mutation.moves import Nursery, require_fit
+from mutatis.mutation.moves import Nursery
 from mutatis.mutation.records import Offspring, Record, Records
+from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
@@ -35,12 +36,15 @@ class Mutator:
     """Steps that run in order on each parent. It holds settings only, so threads can share it.
 
     A step is an operator, a `one_of`, a `repeat` or a preset. A bare name takes its defaults.
+    `constraints` narrow the moves of every step, and `observers` see those that are made.
     """
 
-    def __init__(self, *steps: StepLike) -> None:
+    def __init__(self, *steps: StepLike, constraints: Any = (), observers: Any = ()) -> None:
         if not steps:
             raise MutatisError('a Mutator needs at least one step, as in Mutator("gaussian").')
         self._steps = tuple(part for step in steps for part in _parts(step))
+        inner = (step.rules for step in steps if isinstance(step, Mutator))
+        self.rules: Rules = sum(inner, Rules.of(constraints, observers))
         self._last_plan: tuple[Encoding | None, tuple[Step, ...], bool] = (None, (), False)
 
     def mutate(
@@ -119,7 +123,10 @@ class Mutator:
         return f"Mutator({', '.join(map(repr, self._steps))})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Mutator) and self._steps == other._steps
+        return isinstance(other, Mutator) and (self._steps, self.rules) == (
+            other._steps,
+            other.rules,
+        )
 
     def __hash__(self) -> int:
         return hash(self._steps)
@@ -130,7 +137,8 @@ class Mutator:
             steps = tuple(_expand(self._steps, encoding))
             operators = [operator for step in steps for operator in step.operators()]
             for operator in operators:
-                require_fit(operator, encoding)
+                operator.require_fit(encoding)
+            self.rules.require_fit(encoding)
             plan = self._last_plan = encoding, steps, any(o.needs_mates for o in operators)
         return plan
 
@@ -145,7 +153,7 @@ class Mutator:
         if mates is not None:
             mates, mate_of = pair_up(parents, mates)
         strength = checked("mutate", "strength", _STRENGTH, strength)
-        return Nursery(next_generation(parents, generation), mates, strength), mate_of
+        return Nursery(next_generation(parents, generation), mates, strength, self.rules), mate_of
 
     def _breed(self, nursery: Nursery, mate_of: Array | None, keys: Array) -> Offspring:
         everyone = np.arange(len(keys))

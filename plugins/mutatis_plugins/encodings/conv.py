@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Batch, Column, Schema, Table
+from mutatis.extension import Batch, Column, Encoding, Schema, Table
 from mutatis.extension.encoding import optional_bounds
 from mutatis.extension.settings import UnfitError, choice, setting, several, whole
 from mutatis.genome.plain import Rows
@@ -118,6 +118,10 @@ class Conv(Graph):
         ]
         return super().complete({**genome, "edges": seeded})
 
+    @classmethod
+    def examples(cls) -> Sequence[Encoding]:
+        return (cls(image=(1, 5, 4), classes=2, hidden_channels=2, max_kernel=4),)
+
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
         shapes = np.array([self.image, (self.classes, 1, 1), *self._founder_maps], np.int32)
         chain = [1] * len(self._founder_maps)
@@ -130,6 +134,9 @@ class Conv(Graph):
             ),
             "edges": edges.replace({"kernel": draw_keys(rng, len(edges)).astype(np.int64)}),
         }
+
+    def sample_inputs(self, rng: np.random.Generator) -> Any:
+        return rng.normal(size=(2, *self.image))
 
     # The size rule.
 

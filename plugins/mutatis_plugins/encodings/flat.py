@@ -1,7 +1,7 @@
 """A fixed vector of values."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Column, Schema, Table
+from mutatis.extension import Column, Encoding, Schema, Table
 from mutatis.extension.encoding import float_type, no_bounds
 from mutatis.extension.settings import UnfitError, setting, several, text, whole
 from mutatis.kernels import Array
@@ -129,8 +129,8 @@ class Flat(NetworkEncoding):
     def decoder(self) -> str:
         return super().decoder if self.layers else "array"
 
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"dtype": self.dtype or "float32"}
+    def describe(self, *, brief: bool = False) -> dict[str, Any]:
+        return super().describe(brief=brief) | {"dtype": self.dtype or "float32"}
 
     def define_tables(self) -> Mapping[str, Schema]:
         return {
@@ -142,6 +142,13 @@ class Flat(NetworkEncoding):
             return self.scale
         weights, biases = self._network.scale_of("edges"), self._network.scale_of("nodes")
         return self.scale * np.concatenate([weights, biases[self.layers[0] :]])
+
+    @classmethod
+    def examples(cls) -> Sequence[Encoding]:
+        return (
+            cls(genes=4, dtype="float64", bounds=(-0.5, [0.5, 1, 2, 3]), frozen=np.array([1])),
+            cls(layers=(2, 2, 1)),
+        )
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
         return self._tables(self.limits["genes"].draw(rng, (count, self.length)))

@@ -6,13 +6,13 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population
-from mutatis.extension import Batch, Edits, Table
+from mutatis.extension import Batch, Edits, Encoding, Table
 from mutatis.extension.settings import setting, several, whole
-from mutatis.kernels import Array, kernel
-from mutatis.kernels.keys import word
+from mutatis.kernels import Array
 from mutatis.kernels.rows import offsets_of
 from mutatis_plugins.encodings.layers import lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
+from mutatis_plugins.topology.naming import name_nodes
 
 MOST_PORTS = 1_000_000
 
@@ -38,6 +38,14 @@ class Graph(Wired):
         super().__attrs_post_init__()
         if self.hidden and self.wiring != "layers":
             raise MutatisError(f'{self.name}: hidden layers need wiring="layers". Set that too.')
+
+    @classmethod
+    def examples(cls) -> Sequence[Encoding]:
+        return (
+            cls(inputs=2, outputs=1),
+            cls(inputs=1, outputs=2, dtype="float64", bounds=(-0.5, 0.5), max_edges=5, max_nodes=6),
+            cls(inputs=1, outputs=1, recurrent=True, self_loops=True),
+        )
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
         return self.wire(self.hidden, self.wiring, count, rng)
@@ -67,7 +75,7 @@ class Graph(Wired):
     ) -> None:
         nodes, genomes = batch.population.tables["nodes"], batch.genomes
         ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes].astype(np.int32)
-        _name_nodes(nodes["id"], nodes.offsets, genomes, sources, targets, ids)
+        name_nodes(nodes["id"], nodes.offsets, genomes, sources, targets, ids)
         node, inward, outward = self.route_cells(batch, sources, targets)
         edits.add("nodes", genomes, id=ids, **node)
         edits.add("edges", genomes, source=sources, target=rows, weight=1.0, **inward)
@@ -82,18 +90,3 @@ class Graph(Wired):
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
         edits.drop("nodes", *population.tables["nodes"].locate(nodes))
         edits.drop("edges", *population.tables["edges"].locate(edges))
-
-
-@kernel
-def _name_nodes(
-    ids: Array, offsets: Array, genomes: Array, sources: Array, targets: Array, names: Array
-) -> None:
-    """Hash each id from the split edge's, so that equal innovations match with no counter."""
-    for i in range(len(genomes)):
-        own = ids[offsets[genomes[i]] : offsets[genomes[i] + 1]]
-        edge, attempt, taken = word(word(0, own[sources[i]]), own[targets[i]]), 0, True
-        while taken:
-            names[i] = name = np.int64(word(edge, attempt) >> np.uint64(11))
-            attempt, taken = attempt + 1, False
-            for node in range(len(own)):
-                taken |= own[node] == name

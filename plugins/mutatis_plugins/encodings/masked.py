@@ -1,6 +1,6 @@
 """A fixed largest network, of which a mask chooses a part."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Batch, Edits, Table
+from mutatis.extension import Batch, Edits, Encoding, Table
 from mutatis.extension.settings import flag, setting, several, whole
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
@@ -65,6 +65,13 @@ class Masked(Wired):
     def scale_of(self, table: str) -> Any:
         scale = 1 / np.sqrt(self.slots.fan_in())
         return scale[self.slots.target] if table == "edges" else scale
+
+    @classmethod
+    def examples(cls) -> Sequence[Encoding]:
+        return (
+            cls(layers=(2, 2, 2, 1)),
+            cls(layers=(1, 3, 1), recurrent=True, max_edges=5),
+        )
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
         source, target, layer, _ = self.slots

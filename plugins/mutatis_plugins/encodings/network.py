@@ -60,6 +60,9 @@ class NetworkEncoding(Encoding):
     def decoder(self) -> str:
         return "recurrent" if self.recurrent else "feed-forward"
 
+    def sample_inputs(self, rng: np.random.Generator) -> Any:
+        return rng.normal(size=(3, self.ports[0])) if self.ports else None
+
     def standardise(self, inputs: Any) -> Any:
         """Inputs as the networks read them."""
         if self.input_offset == (0,) and self.input_scale == (1,):

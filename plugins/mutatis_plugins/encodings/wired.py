@@ -10,9 +10,12 @@ import numpy as np
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Column, Edits, Schema, Table
 from mutatis.extension.settings import choice, flag, probability, setting, several, whole
+from mutatis.genome.draft import Draft
 from mutatis.genome.plain import Rows
+from mutatis.genome.view import Genome
 from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked
+from mutatis_plugins.encodings.graph_view import GraphDraft, GraphGenome
 from mutatis_plugins.encodings.network import NetworkEncoding
 from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, IDENTITY
 from mutatis_plugins.topology.lookup import find_edges
@@ -80,6 +83,12 @@ class Wired(NetworkEncoding):
 
     def as_graphs(self, population: Population) -> Population:
         return population
+
+    def view(self, population: Population, index: int) -> Genome:
+        return GraphGenome(population, index)
+
+    def draft(self, parent: Genome, rng: np.random.Generator) -> Draft:
+        return GraphDraft(parent, rng)
 
     def define_tables(self) -> Mapping[str, Schema]:
         shared = {"frozen": Column(bool, False), "born": Column(np.int32, 0)}

@@ -1,29 +1,25 @@
-"""What the parameter operators share: which genes they may touch, and how they reach the kernel."""
+"""What the built-in parameter operators share: their settings, and how they reach the kernel."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from mutatis import Population
-from mutatis.errors import offer
-from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
+from mutatis.extension import Batch, Edits
+from mutatis.extension.parameter import ParameterOperator, Tunable
 from mutatis.extension.settings import (
     UnfitError,
     flag,
     number,
     probability,
     setting,
-    several,
-    text,
     whole,
 )
 from mutatis.kernels import Array, spread
 from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
-from mutatis.kernels.rows import count_marked, find_marked
+from mutatis.kernels.rows import find_marked
 from mutatis_plugins.operators.perturbation import Genes, Law, perturb, perturb_rows
 
 # A forced change fails where a gene at its bound is pushed outward, so it is drawn again.
@@ -39,22 +35,6 @@ def rate_or_auto(value: Any) -> float | str:
     return "auto"
 
 
-@attrs.define
-class Tunable:
-    """A column that an operator may change, and which of its rows; None means all."""
-
-    table: str
-    column: str
-    mutable: Array | None
-
-    def count(self, batch: Batch) -> Array:
-        """How many of each genome's rows may change."""
-        table = batch.population.tables[self.table]
-        if self.mutable is None:
-            return table.sizes[batch.genomes]
-        return count_marked(self.mutable, table.offsets, batch.genomes)
-
-
 class Strength(NamedTuple):
     """How chosen genes change."""
 
@@ -62,44 +42,6 @@ class Strength(NamedTuple):
     sigma_rel: float = 0.0
     reset_share: float = 0.0
     reset_range: tuple[float, float] | None = None
-
-
-@attrs.frozen(kw_only=True)
-class ParameterOperator(Operator):
-    """An operator that changes enabled, unfrozen values, on any encoding, and never structure.
-
-    on: which values, such as "weights" or "biases"; by default all.
-    """
-
-    on: tuple[str, ...] | None = setting(several(text, least=1), None)
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        for name in self.on or ():
-            if name not in encoding.tunables:
-                return f"it has no values called {name!r}. {offer(name, encoding.tunables)[:-1]}"
-        return None if encoding.tunables else "it has no tunable values"
-
-    def targets(self, encoding: Encoding) -> Sequence[str]:
-        """The names of the values that this operator acts on."""
-        return self.on or encoding.tunables
-
-    def tunables(self, population: Population) -> Iterator[Tunable]:
-        """The columns that this operator acts on."""
-        for table, schema in population.encoding.schema.items():
-            for column, name in schema.tunables.items():
-                if name in self.targets(population.encoding):
-                    yield Tunable(table, column, population.encoding.mutable(population, table))
-
-    def candidates(self, batch: Batch) -> Candidates:
-        counts: Any = 0
-        for tunable in self.tunables(batch.population):
-            counts = counts + tunable.count(batch)
-            if counts.all():
-                break
-        return Candidates.one_where(counts > 0)
-
-    def explain(self, batch: Batch) -> Sequence[str]:
-        return ["no value is enabled and unfrozen"] * len(batch.genomes)
 
 
 @attrs.frozen(kw_only=True)

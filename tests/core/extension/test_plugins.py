@@ -1,4 +1,6 @@
 import json
+import os
+import pickle
 import subprocess
 import sys
 
@@ -154,3 +156,80 @@ def test_a_faulty_operator_is_named_with_its_genome_and_rule(edit, message, rng)
     parents = graph((0, 5), (5, 1, {"frozen": True}), max_edges=2)[[0, 0]]
     with pytest.raises(mt.MutatisError, match=f"(?s)Scripted' from module .*{message}"):
         mt.Mutator(Scripted(edit), "remove_edge").mutate(parents, rng)
+
+
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        ("api_version = 2", "written for plugin API 2, not 1"),
+        (
+            "@hookimpl\n    def mutatis_apply(operator, batch, moves=None): ...",
+            "gives moves a default",
+        ),
+        ("@hookimpl\n    def mutatis_aply(operator): ...", "Did you mean 'mutatis_apply'"),
+        ("@hookimpl\n    def mutatis_apply(parents): ...", "unknown argument 'parents'"),
+        ("def mutatis_check(population): ...", "never called without @hookimpl"),
+    ],
+)
+def test_a_plugin_that_would_misbehave_is_refused_at_load(addition, message, install, cli):
+    source = f"from mutatis.extension import hookimpl\n{NEGATE}\n    {addition}\n"
+    install("signs", {"operators": {"negate": "signs:Negate"}}, signs=source)
+    with pytest.raises(mt.PluginError, match=f"'negate' from signs 1.2.*{message}"):
+        mt.operator("negate")
+    assert message in cli("plugins").stdout
+
+
+def test_the_listing_shows_clashes_and_damaged_packages(install, cli, rng):
+    install(
+        "signs",
+        {
+            "operators": {"gaussian": "signs:Negate", "odd": "os:sep"},
+            "operator": {"typo": "signs:Negate"},
+        },
+        signs=NEGATE,
+    )
+    site = install("torn", {"operators": {}}, folder="torn")
+    next(site.glob("*/entry_points.txt")).write_text("[mutatis.operators]\nno equals sign")
+    listing = cli("plugins").stdout
+    assert "mutatis offers this name too; write 'signs:gaussian'" in listing
+    assert "Did you mean 'mutatis.operators'" in listing
+    assert "os:sep is no operator" in listing
+    assert "[torn] ERROR" in listing
+    assert weight_after("gaussian", rng)
+
+
+def test_installing_a_package_changes_no_result(install):
+    before = mt.evolve("xor", seed=1, generations=3).digest
+    groups = {
+        kind: {"max_depth": "bad:It", "extra": "bad:It"}
+        for kind in ("constraints", "formats", "operators")
+    }
+    install("bad", groups, bad="raise SystemExit")
+    assert mt.evolve("xor", seed=1, generations=3).digest == before
+
+
+def test_a_third_partys_operator_runs_in_a_spawned_process_or_names_what_is_missing(install, rng):
+    site = install("signs", {"operators": {"negate": "signs:Negate"}}, signs=NEGATE)
+    job = pickle.dumps(
+        (
+            mt.Mutator("negate", constraints=[mt.constraint("max_depth", limit=2)]),
+            graph((0, 1, 2.0)),
+            rng,
+        )
+    )
+    script = (
+        "import pickle, sys; mutator, *arguments = pickle.load(sys.stdin.buffer);"
+        "print(mutator.mutate(*arguments).children.digest())"
+    )
+
+    def worker(path):
+        environment = os.environ | {"PYTHONPATH": path}
+        return subprocess.run(
+            [sys.executable, "-c", script], input=job, env=environment, capture_output=True
+        )
+
+    assert (
+        worker(str(site)).stdout.decode().strip()
+        == mt.Mutator("negate").mutate(graph((0, 1, 2.0)), rng).children.digest()
+    )
+    assert b"No module named 'signs'" in worker("").stderr

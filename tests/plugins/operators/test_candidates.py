@@ -142,9 +142,9 @@ def test_a_union_takes_the_edges_that_fit_and_records_the_rest(parents, rng):
         assert record.steps[0].notes.get("skipped", []) == skipped
         assert frozen_genes(child) == frozen_genes(parent)
         for pair in edges - set(ours.graph.edges):
-            assert vars(after.edges[pair]) == vars(theirs.edges[pair]) | {"frozen": False}
+            assert after.edges[pair]._asdict() == theirs.edges[pair]._asdict() | {"frozen": False}
         for node in (after.hidden - after.spare) - (ours.hidden - ours.spare):
-            assert vars(after.nodes[node]) == vars(theirs.nodes[node]) | {"frozen": False}
+            assert after.nodes[node]._asdict() == theirs.nodes[node]._asdict() | {"frozen": False}
 
 
 def test_aligned_crossover_takes_each_shared_gene_whole_from_either_parent(parents, rng):
@@ -157,12 +157,12 @@ def test_aligned_crossover_takes_each_shared_gene_whole_from_either_parent(paren
         assert after.edges.keys() == ours.edges.keys()
         assert after.nodes.keys() == ours.nodes.keys()
         for pair, edge in ours.edges.items():
-            other = vars(theirs.edges.get(pair, edge))
-            taken = vars(edge) | {
+            other = theirs.edges.get(pair, edge)._asdict()
+            taken = edge._asdict() | {
                 name: other[name] for name in ("weight", "kernel") if name in other
             }
-            if taken != vars(edge) and edge.enabled and other["enabled"] and not edge.frozen:
-                from_mate.append(vars(after.edges[pair]) == taken)
+            if taken != edge._asdict() and edge.enabled and other["enabled"] and not edge.frozen:
+                from_mate.append(after.edges[pair]._asdict() == taken)
                 assert from_mate[-1] or after.edges[pair] == edge
             else:
                 assert after.edges[pair] == edge

@@ -1,0 +1,149 @@
+"""Operators that change values and never structure, so that they serve every encoding."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from mutatis.errors import PluginError, offer
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.settings import setting, several, text
+from mutatis.genome.edits import Edits
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.rows import count_marked, ranges
+
+
+@attrs.define
+class Tunable:
+    """A column that an operator may change, and which of its rows; None means all."""
+
+    table: str
+    column: str
+    mutable: Array | None
+
+    def count(self, batch: Batch) -> Array:
+        """How many of each genome's rows may change."""
+        table = batch.population.tables[self.table]
+        if self.mutable is None:
+            return table.sizes[batch.genomes]
+        return count_marked(self.mutable, table.offsets, batch.genomes)
+
+
+@attrs.frozen(kw_only=True)
+class ParameterOperator(Operator):
+    """An operator that changes enabled, unfrozen values, on any encoding, and never structure.
+
+    on: which values, such as "weights" or "biases"; by default all.
+    """
+
+    on: tuple[str, ...] | None = setting(several(text, least=1), None)
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        for name in self.on or ():
+            if name not in encoding.tunables:
+                return f"it has no values called {name!r}. {offer(name, encoding.tunables)[:-1]}"
+        return None if encoding.tunables else "it has no tunable values"
+
+    def targets(self, encoding: Encoding) -> Sequence[str]:
+        """The names of the values that this operator acts on."""
+        return self.on or encoding.tunables
+
+    def tunables(self, population: Population) -> Iterator[Tunable]:
+        """The columns that this operator acts on."""
+        for table, schema in population.encoding.schema.items():
+            for column, name in schema.tunables.items():
+                if name in self.targets(population.encoding):
+                    yield Tunable(table, column, population.encoding.mutable(population, table))
+
+    def candidates(self, batch: Batch) -> Candidates:
+        counts: Any = 0
+        for tunable in self.tunables(batch.population):
+            counts = counts + tunable.count(batch)
+            if counts.all():
+                break
+        return Candidates.one_where(counts > 0)
+
+    def explain(self, batch: Batch) -> Sequence[str]:
+        return ["no value is enabled and unfrozen"] * len(batch.genomes)
+
+
+@attrs.frozen(kw_only=True)
+class _FunctionOperator(ParameterOperator):
+    function: ClassVar[Callable[..., Any]]
+
+    def apply(self, batch: Batch, moves: Array) -> Edits:
+        population, genomes = batch.population, batch.genomes
+        settings = {
+            f.name: getattr(self, f.name) for f in attrs.fields(type(self)) if not f.inherited
+        }
+        columns, rows, owners = list(self.tunables(population)), [], []
+        for tunable in columns:
+            table = population.tables[tunable.table]
+            own = ranges(table.offsets[genomes], table.sizes[genomes])
+            rows.append(own if tunable.mutable is None else own[tunable.mutable[own]])
+            owners.append(np.arange(len(genomes)).repeat(tunable.count(batch)))
+        places = np.concatenate(owners)
+        old = np.concatenate(
+            [population.tables[t.table][t.column][r] for t, r in zip(columns, rows, strict=True)]
+        )
+        new = old.astype(float)
+        spans = np.split(places.argsort(kind="stable"), np.bincount(places).cumsum()[:-1])
+        for span, key in zip(spans, batch.keys.tolist(), strict=True):
+            values = type(self).function(old[span], np.random.default_rng(key), **settings)
+            if np.shape(values) != span.shape:
+                raise PluginError(
+                    f"the operator {self.name!r} must return as many values as it is given, "
+                    f"{len(span)}; got {values!r:.60}."
+                )
+            new[span] = values
+        if batch.strength != 1:
+            new = old + batch.strength * (new - old)
+
+        edits = Edits()
+        parts = np.split(new, np.cumsum([len(own) for own in rows])[:-1])
+        for tunable, own, place, values in zip(columns, rows, owners, parts, strict=True):
+            table, limits = (
+                population.tables[tunable.table],
+                population.encoding.limits[tunable.table],
+            )
+            column = table[tunable.column].copy()
+            column[own] = limits.clip(values, own - table.offsets[genomes[place]])
+            changed = np.bincount(
+                place[column[own] != table[tunable.column][own]], minlength=len(genomes)
+            )
+            edits.replace(tunable.table, tunable.column, column).count(genomes, changed)
+        return edits
+
+
+def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
+    """Make an operator of `function(values, rng, **settings)`, which returns the new values.
+
+    It is called with one genome's enabled, unfrozen values, and its result is clipped to the
+    bounds. Further arguments become the operator's settings.
+    """
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+    if len(parameters) < 2:
+        raise PluginError(f"{function.__name__} must take (values, rng), and then its settings.")
+    settings = {
+        p.name: attrs.field(
+            default=attrs.NOTHING if p.default is p.empty else p.default,
+            type=None if p.annotation is p.empty else p.annotation,
+        )
+        for p in parameters[2:]
+    }
+    body = {"function": staticmethod(function), "__doc__": function.__doc__}
+    cls: Any = attrs.make_class(
+        function.__name__,
+        settings,
+        (_FunctionOperator,),
+        body,
+        slots=True,
+        frozen=True,
+        kw_only=True,
+    )
+    cls.__module__, cls.__qualname__ = function.__module__, function.__qualname__
+    return cls  # type: ignore[no-any-return]

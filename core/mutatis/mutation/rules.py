@@ -1,0 +1,69 @@
+"""The constraints and observers that a plan names, and the plugin managers that hold them."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+from mutatis.errors import MutatisError
+from mutatis.extension.component import Component, hooks, manager_of
+from mutatis.extension.constraint import Constraint, Observer
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Operator
+
+_Named = TypeVar("_Named", bound=Component)
+
+
+@attrs.frozen
+class Rules:
+    """Each operator gets a small manager of its own: itself, and what is named here."""
+
+    constraints: tuple[Constraint, ...] = ()
+    observers: tuple[Observer, ...] = ()
+    _managers: dict[type, Any] = attrs.field(factory=dict, init=False, eq=False, repr=False)
+
+    @staticmethod
+    def of(constraints: Any, observers: Any) -> "Rules":
+        """Rules from components, their names, or tables of a name with settings."""
+        if constraints == () and observers == ():
+            return NO_RULES
+        return Rules(_components(Constraint, constraints), _components(Observer, observers))
+
+    def __add__(self, other: "Rules") -> "Rules":
+        return Rules(self.constraints + other.constraints, self.observers + other.observers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rules, (self.constraints, self.observers)  # A worker builds its own managers.
+
+    def hooks(self, operator: Operator) -> Any:
+        """The hooks through which an operator is called."""
+        cls = type(operator)
+        if not (self.constraints or self.observers):
+            return hooks(cls)
+        if cls not in self._managers:
+            self._managers[cls] = manager_of(cls, *self.constraints, *self.observers).hook
+        return self._managers[cls]
+
+    def require_fit(self, encoding: Encoding) -> None:
+        """Refuse a constraint that cannot judge an encoding."""
+        for each in self.constraints:
+            each.require_fit(encoding)
+
+
+NO_RULES = Rules()
+
+
+def _components(base: type[_Named], given: Any) -> tuple[_Named, ...]:
+    components = []
+    for each in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(each, str):
+            each = base.named(each, {})
+        elif isinstance(each, Mapping) and "name" in each:
+            each = base.named(each["name"], {k: v for k, v in each.items() if k != "name"})
+        if not isinstance(each, base):
+            raise MutatisError(
+                f"each {base.__name__.lower()} must be an instance, a name, or a table with a name "
+                f"and settings; got {each!r:.60}."
+            )
+        components.append(each)
+    return tuple(components)

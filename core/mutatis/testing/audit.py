@@ -1,0 +1,230 @@
+"""Runs the checks on generated genomes, and shrinks each failure."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import hypothesis
+from hypothesis import strategies as st
+
+from mutatis.errors import MutatisError
+from mutatis.extension import discovery
+from mutatis.extension.component import Component
+from mutatis.extension.decoder import Decoder
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Operator
+from mutatis.extension.settings import build
+from mutatis.genome.population import Population
+from mutatis.testing import encoding_checks, operator_checks
+from mutatis.testing.cases import Case, FaultError
+from mutatis.testing.strategies import SEEDS, populations
+
+_BASES: dict[str, Any] = {"operator": Operator, "encoding": Encoding, "decoder": Decoder}
+
+
+@attrs.frozen
+class Failure:
+    """A check that failed, with the simplest genome found that shows it, its mate, and the seed."""
+
+    check: str
+    message: str
+    seed: int
+    genome: Population | None
+    mate: Population | None = None
+
+    def __str__(self) -> str:
+        lines = [f"{self.check}: {self.message}", f"  seed: {self.seed}"]
+        if self.genome is not None:
+            lines.append(f"  encoding: {json.dumps(self.genome.encoding.describe(brief=True))}")
+        for name, each in (("genome", self.genome), ("mate", self.mate)):
+            if each is not None:
+                lines.append(f"  {name}: {json.dumps(_brief(each))}")
+        return "\n".join(lines)
+
+
+def _brief(population: Population) -> dict[str, Any]:
+    """The genome without the cells that a file may leave out."""
+    genome = population[0].to_dict()
+    for name, schema in population.encoding.schema.items():
+        plain = {c: s.default for c, s in schema.columns.items() if not s.labels}
+        if len(schema.columns) > 1:
+            genome[name] = [
+                {c: v for c, v in row.items() if v != plain.get(c)} for row in genome[name]
+            ]
+    return genome
+
+
+@attrs.frozen(slots=False)
+class _Subject:
+    """One component on one encoding. Its cases are drawn once, for all the checks."""
+
+    component: Any
+    encoding: Encoding
+    seed: int
+    examples: int
+
+    def search(self, test: Callable[[Case], None]) -> None:
+        grown_by = (
+            [self.component] if isinstance(self.component, Operator) else _companions(self.encoding)
+        )
+        families = populations(self.encoding, min_size=3, max_size=3, grown_by=grown_by)
+        phases = hypothesis.Phase.generate, hypothesis.Phase.shrink
+
+        @hypothesis.seed(self.seed)
+        @hypothesis.settings(
+            max_examples=self.examples,
+            database=None,
+            deadline=None,
+            phases=phases,
+            report_multiple_bugs=False,
+            suppress_health_check=list(hypothesis.HealthCheck),
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        @hypothesis.given(st.builds(Case, st.just(self.component), families, SEEDS))
+        def run(case: Case) -> None:
+            test(case)
+
+        run()
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        found: list[Case] = []
+        self.search(found.append)
+        return found
+
+
+@attrs.frozen
+class Check:
+    """One property of one component. Call it in a test: it raises if the property fails."""
+
+    _function: Callable[[Case], None]
+    _subjects: Sequence[_Subject]
+
+    @property
+    def claim(self) -> str:
+        """What the check claims."""
+        return self._function.__doc__ or ""
+
+    def __str__(self) -> str:
+        return self._function.__name__
+
+    def __call__(self) -> None:
+        if failure := self.run():
+            raise AssertionError(str(failure))
+
+    def run(self) -> Failure | None:
+        """The first failure on any encoding, shrunk; or None."""
+        for subject in self._subjects:
+            try:
+                cases = subject.cases
+            except Exception as error:
+                return Failure(str(self), f"no genomes could be made: {error}", subject.seed, None)
+            if failure := next(filter(None, map(self._try, cases)), None):
+                return self._shrink(subject, failure)
+        return None
+
+    def _try(self, case: Case) -> Failure | None:
+        try:
+            self._function(case)
+        except Exception as error:
+            known = isinstance(error, FaultError | MutatisError)
+            message = str(error) if known else f"{type(error).__name__}: {error}"
+            mate = case.family[1:2] if getattr(case.component, "needs_mates", False) else None
+            return Failure(str(self), message, case.seed, case.genome, mate)
+        return None
+
+    def _shrink(self, subject: _Subject, failure: Failure) -> Failure:
+        failures = [failure]
+
+        def test(case: Case) -> None:
+            if found := self._try(case):
+                failures.append(found)
+                raise FaultError
+
+        try:
+            subject.search(test)
+        except (FaultError, hypothesis.errors.Flaky):  # A fault that draws at random is flaky.
+            return min(
+                reversed(failures), key=lambda each: each.genome.nbytes if each.genome else 0
+            )
+        return failure
+
+
+def checks(
+    component: Any, *, encodings: Sequence[Encoding] = (), seed: int = 0, examples: int = 20
+) -> list[Check]:
+    """The checks for an operator, an encoding or a decoder, given as itself or by its name.
+
+    encodings: where to try it; by default on the examples of each encoding that it fits.
+    examples: how many genomes to try on each.
+    """
+    if isinstance(component, str):
+        component = _BASES[discovery.first_claim(component, *_BASES)].find(component)
+    if isinstance(component, type) and issubclass(component, Encoding):
+        encodings = encodings or component.examples()
+    elif isinstance(component, Encoding):
+        encodings, component = [component], type(component)
+    elif isinstance(component, type) and issubclass(component, Operator | Decoder):
+        component = build(component, component.__name__, {})
+    if not (
+        isinstance(component, Operator | Decoder)
+        or (isinstance(component, type) and issubclass(component, Encoding))
+    ):
+        raise MutatisError(
+            f"the audit takes an operator, an encoding or a decoder, got {component!r:.60}."
+        )
+
+    pairs: list[tuple[Any, Encoding]]
+    if isinstance(component, type):
+        functions, pairs = encoding_checks.ENCODING_CHECKS, [(each, each) for each in encodings]
+    else:
+        functions = (
+            operator_checks.CHECKS
+            if isinstance(component, Operator)
+            else encoding_checks.DECODER_CHECKS
+        )
+        for encoding in encodings:
+            component.require_fit(encoding)
+        pairs = [(component, each) for each in encodings or _fitting(component)]
+    if not pairs:
+        raise MutatisError(
+            "there is no encoding to audit on. Pass encodings=, or give the encoding `examples`."
+        )
+    subjects = [_Subject(each, encoding, seed, examples) for each, encoding in pairs]
+    return [Check(function, subjects) for function in functions]
+
+
+def audit(
+    component: Any, *, encodings: Sequence[Encoding] = (), seed: int = 0, examples: int = 20
+) -> list[Failure]:
+    """Run all the `checks`, and return every failure."""
+    every = checks(component, encodings=encodings, seed=seed, examples=examples)
+    return [failure for check in every if (failure := check.run())]
+
+
+def _siblings(component: Component, kind: str) -> list[Any]:
+    """The classes of one kind that ship with a third party's component."""
+    origin = discovery.distribution_of(type(component))
+    own = [p for p in discovery.installed() if p.kind == kind and p.distribution == origin]
+    return [] if origin == discovery.BUILT_IN else [plugin.load() for plugin in own]
+
+
+def _companions(encoding: Encoding) -> list[Operator]:
+    classes = _siblings(encoding, "operator")
+    operators = [
+        c() for c in classes if all(f.default is not attrs.NOTHING for f in attrs.fields(c))
+    ]
+    return [each for each in operators if not each.misfit(encoding)]
+
+
+def _fitting(component: Operator | Decoder) -> list[Encoding]:
+    classes = [plugin.load() for plugin in discovery.built_in("encoding")] + _siblings(
+        component, "encoding"
+    )
+    classes += [
+        Encoding.find(e) if isinstance(e, str) else e for e in getattr(component, "encodings", ())
+    ]
+    examples = [example for cls in dict.fromkeys(classes) for example in cls.examples()]
+    return [example for example in examples if not component.misfit(example)]

@@ -1,0 +1,56 @@
+"""The manual's examples run. A block with a title is a file; `console` blocks are commands."""
+
+import re
+import shlex
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from tests import reference
+from tests.kernel_cache import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    return [block for block in BLOCK.findall(page.read_text("utf-8")) if block[0] != "sh"]
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, cli, monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+    monkeypatch.syspath_prepend(Path.cwd())
+    for number, (language, title, text) in enumerate(examples(page)):
+        if title:
+            Path(title).write_text(text, "utf-8")
+        elif language == "console":
+            for line in text.splitlines():
+                result = cli(*shlex.split(line.removeprefix("$ mutatis")))
+                assert result.returncode == 0, line + result.stdout + result.stderr
+        else:
+            path = Path(f"block{number}.py").resolve()  # Numba caches beside a real file.
+            path.write_text(text, "utf-8")
+            exec(compile(text, path, "exec"), vars(module))
+    for name, test in list(vars(module).items()):
+        if name.startswith("test_"):
+            marks = [mark for mark in getattr(test, "pytestmark", ()) if mark.name == "parametrize"]
+            for arguments in [(value,) for mark in marks for value in mark.args[1]] or [()]:
+                test(*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [h.lower().replace("`", "").replace(" ", "-") for h in headings]
+
+
+def test_the_component_reference_is_up_to_date():
+    assert reference.PAGE.read_text("utf-8") == reference.render(), "run python -m tests.reference"
