@@ -1,5 +1,6 @@
 """Hypothesis strategies for legal genomes. They shrink towards a founder with no history."""
 
+import random
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -46,9 +47,11 @@ def _genome(
 ) -> Population:
     rng = np.random.default_rng(seed)
     genome = encoding.create(1, rng)
+    state = random.getstate()
     for step in history:
         with suppress(Exception):  # The operator under audit may be among them, and be faulty.
             genome = step.mutate(genome, rng).children
+    random.setstate(state)
     changed = genome
     for name, column in tunable_columns(genome):
         table, limits = changed.tables[name], encoding.limits[name]
