@@ -10,17 +10,19 @@ KERNELS = NUMBA_CACHE_DIR="$$($(BIN)/python tests/kernel_cache.py)"
 run: $(VENV)/.installed
 	$(KERNELS) $(BIN)/mutatis run $(ARGS)
 
+# Two lanes of about equal length.
 test: $(VENV)/.installed-dev
-	@$(MAKE) --no-print-directory -j2 test-all test-bounds
+	@$(MAKE) --no-print-directory -j2 test-main test-aside
 
-.PHONY: test-all test-bounds
-test-all:
-	$(BIN)/pytest -q
+.PHONY: test-main test-aside
+test-main:
+	$(BIN)/pytest -q --ignore tests/test_packaging.py
 
 # Kernels index without checks, so the tests that push them hardest run again with checks on.
-test-bounds:
-	@out=$$(NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider -m bounds 2>&1); \
-	status=$$?; echo; echo "With bounds checks: $$out"; exit $$status
+test-aside:
+	@report=$$(NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider -m bounds 2>&1 && \
+	$(BIN)/pytest -q -p no:cacheprovider tests/test_packaging.py 2>&1); \
+	status=$$?; printf '\nWith bounds checks, and installed elsewhere:\n%s\n' "$$report"; exit $$status
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -21,8 +21,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, cli, monkeypatch):
-    module = types.ModuleType("example")
-    monkeypatch.setitem(sys.modules, "example", module)
+    module = types.ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", module)
     monkeypatch.syspath_prepend(Path.cwd())
     for number, (language, title, text) in enumerate(examples(page)):
         if title:

@@ -7,6 +7,7 @@ from mutatis.lazy import exports
 if TYPE_CHECKING:
     from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
     from mutatis.evolution.control import OneFifthRule
+    from mutatis.evolution.evaluator import Evaluator
     from mutatis.evolution.experiment import Result, evolve
     from mutatis.evolution.fitness import batched
     from mutatis.evolution.loop import Evolution
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from mutatis.mutation.steps import one_of, repeat
 
 __all__ = [
+    "Evaluator",
     "Evolution",
     "IllegalGenomeError",
     "MutatisError",
@@ -63,6 +65,7 @@ __getattr__, __dir__ = exports(
     {
         "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
         "mutatis.evolution.control": ["OneFifthRule"],
+        "mutatis.evolution.evaluator": ["Evaluator"],
         "mutatis.evolution.experiment": ["Result", "evolve"],
         "mutatis.evolution.fitness": ["batched"],
         "mutatis.evolution.loop": ["Evolution"],

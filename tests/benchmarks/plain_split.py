@@ -4,6 +4,7 @@ import statistics
 import sys
 import tempfile
 import time
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from mutatis.extension import PlainOperator, discovery
@@ -24,6 +25,27 @@ class Split(PlainOperator):
 class SplitByRows(Split):
     def moves(self, genome):
         return [(e.source, e.target) for e in genome.edges if e.enabled and not e.frozen]
+
+
+class AddEdge(PlainOperator):
+    """An operator that has to search the graph: it lists every pair that closes no cycle."""
+
+    def moves(self, genome):
+        sources = {node: [] for node in genome.inputs + genome.outputs + genome.hidden}
+        for source, target in genome.mutable_edges:
+            sources[target].append(source)
+        above = {}
+        for node in TopologicalSorter(sources).static_order():
+            above[node] = {node}.union(*(above[source] for source in sources[node]))
+        return [
+            (source, target)
+            for target in genome.outputs + genome.hidden
+            for source in genome.inputs + genome.hidden
+            if target not in above[source] and source not in sources[target]
+        ]
+
+    def edit(self, draft, move, rng):
+        draft.add_edge(*move, rng.normal(0, 0.05))
 
 
 def among_many_plugins(job):

@@ -6,7 +6,7 @@ import numpy as np
 
 import mutatis as mt
 from mutatis.kernels.threads import thread_limit
-from tests.benchmarks import graph_peers
+from tests.benchmarks import graph_peers, workers
 from tests.benchmarks.graphs import SIZES, population
 from tests.benchmarks.plain_split import Split, SplitByRows, among_many_plugins
 from tests.benchmarks.timing import Line, compare, ours, race
@@ -53,7 +53,7 @@ def decode_and_run():
             inputs = np.random.default_rng(1).uniform(-1, 1, (rows, size.inputs))
 
             def run(workers, genomes=population(name), inputs=inputs):  # noqa: B008
-                thread_limit.set(workers)
+                thread_limit.set(workers or 0)
                 return mt.decode(genomes)(inputs)
 
             peer = {"neat-python": graph_peers.neat_rows(name, inputs)}
@@ -130,5 +130,7 @@ ROWS = {
     "5": crossover,
     "6": brood,
     "7": plain_operator,
+    "workers": workers.two_against_one,
+    "automatic": workers.automatic_against_one,
     "memory": memory,
 }

@@ -48,7 +48,7 @@ def race(jobs):
 
 def ours(call, items):
     """Our job with the default threads, and with one. `call` takes `workers`."""
-    return {"ours": Job(lambda: call(0), items), "one thread": Job(lambda: call(1), items)}
+    return {"ours": Job(lambda: call(None), items), "one thread": Job(lambda: call(1), items)}
 
 
 def compare(work, unit, seconds, peer, target):

@@ -1,7 +1,7 @@
 """Balancing two poles, with every variable in view."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import attrs
 import numpy as np
@@ -26,6 +26,8 @@ class DoublePole(Task):
 
     actions: how many solve it; each lasts 0.02 s.
     """
+
+    plain_python: ClassVar[bool] = False
 
     actions: int = setting(whole(1), 100_000)
 

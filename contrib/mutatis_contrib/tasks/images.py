@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -44,6 +44,8 @@ class ImageTask(Task):
         handwritten digits of Alpaydin and Kaynak (UCI), as scikit-learn ships them.
     device: where torch works, such as "cpu" or "cuda".
     """
+
+    plain_python: ClassVar[bool] = False
 
     images: str | None = setting(lambda path: text(str(path)), None)
     device: str = setting(text, "cpu")

@@ -1,7 +1,7 @@
 """Rastrigin's function: a bowl covered in local minima."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -15,6 +15,8 @@ from mutatis_plugins.encodings.flat import Flat
 @attrs.frozen(kw_only=True)
 class Rastrigin(Task):
     """Rastrigin's function of a flat genome, minimised. It has no target, and its least is 0."""
+
+    plain_python: ClassVar[bool] = False
 
     def misfit(self, encoding: Encoding) -> str | None:
         if isinstance(encoding, Flat) and not encoding.shapes:

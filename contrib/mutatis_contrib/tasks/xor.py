@@ -1,7 +1,7 @@
 """Exclusive or: the smallest problem that needs a hidden node."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -18,6 +18,8 @@ _ANSWERS = np.array([0, 1, 1, 0], float)
 @attrs.frozen(kw_only=True)
 class Xor(Task):
     """Exclusive or. Fitness is 4 less the squared errors over the four rows, and 3.9 solves it."""
+
+    plain_python: ClassVar[bool] = False
 
     def misfit(self, encoding: Encoding) -> str | None:
         return network_misfit(encoding, (2, 1))

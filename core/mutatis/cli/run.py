@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +21,20 @@ def run(
     seed: options.Seed = None,
     generations: Annotated[int | None, typer.Option(help="Stop after this many.")] = None,
     evaluations: Annotated[int | None, typer.Option(help="Stop after this many.")] = None,
-    workers: Annotated[int, typer.Option(min=0, help="The most threads; 0 for every CPU.")] = 0,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=0, help="Threads, or processes for plain Python; 0 for every CPU."),
+    ] = None,
+    evaluation_workers: Annotated[
+        int | None, typer.Option(min=0, help="The same for evaluation alone.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help='Use this Dask cluster; "local" starts one.'),
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(help="The seconds that one genome may take.")
+    ] = None,
     settings: options.Settings = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder; by default one under runs/.")
@@ -31,6 +44,8 @@ def run(
 ) -> None:
     """Evolve a population, and save its champion."""
     from mutatis.evolution import experiment as experiments
+    from mutatis.parallel.cluster import connect
+    from mutatis.parallel.placement import Placement
 
     flags = {
         "seed": seed,
@@ -45,7 +60,12 @@ def run(
         if "seed" not in resolved:
             say(f"Drew seed {evolution.seed}. To repeat this run, pass --seed {evolution.seed}.")
         folder = out or _free_folder(experiment, evolution.seed)
-        with claim_folder(folder), progress(experiment) as report:
+        with claim_folder(folder), progress(experiment) as report, ExitStack() as stack:
+            evaluators = workers if evaluation_workers is None else evaluation_workers
+            size = Placement(evaluators).size
+            client = stack.enter_context(connect(scheduler, size)) if scheduler else None
+            evolution.placement = Placement(workers, client if evolution.is_plain_python else None)
+            evaluator = mt.Evaluator(task, workers=evaluators, executor=client, timeout=timeout)
             limits = evolution.settings.generation_limit, evolution.settings.evaluations
 
             def observe(statistics: "mt.Statistics") -> None:
@@ -55,7 +75,7 @@ def run(
                     share, f"generation {statistics.generation:,}, best {_figure(statistics.best)}"
                 )
 
-            result = experiments.run(task, evolution, workers, observe)
+            result = experiments.run(evolution, evaluator, observe)
             _save(result, folder)
 
     if as_json:

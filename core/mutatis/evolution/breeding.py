@@ -14,6 +14,7 @@ from mutatis.mutation.brood import MOST_CHILDREN, propose_batch
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
+from mutatis.parallel.placement import Placement
 
 NOBODY = np.empty(0, np.int64)
 
@@ -35,6 +36,7 @@ class Standing(NamedTuple):
     generation: int  # The children's.
     budget: int
     strength: float
+    placement: Placement
 
     def ranking(self) -> Array:
         """Best first. Children stand first, so on a tie they win, and the search drifts."""
@@ -80,6 +82,8 @@ def by_selection(
         else None,
         generation=standing.generation,
         strength=standing.strength,
+        workers=standing.placement.workers,
+        executor=standing.placement.executor,
     )
     parts = [offspring.children]
     if immigrants:
@@ -112,6 +116,8 @@ def by_broods(
         observers=rules.observers,
         generation=standing.generation,
         strength=standing.strength,
+        workers=standing.placement.workers,
+        executor=standing.placement.executor,
     )
     records = offspring.records
     if not len(records) + len(retested):

@@ -12,7 +12,8 @@ import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, unknown
-from mutatis.evolution.fitness import as_task, evaluate
+from mutatis.evolution.evaluator import Evaluator
+from mutatis.evolution.fitness import as_task
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.statistics import Statistics
@@ -25,6 +26,7 @@ from mutatis.genome.population import Population
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.plan import read_steps
+from mutatis.parallel.placement import Placement
 from mutatis.storage import reading
 
 _KEYS = ("seed", "task", "encoding", "start", "evolution", "steps", "constraints", "observers")
@@ -141,13 +143,15 @@ def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
     return Encoding.named(encoding["name"], {k: v for k, v in encoding.items() if k != "name"})
 
 
-def run(task: Task, evolution: Evolution, workers: int, observe: Observer | None) -> Result:
+def run(evolution: Evolution, evaluator: Evaluator, observe: Observer | None) -> Result:
     """Ask, evaluate and tell until the loop is done."""
-    with limited_to(workers):
-        while not evolution.done:
-            statistics = evolution.tell(*evaluate(task, evolution.ask(), evolution.seeds))
-            if observe:
-                observe(statistics)
+    task = evaluator.task
+    while not evolution.done:
+        with limited_to(evolution.placement.workers or 0):
+            genomes = evolution.ask()
+        statistics = evolution.tell(*evaluator(genomes, evolution.seeds))
+        if observe:
+            observe(statistics)
     assert evolution.population is not None
     return Result(
         evolution.solved,
@@ -170,14 +174,17 @@ def evolve(
     mutator: StepLike | None = None,
     *,
     seed: int | np.random.Generator | None = None,
-    workers: int = 0,
+    workers: int | None = None,
+    executor: Any = None,
+    evaluation: Mapping[str, Any] | None = None,
     observe: Observer | None = None,
     **settings: Any,
 ) -> Result:
     """Run a fitness function, a built-in experiment, a TOML file or its contents to the end.
 
     The other arguments replace the experiment's own, and are those of `Evolution`. `observe` is
-    called with each generation's `Statistics`.
+    called with each generation's `Statistics`. `workers` and `executor` serve evaluation too,
+    unless `evaluation` gives the `Evaluator` its own `workers`, `executor` or `timeout`.
     """
     resolved = read_experiment(experiment)
     if start is not None:
@@ -192,4 +199,10 @@ def evolve(
     resolved |= {key: settings.pop(key) for key in ("constraints", "observers") if key in settings}
     if settings:
         resolved["evolution"] = {**resolved.get("evolution", {}), **settings}
-    return run(*set_up(resolved), workers, observe)
+    task, evolution = set_up(resolved)
+    evolution.placement = Placement(workers, executor)
+    options: dict[str, Any] = {"workers": workers, "executor": executor, "timeout": None}
+    for key in evaluation or ():
+        if key not in options:
+            raise MutatisError(f"evaluation: {unknown('setting', key, options)}")
+    return run(evolution, Evaluator(task, **options | dict(evaluation or {})), observe)

@@ -1,6 +1,7 @@
 """Users' fitness functions, as tasks."""
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import attrs
@@ -15,6 +16,8 @@ from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# On a worker: the number, in the caller's population, of the chunk's first genome.
+first_genome: ContextVar[int] = ContextVar("first_genome", default=0)
 
 
 def batched(function: _Function) -> _Function:
@@ -45,9 +48,8 @@ class FunctionTask(Task):
             try:
                 score = self.function(phenotypes[genome], np.random.default_rng(seed))
             except Exception as error:
-                error.add_note(
-                    f"Raised while {self.name} scored genome {genome}, with seed {seed}."
-                )
+                number = first_genome.get() + genome
+                error.add_note(f"Raised while {self.name} scored genome {number}, seed {seed}.")
                 raise
             fitness[genome] = self._number(score)
         return fitness
@@ -77,9 +79,15 @@ def as_task(task: Any) -> Task:
     return task if isinstance(task, Task) else FunctionTask(task)
 
 
-def evaluate(task: Task, population: Population, seeds: Array) -> tuple[Any, Population | None]:
-    """The arguments of `tell`: the fitness, and the genomes if the task changed them."""
-    scored: Any = task.evaluate(population, seeds)
-    if isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population):
-        return scored
-    return scored, None
+def as_fitness(fitness: Any, count: int) -> Array:
+    """One float for each genome, or an error."""
+    try:
+        given = np.asarray(fitness)
+    except ValueError:
+        given = np.array(None)
+    if given.dtype.kind not in "biuf" or given.shape not in ((count,), (count, 1)):
+        raise MutatisError(
+            f"expected one number for each of the {count} genomes, got "
+            f"{given.dtype} of shape {given.shape}. For a failed evaluation, give NaN."
+        )
+    return given.astype(float).reshape(count)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.evolution.breeding import Proposal, Standing, Streams, by_broods, by_selection
+from mutatis.evolution.fitness import as_fitness
 from mutatis.evolution.selection import Select, settled_size, tournament
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.statistics import Statistics
@@ -31,6 +32,7 @@ from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.mutator import Mutator, StepLike
 from mutatis.mutation.plan import as_plan
 from mutatis.mutation.rules import Rules
+from mutatis.parallel.placement import Placement
 
 
 class _Question(NamedTuple):
@@ -47,6 +49,7 @@ class Evolution:
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
     select: replaces the tournament: select(scores, count, rng) gives the parents' indices.
     constraints, observers: as in `Mutator`. Founders and immigrants are not constrained.
+    workers, executor: where mutation runs, as in `Mutator.mutate`.
     settings: as in an experiment's `evolution` table.
     """
 
@@ -59,6 +62,8 @@ class Evolution:
         select: Select | None = None,
         constraints: Any = (),
         observers: Any = (),
+        workers: int | None = None,
+        executor: Any = None,
         **settings: Any,
     ) -> None:
         self.settings = build(LoopSettings, "evolution", settings)
@@ -75,6 +80,7 @@ class Evolution:
                 )
         self.encoding = start if isinstance(start, Encoding) else start.encoding
         self.plan = as_plan(mutator)
+        self.placement = Placement(workers, executor)
         self._rules = Rules.of(constraints, observers)
         if isinstance(self.plan, Brood):
             kinds_of(self.plan, self.encoding, 0)
@@ -116,6 +122,15 @@ class Evolution:
         )
 
     @property
+    def is_plain_python(self) -> bool:
+        """Whether some operator of the plan is slow enough to be worth sending elsewhere."""
+        if isinstance(self.plan, Brood):
+            return any(kind.operator.plain_python for kind in kinds_of(self.plan, self.encoding, 0))
+        return any(
+            o.plain_python for step in self.plan.plan(self.encoding) for o in step.operators()
+        )
+
+    @property
     def seeds(self) -> Array:
         """A seed for each genome that `ask` gave, for a fitness function that needs chance."""
         return self._asked().seeds
@@ -132,7 +147,7 @@ class Evolution:
     def tell(self, fitness: ArrayLike, population: Population | None = None) -> Statistics:
         """Take a fitness for each genome of `ask`, and the genomes, if evaluation changed them."""
         genomes, _, (_, records, parents, survivors) = self._asked()
-        values = _as_fitness(fitness, len(genomes))
+        values = as_fitness(fitness, len(genomes))
         if population is not None:
             genomes = _legal_returns(genomes, population, values)
         improved = self._scores(values[: len(parents)]) > self._scores(self.fitness[parents])
@@ -205,7 +220,7 @@ class Evolution:
         # Past its budget the loop runs on in full, for a caller who has another rule.
         budget = max((settings.evaluations or 0) - self.evaluations, 0) or sys.maxsize
         strength = self.controller.strength if self.controller else 1.0
-        return Standing(population, scores, generation, budget, strength)
+        return Standing(population, scores, generation, budget, strength, self.placement)
 
     def _breed(self, population: Population) -> Proposal:
         standing = self._standing(population, self.fitness)
@@ -221,19 +236,6 @@ def _resolve_seed(seed: Any) -> int:
         require_generator(seed)
         return int(seed.integers(2**53))  # type: ignore[union-attr]
     return checked("evolution", "seed", whole(0), seed)  # type: ignore[no-any-return]
-
-
-def _as_fitness(fitness: ArrayLike, count: int) -> Array:
-    try:
-        given = np.asarray(fitness)
-    except ValueError:
-        given = np.array(None)
-    if given.dtype.kind not in "biuf" or given.shape not in ((count,), (count, 1)):
-        raise MutatisError(
-            f"expected one number for each of the {count} genomes that ask() gave, got "
-            f"{given.dtype} of shape {given.shape}. For a failed evaluation, give NaN."
-        )
-    return given.astype(float).reshape(count)
 
 
 def _legal_returns(asked: Population, returned: Population, fitness: Array) -> Population:

@@ -8,7 +8,6 @@ import numpy as np
 
 from mutatis.extension.component import Component
 from mutatis.extension.operator import Batch, Candidates, Operator
-from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
@@ -46,16 +45,11 @@ class Observer(Component):
     kind: ClassVar[str] = "constraint"  # They share an entry-point group.
 
     def observe(self, operator: Operator, genomes: Array, moves: list[Any]) -> None:
-        """Called with a batch of children's indices, and their moves as records show them."""
+        """Called with a batch of children's indices, and their moves as records show them.
 
-    @hookimpl(wrapper=True)
-    def mutatis_apply(
-        self, operator: Operator, batch: Batch, moves: Array
-    ) -> Generator[None, Edits, Edits]:
-        edits = yield
-        shown = [operator.show(locus) for locus in operator.loci(batch, moves).tolist()]
-        self.observe(operator, batch.genomes.copy(), shown)
-        return edits
+        That happens in the caller's process, once the children are made. To watch the making, wrap
+        `mutatis_apply` with `@hookimpl(wrapper=True)`, which runs where the operator does.
+        """
 
 
 def constraint(name: str, /, **settings: Any) -> Constraint:

@@ -12,6 +12,7 @@ from mutatis.errors import MutatisError, PluginError, Violation
 from mutatis.extension.component import Component, hooks
 from mutatis.extension.settings import UnfitError, checked, choice, interval, setting, whole
 from mutatis.genome.draft import Draft
+from mutatis.genome.integrity import integrity_violations
 from mutatis.genome.legality import require_legal
 from mutatis.genome.plain import Rows, from_plain
 from mutatis.genome.population import Population
@@ -55,6 +56,7 @@ class Encoding(Component, ABC):
     """
 
     kind: ClassVar[str] = "encoding"
+    checks_integrity: ClassVar[bool] = False  # True if `violations` covers keys and references.
 
     bounds: Any = setting(optional_bounds, (-5.0, 5.0))
     dtype: str = setting(float_type, "float32")
@@ -109,7 +111,7 @@ class Encoding(Component, ABC):
 
     @abstractmethod
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
-        """The rules of structure that these genomes break. The core checks tunable values."""
+        """The rules of structure that these genomes break. The core checks values and keys."""
 
     @property
     @abstractmethod
@@ -215,7 +217,12 @@ class Encoding(Component, ABC):
     @staticmethod
     @hookimpl
     def mutatis_check(population: Population, genomes: Array, values_only: bool) -> list[Violation]:
-        structure = () if values_only else population.encoding.violations(population, genomes)
+        encoding = population.encoding
+        structure = (
+            [] if values_only or encoding.checks_integrity else [*integrity_violations(population)]
+        )
+        if not (values_only or structure):
+            structure = [*encoding.violations(population, genomes)]
         return [*structure, *value_violations(population)]
 
 

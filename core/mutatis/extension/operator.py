@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
+from mutatis.errors import PluginError
 from mutatis.extension.component import Component
 from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
@@ -51,6 +52,11 @@ class Candidates(NamedTuple):
     def of_rows(batch: Batch, table: str, marks: Array) -> "Candidates":
         """One move per marked row of a table. The move is the row's number in its genome."""
         offsets, genomes = batch.population.tables[table].offsets, batch.genomes
+        if marks.dtype != bool or marks.shape != (offsets.item(-1),):
+            raise PluginError(
+                f"of_rows needs a flag for each of the {offsets[-1]} rows of {table}, got "
+                f"{marks.dtype} of shape {marks.shape}."
+            )
         return Candidates(
             count_marked(marks, offsets, genomes),
             lambda places, ranks: find_marked(marks, offsets, genomes[places], ranks)[:, None],
@@ -70,6 +76,7 @@ class Operator(Component, ABC):
 
     kind: ClassVar[str] = "operator"
     needs_mates: ClassVar[bool] = False
+    plain_python: ClassVar[bool] = False  # Whether it holds the GIL, so that it needs processes.
 
     @abstractmethod
     def candidates(self, batch: Batch) -> Candidates:

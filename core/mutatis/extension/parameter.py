@@ -73,6 +73,7 @@ class ParameterOperator(Operator):
 
 @attrs.frozen(kw_only=True)
 class _FunctionOperator(ParameterOperator):
+    plain_python: ClassVar[bool] = True
     function: ClassVar[Callable[..., Any]]
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
@@ -92,8 +93,12 @@ class _FunctionOperator(ParameterOperator):
         )
         new = old.astype(float)
         spans = np.split(places.argsort(kind="stable"), np.bincount(places).cumsum()[:-1])
-        for span, key in zip(spans, batch.keys.tolist(), strict=True):
-            values = type(self).function(old[span], np.random.default_rng(key), **settings)
+        for genome, span, key in zip(genomes, spans, batch.keys.tolist(), strict=True):
+            try:
+                values = type(self).function(old[span], np.random.default_rng(key), **settings)
+            except Exception as error:
+                error.add_note(f"Raised while {self.name} changed genome {genome}.")
+                raise
             if np.shape(values) != span.shape:
                 raise PluginError(
                     f"the operator {self.name!r} must return as many values as it is given, "

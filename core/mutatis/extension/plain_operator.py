@@ -1,7 +1,7 @@
 """Operators in plain Python, one genome at a time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -13,12 +13,16 @@ from mutatis.extension.operator import Batch, Candidates, Operator
 from mutatis.genome.draft import Collector
 from mutatis.genome.edits import Edits
 from mutatis.kernels.compiler import Array
+from mutatis.kernels.keys import draw
+
+_MOST_MOVES_HELD = 50_000
 
 
 @attrs.frozen(kw_only=True)
 class PlainOperator(Operator):
     """Write `moves` and `edit`; Mutatis draws one move, makes the child, checks and records it."""
 
+    plain_python: ClassVar[bool] = True
     encodings: ClassVar[Sequence[str | type[Encoding]]] = ("graph",)
 
     @abstractmethod
@@ -36,21 +40,44 @@ class PlainOperator(Operator):
         return f"it is written for {names}; its class attribute `encodings` says so"
 
     def candidates(self, batch: Batch) -> Candidates:
-        listed = []
-        for genome in batch.genomes.tolist():
-            moves = self.moves(batch.population[genome])
-            if moves is None or isinstance(moves, set | frozenset):
-                raise PluginError(
-                    f"the moves of {self.name!r} must be a list, got {moves!r:.60}. "
-                    "A set has no fixed order, so sort it."
-                )
-            listed.append(moves if isinstance(moves, list | range) else list(moves))
+        counts, genomes, held = np.zeros(len(batch.genomes), np.int64), batch.genomes.tolist(), 0
+        kept: list[Any] = []
+        for place, genome in enumerate(genomes):
+            moves = self._list_moves(batch.population[genome])
+            counts[place], held = len(moves), held + len(moves) * isinstance(moves, list)
+            if held > _MOST_MOVES_HELD and moves:
+                # Millions of objects would swamp memory, so keep the move that will be drawn first.
+                first = draw(batch.keys[place : place + 1], counts[place : place + 1])[0].item()
+                kept.append({first: moves[first]})
+            else:
+                kept.append(moves)
 
-        def select(places: Array, ranks: Array) -> Array:
-            chosen = (listed[p][r] for p, r in zip(places.tolist(), ranks.tolist(), strict=True))
-            return np.fromiter(chosen, object, len(places))[:, None]
+        def chosen(places: Array, ranks: Array) -> Iterator[Any]:
+            listed: tuple[int, Sequence[Any]] = -1, ()
+            for place, rank in zip(places.tolist(), ranks.tolist(), strict=True):
+                if isinstance(kept[place], dict) and rank not in kept[place]:
+                    if listed[0] != place:
+                        listed = place, self._list_moves(batch.population[genomes[place]])
+                    yield listed[1][rank]
+                else:
+                    yield kept[place][rank]
 
-        return Candidates(np.array([len(moves) for moves in listed], np.int64), select)
+        return Candidates(
+            counts, lambda places, ranks: np.fromiter(chosen(places, ranks), object)[:, None]
+        )
+
+    def _list_moves(self, genome: Any) -> Sequence[Any]:
+        try:
+            moves = self.moves(genome)
+            if not (moves is None or isinstance(moves, set | frozenset)):
+                return moves if isinstance(moves, Sequence) else list(moves)
+        except Exception as error:
+            error.add_note(f"Raised while {self.name} listed the moves of genome {genome.index}.")
+            raise
+        raise PluginError(
+            f"the moves of {self.name!r} must be a list, got {moves!r:.60}. "
+            "A set has no fixed order, so sort it."
+        )
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         population, collector, genome = batch.population, Collector(), None
@@ -66,6 +93,9 @@ class PlainOperator(Operator):
         except MutatisError as error:
             where = "" if genome is None else f" of genome {genome}"
             raise PluginError(f"{self.blame} made a bad edit{where}: {error}") from error
+        except Exception as error:
+            error.add_note(f"Raised while {self.name} edited genome {genome}.")
+            raise
 
     def explain(self, batch: Batch) -> Sequence[str]:
         return ["its list of moves is empty"] * len(batch.genomes)

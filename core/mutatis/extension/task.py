@@ -16,6 +16,7 @@ class Task(Component, ABC):
     """Scores genomes, and may bring an experiment of its own."""
 
     kind: ClassVar[str] = "task"
+    plain_python: ClassVar[bool] = True  # False if it spreads over threads by itself.
 
     @abstractmethod
     def evaluate(self, population: Population, seeds: Array) -> Array | tuple[Array, Population]:

@@ -30,7 +30,8 @@ def validate(population: Population, edits: Edits, genomes: Array) -> None:
         for column, values in change.values.items():
             if column not in columns:
                 raise MutatisError(unknown("column", column, columns))
-            _require_fit(column, columns[column], np.asarray(values), len(change.genomes))
+            if type(values) is not bool:
+                _require_fit(column, columns[column], np.asarray(values), len(change.genomes))
         if change.genomes is not genomes:
             if allowed is None:
                 allowed = np.zeros(len(population) + 2, bool)
@@ -55,11 +56,9 @@ def validate(population: Population, edits: Edits, genomes: Array) -> None:
 def _require_fit(name: str, column: Column, values: Array, rows: int) -> None:
     if values.ndim and values.shape != (rows,):
         raise MutatisError(f"it gives {values.size} values of {name} for {rows} rows.")
-    # A number that wrapped round could pass for a legal one.
-    narrow = (
-        values.dtype != column.dtype and not column.tunable and np.dtype(column.dtype).kind != "f"
-    )
-    if narrow and np.count_nonzero(values.astype(column.dtype) != values):
+    if column.tunable or values.dtype == column.dtype or np.dtype(column.dtype).kind == "f":
+        return
+    if np.count_nonzero(values.astype(column.dtype) != values):  # Wrapped round, it could pass.
         raise MutatisError(f"{name} cannot hold {values!r:.60}; it is {np.dtype(column.dtype)}.")
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # How far past a bound, relative to its size, a value may lie and still count as rounded.
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
+_MOST_LISTED = 20  # Of one genome's column, so that refusing a large array is quick.
 
 
 class Limits(NamedTuple):
@@ -83,6 +84,8 @@ def value_violations(population: Population) -> Iterator[Violation]:
         if not (_fits(table, limits) and _any_outside(table, column, limits)):
             continue
         rows = _rows_outside(table, column, limits)
+        owners = table.locate(rows)[0]
+        rows = rows[np.arange(len(rows)) - owners.searchsorted(owners) < _MOST_LISTED]
         for value, genome, row in zip(table[column][rows], *table.locate(rows), strict=True):
             rule, message = "finite", f"{column} is {value}, but values must be finite"
             if np.isfinite(value):

@@ -24,6 +24,7 @@ class Genome:
     def __init__(self, population: Population, index: int) -> None:
         self.population, self.index = population, index
         self._lists: dict[tuple[str, str], list[Any]] = {}
+        self._found: dict[tuple[str, tuple[Any, ...]], int | None] = {}
 
     @property
     def encoding(self) -> Any:
@@ -59,8 +60,12 @@ class Genome:
 
     def find(self, table: str, key: tuple[Any, ...]) -> int | None:
         """The row with this key, or None. Rows are sorted, so this takes a few steps."""
-        schemas = self.population.encoding.schema
-        schema = schemas[table]
+        if (table, key) not in self._found:
+            self._found[table, key] = self._search(table, key)
+        return self._found[table, key]
+
+    def _search(self, table: str, key: tuple[Any, ...]) -> int | None:
+        schema = self.population.encoding.schema[table]
         if not schema.key:
             return key[0] if key[0] in range(self.size(table)) else None
         if len(key) != len(schema.key):
@@ -72,7 +77,7 @@ class Genome:
                 value = self.find(schema.references[name], (value,))
             if value is None:
                 return None
-            stored = self._list(table, name)
+            stored: Any = self.column(table, name).data  # Indexes to plain ints, with no copy.
             low, high = (
                 bisect_left(stored, value, low, high),
                 bisect_right(stored, value, low, high),

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.extension.settings import checked, whole
 from mutatis.kernels.compiler import Array, kernel, read_shared
 
 _LEAST_NANOSECONDS_A_THREAD = 40_000  # About what handing over a range costs.
@@ -28,7 +27,7 @@ thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
 @contextmanager
 def limited_to(workers: int) -> Iterator[None]:
     """Use at most this many threads for a while; 0 leaves the limit as it is."""
-    token = thread_limit.set(checked("mutatis", "workers", whole(0), workers) or thread_limit.get())
+    token = thread_limit.set(workers or thread_limit.get())
     try:
         yield
     finally:

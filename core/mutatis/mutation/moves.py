@@ -126,8 +126,6 @@ class Nursery:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:
             raise _illegal_children(pending, error.violations) from None
-        if self.mates is not None and self.mates.attachments:
-            self.children = self.children.replace(attachments=self.mates.attachments)
         violations = check_changes(self.children, touched, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))

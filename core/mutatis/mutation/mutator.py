@@ -1,7 +1,7 @@
 """The mutator: a plan of steps that turns parents into legal children."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias, Union
 
 import numpy as np
@@ -21,11 +21,12 @@ from mutatis.genome.population import (
 )
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
-from mutatis.kernels.threads import limited_to
+from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.moves import Nursery
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
+from mutatis.parallel.placement import Placement
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
 
@@ -55,19 +56,22 @@ class Mutator:
         mates: Population | None = None,
         generation: int | None = None,
         strength: float = 1.0,
-        workers: int = 0,
+        workers: int | None = None,
+        executor: Any = None,
     ) -> Offspring:
         """Make one child of each parent.
 
         mates: for crossover, one mate per parent, or one for all.
         generation: the children's; by default each parent's plus one.
         strength: a factor on the size of parameter steps, as a controller sets it.
-        workers: the most threads to use; 0 means every CPU that the process may use.
+        workers: the most to use; 0 means every CPU that the process may use. Compiled operators
+            use threads. Given `workers`, plain-Python ones move to processes once that pays.
+        executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
         """
         require_generator(rng)
-        nursery, mate_of = self._prepare(parents, mates, generation, strength)
-        with limited_to(workers):
-            return self._breed(nursery, mate_of, draw_keys(rng, len(parents)))
+        placement = Placement(workers, executor)
+        prepared = self._prepare(parents, mates, generation, strength)
+        return self._breed(*prepared, draw_keys(rng, len(parents)), placement)
 
     def replay(
         self, record: Record, parents: Population, mates: Population | None = None
@@ -75,7 +79,7 @@ class Mutator:
         """Make one child again, from its record and the populations that it came from."""
         mate = None if mates is None or record.mate is None else mates[[record.mate]]
         prepared = self._prepare(parents[[record.parent]], mate, record.generation, record.strength)
-        return self._breed(*prepared, np.array([record.key], np.uint64)).children
+        return self._breed(*prepared, np.array([record.key], np.uint64), Placement()).children
 
     def mutate_array(
         self,
@@ -88,7 +92,8 @@ class Mutator:
         mates: ArrayLike | None = None,
         generation: int | None = None,
         strength: float = 1.0,
-        workers: int = 0,
+        workers: int | None = None,
+        executor: Any = None,
     ) -> Array:
         """Mutate a vector, or each item along an array's first axis. Returns a new array.
 
@@ -108,6 +113,7 @@ class Mutator:
             generation=generation,
             strength=strength,
             workers=workers,
+            executor=executor,
         )
         return flat.release(offspring.children, values).reshape(values.shape)  # type: ignore[no-any-return]
 
@@ -144,7 +150,7 @@ class Mutator:
 
     def _prepare(
         self, parents: Population, mates: Population | None, generation: int | None, strength: float
-    ) -> tuple[Nursery, Array | None]:
+    ) -> tuple[Population, Population | None, Array | None, float]:
         require_population(parents, "parents")
         if self.needs_mates(parents.encoding) and mates is None:
             raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
@@ -153,22 +159,45 @@ class Mutator:
         if mates is not None:
             mates, mate_of = pair_up(parents, mates)
         strength = checked("mutate", "strength", _STRENGTH, strength)
-        return Nursery(next_generation(parents, generation), mates, strength, self.rules), mate_of
+        return next_generation(parents, generation), mates, mate_of, strength
 
-    def _breed(self, nursery: Nursery, mate_of: Array | None, keys: Array) -> Offspring:
-        everyone = np.arange(len(keys))
-        for place, step in enumerate(self.plan(nursery.children.encoding) if len(keys) else ()):
-            step.run(nursery, place, everyone, derive(keys, place))
-        children = nursery.children
-        records = Records(
-            everyone,
-            mate_of,
-            keys,
-            children.generation,
-            nursery.strength,
-            [(everyone, nursery.turns)],
+    def _breed(
+        self,
+        parents: Population,
+        mates: Population | None,
+        mate_of: Array | None,
+        strength: float,
+        keys: Array,
+        placement: Placement,
+    ) -> Offspring:
+        steps = self.plan(parents.encoding)
+        operators = (operator for step in steps for operator in step.operators())
+        chunks = placement.map(
+            partial(_take_steps, steps, self.rules.for_workers(), strength),
+            len(keys),
+            lambda span: (part_of(parents, span), part_of(mates, span), keys[span]),
+            None if placement.workers is None else slow_kind(operators, parents),
         )
-        return Offspring(children, records)
+        children, parts = join(chunks, parents, mates)
+        observe(self.rules, parts)
+        return Offspring(
+            children,
+            Records(np.arange(len(keys)), mate_of, keys, children.generation, strength, parts),
+        )
+
+
+def _take_steps(
+    steps: Sequence[Step],
+    rules: Rules,
+    strength: float,
+    parents: Population,
+    mates: Population | None,
+    keys: Array,
+) -> tuple[Population, Parts]:
+    nursery, everyone = Nursery(parents, mates, strength, rules), np.arange(len(keys))
+    for place, step in enumerate(steps if len(keys) else ()):
+        step.run(nursery, place, everyone, derive(keys, place))
+    return nursery.children, [(everyone, nursery.turns)]
 
 
 def next_generation(parents: Population, generation: int | None) -> Population:

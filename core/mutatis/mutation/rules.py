@@ -35,6 +35,13 @@ class Rules:
     def __reduce__(self) -> tuple[Any, ...]:
         return Rules, (self.constraints, self.observers)  # A worker builds its own managers.
 
+    def for_workers(self) -> "Rules":
+        """Without the observers that need not travel, because they wrap no hook."""
+        if not self.observers:
+            return self
+        wrappers = tuple(o for o in self.observers if any(n.startswith("mutatis_") for n in dir(o)))
+        return Rules(self.constraints, wrappers)
+
     def hooks(self, operator: Operator) -> Any:
         """The hooks through which an operator is called."""
         cls = type(operator)

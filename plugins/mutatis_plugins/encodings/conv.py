@@ -12,6 +12,7 @@ from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Column, Encoding, Schema, Table
 from mutatis.extension.encoding import optional_bounds
 from mutatis.extension.settings import UnfitError, choice, setting, several, whole
+from mutatis.genome.integrity import row_violations
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
 from mutatis.kernels.keys import derive, draw_keys
@@ -200,11 +201,8 @@ class Conv(Graph):
                 "its trained kernel has another shape or type than its ends need",
             ),
         )
-        for table, broken, rule, message in rules:
-            for genome, row in zip(
-                *population.tables[table].locate(broken.nonzero()[0]), strict=True
-            ):
-                yield Violation(int(genome), population[genome].locus(table, row), rule, message)
+        for rule in rules:
+            yield from row_violations(population, *rule)
 
     # Kernels.
 

@@ -10,65 +10,19 @@ import numpy as np
 
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Column, Encoding, Schema, Table
-from mutatis.extension.encoding import float_type, no_bounds
-from mutatis.extension.settings import UnfitError, setting, several, text, whole
+from mutatis.extension.encoding import float_type
+from mutatis.extension.settings import setting, several, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
+from mutatis_plugins.encodings.flat_settings import (
+    contents,
+    gene_bounds,
+    gene_choice,
+    gene_scale,
+    named_shapes,
+)
 from mutatis_plugins.encodings.masked import Masked
 from mutatis_plugins.encodings.network import NetworkEncoding
-
-
-def _per_gene(value: Any) -> Any:
-    """One number, or a vector of them."""
-    try:
-        array = np.array(value)
-    except ValueError:
-        array = np.array(None)
-    if array.dtype.kind not in "iuf" or array.ndim > 1 or np.isnan(array).any():
-        raise UnfitError("one number, or one per gene")
-    return read_only(array.astype(float)) if array.ndim else float(array)
-
-
-def _bounds(value: Any) -> Any:
-    if no_bounds(value):
-        return None
-    expected = 'a pair [low, high] with low <= high, each one number or one per gene; or "none"'
-    try:
-        low, high = map(_per_gene, value)
-        ordered = np.all(low <= high)
-    except (TypeError, ValueError):
-        ordered = np.False_
-    if not ordered:
-        raise UnfitError(expected)
-    return low, high
-
-
-def _scale(value: Any) -> Any:
-    scale = _per_gene(value)
-    if not np.all(np.isfinite(scale) & (scale > 0)):
-        raise UnfitError("finite and above 0")
-    return scale
-
-
-def _shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
-    try:
-        return tuple((text(name), several(whole(1))(shape)) for name, shape in dict(value).items())
-    except (TypeError, ValueError):
-        raise UnfitError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
-
-
-def _genes(value: Any) -> Array:
-    array = np.asarray(value)
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iub"):
-        raise UnfitError("a list of gene numbers, or a mask")
-    return read_only(array.copy() if array.dtype == bool else np.unique(array).astype(int))
-
-
-def _contents(value: Any) -> Any:
-    """A stand-in for settings that hold arrays, which neither compare nor hash."""
-    if isinstance(value, tuple):
-        return tuple(map(_contents, value))
-    return value.tobytes() if isinstance(value, np.ndarray) else value
 
 
 @attrs.frozen(kw_only=True)
@@ -86,12 +40,12 @@ class Flat(NetworkEncoding):
     """
 
     genes: int | None = setting(whole(1, 2**31 - 1), None)
-    shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(_shapes, None)
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(named_shapes, None)
     layers: tuple[int, ...] | None = setting(several(whole(1), least=2), None)
-    bounds: Any = setting(_bounds, (-5.0, 5.0), eq=_contents)
+    bounds: Any = setting(gene_bounds, (-5.0, 5.0), eq=contents)
     dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
-    scale: Any = setting(_scale, 1.0, eq=_contents)
-    frozen: Array = setting(_genes, (), eq=_contents)
+    scale: Any = setting(gene_scale, 1.0, eq=contents)
+    frozen: Array = setting(gene_choice, (), eq=contents)
 
     def __attrs_post_init__(self) -> None:
         if sum(bool(form) for form in (self.genes, self.shapes, self.layers)) != 1:

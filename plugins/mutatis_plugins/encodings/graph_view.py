@@ -1,5 +1,6 @@
 """One graph, to read and to edit, for operators in plain Python."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,37 @@ import numpy as np
 from mutatis import MutatisError
 from mutatis.genome.draft import Draft
 from mutatis.genome.view import Genome
+from mutatis.kernels import Array
 from mutatis_plugins.topology.naming import name_node
+
+
+class Pairs(Sequence[tuple[int, int]]):
+    """(source, target) pairs, each made only if it is read. An operator draws one of hundreds."""
+
+    def __init__(self, ids: Array, sources: Array, targets: Array) -> None:
+        self._ids, self._sources, self._targets = ids, sources, targets
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return self._ids.item(self._sources[index]), self._ids.item(self._targets[index])
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(
+            self._ids[self._sources].tolist(), self._ids[self._targets].tolist(), strict=True
+        )
+
+    def __add__(self, others: Iterable[Any]) -> list[Any]:
+        return [*self, *others]
+
+    def __radd__(self, others: Iterable[Any]) -> list[Any]:
+        return [*others, *self]
+
+    def __repr__(self) -> str:
+        return repr(list(self))
 
 
 class GraphGenome(Genome):
@@ -29,16 +60,11 @@ class GraphGenome(Genome):
         return self._list("nodes", "id")[self.encoding.inputs + self.encoding.outputs :]
 
     @property
-    def mutable_edges(self) -> list[tuple[int, int]]:
+    def mutable_edges(self) -> Pairs:
         """(source, target) of each edge that is enabled and not frozen."""
-        ids, mutable = (
-            self.column("nodes", "id"),
-            self.column("edges", "enabled") > self.column("edges", "frozen"),
-        )
-        sources, targets = (
-            ids.take(self.column("edges", end)[mutable]).tolist() for end in ("source", "target")
-        )
-        return list(zip(sources, targets, strict=True))
+        mutable = self.column("edges", "enabled") > self.column("edges", "frozen")
+        sources, targets = self.column("edges", "source"), self.column("edges", "target")
+        return Pairs(self.column("nodes", "id"), sources[mutable], targets[mutable])
 
     def has_room(self, *, edges: int = 0, nodes: int = 0) -> bool:
         """Whether the caps allow this many more enabled edges, and nodes."""

@@ -37,6 +37,7 @@ class Wired(NetworkEncoding):
     density: with sparse wiring, the chance of each edge. Every output gets at least one.
     """
 
+    checks_integrity: ClassVar[bool] = True
     fixed_slots: ClassVar[bool] = False
 
     self_loops: bool = setting(flag, False)

@@ -20,7 +20,7 @@ from mutatis.kernels import Array, spread
 from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
 from mutatis.kernels.rows import find_marked
-from mutatis_plugins.operators.perturbation import Genes, Law, perturb, perturb_rows
+from mutatis_plugins.operators.perturbation import Chosen, Genes, Law, perturb, perturb_rows
 
 # A forced change fails where a gene at its bound is pushed outward, so it is drawn again.
 _FORCED_DRAWS = 64
@@ -70,28 +70,23 @@ class Perturbation(ParameterOperator):
         return self.rate
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
-        population, genomes = batch.population, batch.genomes
-        tunables, count = list(self.tunables(population)), len(population)
-        rates, changed, keys = (
-            np.zeros(count),
-            np.zeros(count, np.int64),
-            np.zeros(count, np.uint64),
-        )
+        tunables, genomes = list(self.tunables(batch.population)), batch.genomes
         rate: Any = self.gene_rate()
-        rates[genomes] = (
-            1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
-        )
-        per_gene = 0.2 + min(5 * rates.item(genomes[0]), 1.0) * len(genomes) / count
-
+        rates = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
+        chosen = Chosen(genomes, batch.keys, rates, np.zeros(len(genomes), np.int64))
         columns = [self._prepare(batch, tunable) for tunable in tunables]
-        for branch, (genes, law) in enumerate(columns):
-            keys[genomes] = derive(batch.keys, branch)
-            cost = len(genes.values) * per_gene + 65 * len(genomes)
-            spread(perturb, count, cost, genes, law, keys, rates, changed, scratch=noise_block)
-        if self.at_least_one:
-            _force_changes(batch, tunables, columns, changed)
 
-        edits = Edits().count(genomes, changed[genomes])
+        def perturb_all(start: int, stop: int) -> None:
+            for branch, (genes, law) in enumerate(columns):
+                perturb(genes, law, chosen, branch, noise_block(), start, stop)
+
+        size = sum([len(genes.values) for genes, _ in columns]) / len(batch.population)
+        per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
+        spread(perturb_all, len(genomes), len(genomes) * (size * per_gene + 65 * len(columns)))
+        if self.at_least_one:
+            _force_changes(batch, tunables, columns, chosen.changed)
+
+        edits = Edits().count(genomes, chosen.changed)
         for tunable, (genes, _) in zip(tunables, columns, strict=True):
             edits.replace(tunable.table, tunable.column, genes.children)
         return edits
@@ -111,7 +106,7 @@ class Perturbation(ParameterOperator):
             table.columns.get("born"),
             population.generation,
             limits,
-            np.empty(len(values), real),
+            np.empty(len(values), real) if len(batch.genomes) == len(population) else values.copy(),
         )
         return genes, Law(
             np.float32(strength.reset_share),
@@ -127,17 +122,20 @@ def _force_changes(
     batch: Batch, tunables: list[Tunable], columns: list[tuple[Genes, Law]], changed: Array
 ) -> None:
     """Change one gene, drawn uniformly over all the columns, in each genome that has no change."""
+    places, keys = np.arange(len(changed)), batch.keys
     for _ in range(_FORCED_DRAWS):
-        batch = batch.only(changed[batch.genomes] == 0)
-        if not len(batch.genomes):
+        idle = changed[places] == 0
+        places, keys = places[idle], derive(keys[idle], len(columns))
+        if not len(places):
             return
-        batch = batch._replace(keys=derive(batch.keys, len(columns)))
-        counts = [tunable.count(batch) for tunable in tunables]
-        ranks, keys = draw(batch.keys, np.sum(counts, axis=0))
+        unchanged = batch.only(places)
+        counts = [tunable.count(unchanged) for tunable in tunables]
+        ranks, draws = draw(keys, sum(counts[1:], counts[0]))
         for tunable, (genes, law), count in zip(tunables, columns, counts, strict=True):
             here = (ranks >= 0) & (ranks < count)
-            genomes, rows = batch.genomes[here], ranks[here]
+            genomes, rows = unchanged.genomes[here], ranks[here]
             if tunable.mutable is not None:
                 rows = find_marked(tunable.mutable, genes.offsets, genomes, rows)
-            perturb_rows(genes, law, keys[here], genomes, rows, changed, noise_block())
+            perturb_rows(genes, law, draws[here], genomes, rows, noise_block())
+            changed[places[here]] += rows
             ranks -= count

@@ -9,6 +9,7 @@ from numpy import float32, int32
 from mutatis.genome.values import Limits
 from mutatis.kernels import Array, at, inline, kernel
 from mutatis.kernels.compiler import by_type, copy_bytes, multiply_add
+from mutatis.kernels.keys import word
 from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
@@ -40,6 +41,15 @@ class Genes(NamedTuple):
     children: Array
 
 
+class Chosen(NamedTuple):
+    """The genomes to change, each with its key, its rate (or one for all) and its tally."""
+
+    genomes: Array
+    keys: Array
+    rates: Any
+    changed: Array
+
+
 class _Odds(NamedTuple):
     """A gene whose uniform number is below `chosen` changes, and below `reset` it is reset."""
 
@@ -57,41 +67,38 @@ class _Genome(NamedTuple):
 
 @kernel
 def perturb(
-    genes: Genes,
-    law: Law,
-    keys: Array,
-    rates: Array,
-    changed: Array,
-    noise: Array,
-    start: int,
-    stop: int,
+    genes: Genes, law: Law, chosen: Chosen, branch: int, noise: Array, start: int, stop: int
 ) -> None:
-    """Write each genome's child values, choosing its genes at its rate, and count the changes."""
-    for genome in range(start, stop):
+    """Write the chosen genomes' child values, and add up their changes."""
+    for i in range(start, stop):
+        genome, rate, key = (
+            chosen.genomes[i],
+            at(chosen.rates, i),
+            word(chosen.keys[i], -2 - branch),
+        )
         first, size = genes.offsets[genome], genes.offsets[genome + 1] - genes.offsets[genome]
-        rate = rates[genome]
         highest = rate * max(law.newborn_rate, 1.0)
         if highest > _SPARSE_RATE:
             own = _genome(genes, law, genome, rate, rate * law.newborn_rate)
-            changed[genome] += _visit_all(genes, law, own, size, keys[genome], noise)
+            chosen.changed[i] += _visit_all(genes, law, own, size, key, noise)
             continue
         copy_bytes(genes.children, first, genes.values, first, size * genes.values.itemsize)
         if rate > 0:
             jump_rate = max(highest, _LEAST_JUMP_RATE)
             chance = rate / jump_rate
             own = _genome(genes, law, genome, chance, chance * law.newborn_rate)
-            changed[genome] += _jump(genes, law, own, size, keys[genome], jump_rate, noise)
+            chosen.changed[i] += _jump(genes, law, own, size, key, jump_rate, noise)
 
 
 @kernel
 def perturb_rows(
-    genes: Genes, law: Law, keys: Array, genomes: Array, rows: Array, changed: Array, noise: Array
+    genes: Genes, law: Law, keys: Array, genomes: Array, rows: Array, noise: Array
 ) -> None:
-    """Treat one row of each of these genomes as chosen."""
+    """Treat one row of each of these genomes as chosen. Each row becomes whether it changed."""
     for i in range(len(genomes)):
         own = _genome(genes, law, genomes[i], 1.0, np.float64(law.newborn_rate > 0))
         fill_noise(keys[i], 0, 1, noise)
-        changed[genomes[i]] += _move(genes, law, own, rows[i], noise, 0)
+        rows[i] = _move(genes, law, own, rows[i], noise, 0)
 
 
 @by_type

@@ -17,7 +17,7 @@ class StructureOperator(Operator):
     """An operator on nodes and edges. Its moves are rows of the node table."""
 
     grows: ClassVar[tuple[str, ...]] = ()  # The tables in which each move needs room for one more.
-    exhausted: ClassVar[str]  # Why a genome under its caps has no move.
+    exhausted: ClassVar[str] = "it has none"  # Why a genome under its caps has no move.
 
     def misfit(self, encoding: Encoding) -> str | None:
         if isinstance(encoding, Wired):

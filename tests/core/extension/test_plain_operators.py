@@ -1,12 +1,13 @@
 import pickle
 
+import attrs
 import numpy as np
 import pytest
 
 import mutatis as mt
-from mutatis.extension import PlainOperator, parameter_operator
+from mutatis.extension import Column, Encoding, PlainOperator, Schema, parameter_operator
 from mutatis.testing import audit
-from tests.benchmarks.plain_split import Split
+from tests.benchmarks.plain_split import Split, SplitByRows
 from tests.samples import ENCODINGS, WIRED, enabled_pairs, graph, grown
 
 
@@ -124,3 +125,57 @@ def test_a_function_of_values_is_an_operator_for_every_encoding(rng):
 def test_a_function_must_return_every_value(rng):
     with pytest.raises(mt.PluginError, match="as many values as it is given, 2; got None"):
         mt.Mutator(parameter_operator(lambda values, rng: None)).mutate(graph((0, 1)), rng)
+
+
+def test_moves_too_many_to_hold_give_the_same_children(rng, monkeypatch):
+    parents = grown(WIRED["graph"], 20, rng)
+
+    def children():
+        brood = mt.propose_batch(
+            parents, np.random.default_rng(1), {"split": SplitByRows}, per_kind=3
+        )
+        return brood.children, mt.Mutator(SplitByRows).mutate(
+            parents, np.random.default_rng(1)
+        ).children
+
+    held = children()
+    monkeypatch.setattr("mutatis.extension.plain_operator._MOST_MOVES_HELD", 30)
+    assert children() == held
+
+
+@attrs.frozen(kw_only=True)
+class Linked(Encoding):
+    decoder = "array"
+
+    def define_tables(self):
+        link = Schema(
+            "link", {"to": Column(np.int32, refers="spots"), "pull": Column(np.float32, 0)}
+        )
+        return {
+            "spots": Schema(
+                "spot", {"id": Column(np.int64), "mass": Column(np.float32, 0)}, key=("id",)
+            ),
+            "links": link,
+        }
+
+    def founders(self, count, rng):
+        return self.read([{"spots": [{"id": 4}], "links": [{"to": 4}]}] * count).tables
+
+    def violations(self, population, genomes):
+        return ()
+
+
+def test_the_core_checks_any_encodings_keys_and_references(rng):
+    class Drop(PlainOperator):
+        encodings = (Linked,)
+
+        def moves(self, genome):
+            return [4]
+
+        def edit(self, draft, move, rng):
+            draft.drop("spots", move)
+
+    with pytest.raises(mt.IllegalGenomeError, match=r"spot 4: .*duplicate-spot"):
+        Linked().encode({"spots": [{"id": 4}, {"id": 4}]})
+    with pytest.raises(mt.IllegalGenomeError, match=r"link 0: .*missing-spot"):
+        mt.Mutator(Drop).mutate(Linked().create(2, rng), rng)

@@ -166,7 +166,7 @@ def test_the_command_reports_every_failure_and_exits_with_one(cli):
     Path("mine.py").write_text(
         "import random\nfrom mutatis.extension import PlainOperator\n"
         "class Mine(PlainOperator):\n"
-        "    def moves(self, genome): return genome.mutable_edges * 2\n"
+        "    def moves(self, genome): return [*genome.mutable_edges] * 2\n"
         "    def edit(self, draft, move, rng): draft.set_weight(*move, random.random())\n"
     )
     result = cli("audit", "mine:Mine", "--json", "--examples", 5)

@@ -1,0 +1,156 @@
+"""Scoring genomes, here or on workers."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from mutatis import log
+from mutatis.errors import MutatisError
+from mutatis.evolution.fitness import as_fitness, as_task, first_genome
+from mutatis.extension.decoder import decode
+from mutatis.extension.settings import checked, number
+from mutatis.extension.task import Task
+from mutatis.genome.population import Population, concatenate
+from mutatis.kernels.compiler import Array
+from mutatis.parallel.placement import Placement, remember
+
+Scores = tuple[Array, Population | None]
+
+
+class Evaluator:
+    """Scores populations with a fitness function or a task: `tell(*evaluator(genomes, seeds))`.
+
+    workers: from 2 up, plain-Python tasks run on that many processes. With 0 they move to a process
+        for each CPU once that pays. By default they stay in this process.
+    executor: "threads", "processes", an Executor or a Dask Client, to use whatever the task.
+    timeout: the seconds that one genome may take. It needs processes, and starts them.
+
+    If a worker dies or times out, its genomes are tried again alone. One that fails again gets NaN.
+    """
+
+    def __init__(
+        self,
+        task: Any,
+        *,
+        workers: int | None = None,
+        executor: Any = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.task, self._placement = as_task(task), Placement(workers, executor)
+        self._timeout = (
+            None if timeout is None else checked("evaluator", "timeout", number(0.001), timeout)
+        )
+        if executor is None and (timeout or (self.task.plain_python and (workers or 0) > 1)):
+            self._placement = Placement(1 if workers is None else workers, "processes")
+        self._kind = object()  # Under which its pace is remembered.
+        self._site, self._shared = self._placement.named_site(), None
+
+    def __call__(self, population: Population, seeds: Array) -> Scores:
+        """Each genome's fitness; and the genomes, if the task trained them."""
+        site, placement, count = self._site, self._placement, len(population)
+        if len(seeds) != count:
+            raise MutatisError(f"got {len(seeds)} seeds for {count} genomes. Give one each.")
+        if site is None and self.task.plain_python and placement.may_use_pool():
+            site = placement.pool_if_it_pays(self._kind, count, population.nbytes)
+        if site is not None and count:
+            with suppress(_UnsendableError):
+                return self._on(site, population, seeds)
+        return placement.here(self._kind, count, lambda: _score(self.task, population, seeds))  # type: ignore[no-any-return]
+
+    def _on(self, site: Any, population: Population, seeds: Array) -> Scores:
+        from mutatis.parallel.chunks import cut, gather
+        from mutatis.parallel.parcels import process_name
+
+        if self._shared is None:
+            try:
+                self._shared = site.share(_Job(self.task, self._timeout, process_name()))
+            except MutatisError:
+                if self._site is not None:
+                    raise
+                self._placement = Placement()  # The pool was only our own idea.
+                raise _UnsendableError from None
+
+        def run(spans: list[slice]) -> list[slice]:
+            outcomes = gather(
+                site, self._shared, spans, lambda s: (population[s], seeds[s], s.start)
+            )
+            for span, outcome in zip(spans, outcomes, strict=True):
+                if outcome and outcome.error:
+                    raise outcome.error
+                if outcome:
+                    done[span.start], seconds[span.start] = outcome.value, outcome.seconds
+            return [span for span in spans if span.start not in done]
+
+        done: dict[int, Scores] = {}
+        seconds: dict[int, float] = {}
+        count = len(population)
+        waiting = (
+            [slice(i, i + 1) for i in range(count)] if self._timeout else cut(count, site.size)
+        )
+        while waiting := run(waiting):
+            if not site.recovers:
+                raise MutatisError(
+                    "the executor broke while it scored genomes; a fitness function may have "
+                    'killed its worker. With executor="processes" or Dask, the run would go on.'
+                )
+            # Any chunk in flight could be the culprit. The later ones had not started.
+            suspects, waiting = waiting[: site.in_flight], waiting[site.in_flight :]
+            genomes = [genome for span in suspects for genome in range(span.start, span.stop)]
+            log.event(logging.WARNING, "worker_lost", genomes_retried_alone=len(genomes))
+            for genome in genomes:
+                if run([slice(genome, genome + 1)]):
+                    log.event(
+                        logging.WARNING,
+                        "genome_scored_worst",
+                        genome=genome,
+                        cause="it killed or hung its worker twice",
+                    )
+                    done[genome] = np.array([np.nan]), None
+        remember(self._kind, count, sum(seconds.values()))
+
+        parts = [(start, *done[start]) for start in sorted(done)]
+        fitness = np.concatenate([scores for _, scores, _ in parts])
+        if all(trained is None for _, _, trained in parts):
+            return fitness, None
+        return fitness, concatenate(
+            trained or population[start : start + len(s)] for start, s, trained in parts
+        )
+
+
+class _UnsendableError(Exception):
+    pass
+
+
+@attrs.define
+class _Job:
+    """The task as a worker keeps it, from one chunk to the next."""
+
+    task: Task
+    timeout: float | None
+    caller: str
+    is_warm: bool = False
+
+    def __call__(self, population: Population, seeds: Array, first: int) -> Scores:
+        from mutatis.parallel.parcels import within
+
+        token = first_genome.set(first)
+        try:
+            if self.timeout is None:
+                return _score(self.task, population, seeds)
+            if not self.is_warm:  # Loading our kernels is not on the genome's time.
+                self.is_warm = True
+                with suppress(Exception):
+                    decode(population)(population.encoding.sample_inputs(np.random.default_rng(0)))
+            return within(self.timeout, self.caller, _score, self.task, population, seeds)  # type: ignore[no-any-return]
+        finally:
+            first_genome.reset(token)
+
+
+def _score(task: Task, population: Population, seeds: Array) -> Scores:
+    scored: Any = task.evaluate(population, seeds)
+    trains = isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population)
+    fitness, trained = scored if trains else (scored, None)
+    return as_fitness(fitness, len(population)), trained

@@ -1,0 +1,52 @@
+"""Making children in chunks. Workers see topology only, and the caller puts the rest back."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from mutatis.extension.operator import Operator
+from mutatis.genome.population import Population, concatenate
+from mutatis.kernels.compiler import Array
+from mutatis.mutation.records import Turn
+from mutatis.mutation.rules import Rules
+
+Parts = list[tuple[Array, Sequence[Turn]]]
+
+
+def slow_kind(operators: Iterable[Operator], population: Population) -> tuple[Hashable, int] | None:
+    """For `Placement.map`: the work's kind and size, if any of it is plain Python."""
+    plain = tuple([type(operator) for operator in operators if operator.plain_python])
+    return ((plain, population.encoding.name), population.nbytes) if plain else None
+
+
+def part_of(population: Population | None, span: slice) -> Any:
+    """A span of a population, without attachments, and without a copy if it is the whole."""
+    if population is None:
+        return None
+    bare = population.detached() if population.attachments else population
+    return bare if span.stop - span.start == len(bare) else bare[span]
+
+
+def observe(rules: Rules, parts: Parts) -> None:
+    """Show the moves to the observers. They stay in the caller, wherever the children were made."""
+    for own, turns in parts if rules.observers else ():
+        for moved in (moved for turn in turns for moved in turn.moved):
+            shown = [moved.operator.show(locus) for locus in moved.loci.tolist()]
+            for observer in rules.observers:
+                observer.observe(moved.operator, own[moved.genomes], shown)
+
+
+def join(
+    chunks: Sequence[tuple[slice, tuple[Population, Parts]]],
+    parents: Population,
+    mates: Population | None,
+) -> tuple[Population, Parts]:
+    """The chunks' children as one population, with the attachments that they name."""
+    children, parts = chunks[0][1]
+    if len(chunks) > 1:
+        children = concatenate([children for _, (children, _) in chunks])
+        parts = [(own + span.start, turns) for span, (_, made) in chunks for own, turns in made]
+    attachments = {**parents.attachments, **(mates.attachments if mates else {})}
+    # Each was checked where it was made.
+    return Population(
+        parents.encoding, children.tables, children.generation, attachments, checked=True
+    ), parts

@@ -1,0 +1,129 @@
+"""Decides where work runs. The clock is read here, but a result never depends on the place."""
+
+import logging
+import time
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from mutatis import log
+from mutatis.extension.settings import checked, whole
+from mutatis.kernels.threads import limited_to, usable_cpus
+
+if TYPE_CHECKING:
+    from mutatis.parallel.sites import Site
+
+_SECONDS_TO_START = 2.0
+_LEAST_SECONDS = 0.03
+_SECONDS_A_BYTE = 6e-9  # There and back.
+_MOST_PACES = 256
+
+
+@attrs.define
+class _Pace:
+    """What one kind of plain-Python work has cost so far."""
+
+    seconds_an_item: float = 0.0
+    seconds_forgone: float = 0.0  # What a running pool would have saved.
+
+
+_paces: dict[Hashable, _Pace] = {}
+
+
+class Placement:
+    """A call's `workers` and `executor`."""
+
+    def __init__(self, workers: int | None = None, executor: Any = None) -> None:
+        self.workers = None if workers is None else checked("mutatis", "workers", whole(0), workers)
+        self.executor = executor
+
+    @property
+    def size(self) -> int:
+        """How many workers there are."""
+        return self.workers or usable_cpus()
+
+    def named_site(self) -> "Site | None":
+        """The executor that the caller named, which is then always used."""
+        if self.executor is None:
+            return None
+        from mutatis.parallel.sites import site_of
+
+        return site_of(self.executor, self.size)
+
+    def may_use_pool(self) -> bool:
+        """Whether the caller has asked for workers. Only then does code leave its process."""
+        return self.workers is not None and self.size > 1
+
+    def pool_if_it_pays(self, kind: Hashable, count: int, nbytes: int) -> "Site | None":
+        """Our pool, if work of this kind has been slow enough to repay sending it, and starting."""
+        from mutatis.parallel.sites import own_site
+
+        pace, pool = _pace(kind), own_site("processes", self.size)
+        saving = pace.seconds_an_item * count * (1 - 1 / self.size) - nbytes * _SECONDS_A_BYTE
+        if saving < _LEAST_SECONDS / 2:
+            return None
+        # Starting waits until staying has cost many times as much, so it is never a large loss.
+        pace.seconds_forgone += saving
+        return pool if pool.is_running or pace.seconds_forgone > 5 * _SECONDS_TO_START else None
+
+    def here(self, kind: Hashable, count: int, function: Callable[[], Any]) -> Any:
+        """Do plain-Python work in this process, and remember its pace."""
+        start = time.perf_counter()
+        with limited_to(self.workers or 0):
+            result = function()
+        remember(kind, count, time.perf_counter() - start)
+        return result
+
+    def map(
+        self,
+        function: Callable[..., Any],
+        count: int,
+        arguments: Callable[[slice], tuple[Any, ...]],
+        slow: tuple[Hashable, int] | None,
+    ) -> list[tuple[slice, Any]]:
+        """`function(*arguments(span))` for spans that cover `range(count)`, with each span.
+
+        `slow` is the kind and the bytes of work that runs plain Python; None if it is compiled.
+        The function has no side effects, so what a worker does not finish is done here.
+        """
+        whole_span, site = slice(0, count), self.named_site()
+        if site is None and self.workers is None:
+            return [(whole_span, function(*arguments(whole_span)))]
+        if site is None and slow and self.may_use_pool():
+            site = self.pool_if_it_pays(slow[0], count, slow[1])
+            if site is None:
+                return [
+                    (
+                        whole_span,
+                        self.here(slow[0], count, lambda: function(*arguments(whole_span))),
+                    )
+                ]
+        with limited_to(self.workers or 0):
+            if site is None or not count:
+                return [(whole_span, function(*arguments(whole_span)))]
+            from mutatis.parallel.chunks import cut, gather
+
+            spans = cut(count, site.size)
+            outcomes = gather(site, site.share(function), spans, arguments)
+            for error in (outcome.error for outcome in outcomes if outcome and outcome.error):
+                # Done whole, the work raises the same with the caller's genome numbers in it.
+                function(*arguments(whole_span))
+                raise error
+            if lost := outcomes.count(None):
+                log.event(logging.WARNING, "pool_broke", chunks_finished_in_caller=lost)
+            elif slow:
+                remember(slow[0], count, sum(outcome.seconds for outcome in outcomes if outcome))
+            done = zip(spans, outcomes, strict=True)
+            return [(span, o.value if o else function(*arguments(span))) for span, o in done]
+
+
+def _pace(kind: Hashable) -> _Pace:
+    if len(_paces) > _MOST_PACES:
+        _paces.clear()
+    return _paces.setdefault(kind, _Pace())
+
+
+def remember(kind: Hashable, count: int, seconds: float) -> None:
+    """Note how long some work took on one core."""
+    _pace(kind).seconds_an_item = seconds / max(count, 1)

@@ -1,0 +1,156 @@
+"""The places where chunks can run, behind one small interface."""
+
+import atexit
+import secrets
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mutatis.errors import MutatisError
+from mutatis.parallel.parcels import attempt, pack, perform
+
+
+class Site:
+    """An executor that the caller owns. What all chunks share goes with each of them."""
+
+    recovers = False  # Whether it works again after it has lost a worker.
+    in_flight = sys.maxsize  # The most chunks to have submitted at once.
+
+    def __init__(self, executor: Executor, size: int) -> None:
+        self.executor, self.size = executor, size
+
+    def share(self, function: Callable[..., Any]) -> Any:
+        """Prepare a function, with the data that it holds, for many calls of `submit`."""
+        return pack(function)
+
+    def submit(self, shared: Any, arguments: tuple[Any, ...]) -> Future[Any]:
+        """Start one chunk. The future gives its `Outcome`, which may be packed."""
+        return self.executor.submit(perform, shared, pack(arguments), [])
+
+    def is_loss(self, error: BaseException) -> bool:
+        """Whether an error from a future means that its worker died."""
+        return isinstance(error, BrokenExecutor)
+
+    def abandon(self) -> None:
+        """Stop whatever is still running, if that is ours to stop."""
+
+
+class Threads(Site):
+    """Threads of this process, to which nothing has to be sent."""
+
+    def share(self, function: Callable[..., Any]) -> Any:
+        return function
+
+    def submit(self, shared: Any, arguments: tuple[Any, ...]) -> Future[Any]:
+        return self.executor.submit(attempt, shared, arguments)
+
+
+class _SharedFile:
+    """Bytes that each worker reads once. The file goes when the last reference to this does."""
+
+    def __init__(self, data: bytes) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="mutatis-")
+        self.path = Path(self._folder.name, secrets.token_hex(8))
+        self.path.write_bytes(data)
+
+    def __del__(self) -> None:
+        self._folder.cleanup()
+
+
+class Pool(Site):
+    """Our own processes, kept between calls. loky starts them afresh, so nothing is forked."""
+
+    recovers = True
+
+    def __init__(self, size: int) -> None:
+        # Only what is running is lost when a pool breaks, so little more than that is submitted.
+        self.size, self.in_flight = size, 2 * size
+        self._lock, self._running = threading.Lock(), None
+        atexit.register(self.abandon)
+
+    @property
+    def is_running(self) -> bool:
+        """Whether the cost of starting has been paid."""
+        return self._running is not None
+
+    def share(self, function: Callable[..., Any]) -> Any:
+        data = pack(function)
+        return data if len(data) < 1 << 14 else _SharedFile(data)
+
+    def submit(self, shared: Any, arguments: tuple[Any, ...]) -> Future[Any]:
+        from loky import ProcessPoolExecutor
+
+        with self._lock:
+            if self._running is None:
+                # Ctrl-C reaches every process in the terminal; the caller alone should answer it.
+                deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+                self._running = ProcessPoolExecutor(
+                    self.size, timeout=300, env={"PYTHONFAULTHANDLER": "0"}, **deaf
+                )
+            executor: Any = self._running
+        shared = str(shared.path) if isinstance(shared, _SharedFile) else shared
+        return executor.submit(perform, shared, pack(arguments), list(sys.path))  # type: ignore[no-any-return]
+
+    def is_loss(self, error: BaseException) -> bool:
+        # The second is what other threads' chunks get when one of them abandons the pool.
+        return isinstance(error, BrokenExecutor) or type(error).__name__ == "ShutdownExecutorError"
+
+    def abandon(self) -> None:
+        with self._lock:
+            executor: Any = self._running
+            self._running = None
+        if executor is not None:
+            executor.shutdown(wait=True, kill_workers=True)
+
+
+class Cluster(Site):
+    """A Dask client. Its scheduler runs again what a lost worker held."""
+
+    recovers = True
+
+    def __init__(self, client: Any) -> None:
+        self._client, self.executor = client, client.get_executor(pure=False)
+
+    @cached_property
+    def size(self) -> int:  # type: ignore[override]
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def share(self, function: Callable[..., Any]) -> Any:
+        # A task and not `scatter`, so that the scheduler can make it again.
+        return self._client.submit(bytes, pack(function), pure=False)
+
+    def is_loss(self, error: BaseException) -> bool:
+        from distributed import KilledWorker
+
+        return isinstance(error, KilledWorker)
+
+
+_own: dict[tuple[str, int], Site] = {}
+
+
+def own_site(kind: str, size: int) -> Any:
+    """Our "threads" or "processes" of this size, the same ones each time."""
+    if (kind, size) not in _own:
+        site = Pool(size) if kind == "processes" else Threads(ThreadPoolExecutor(size), size)
+        _own.setdefault((kind, size), site)
+    return _own[kind, size]
+
+
+def site_of(executor: Any, size: int) -> Site:
+    """The site for what a user passed as `executor`."""
+    if executor in ("threads", "processes"):
+        return own_site(executor, size)  # type: ignore[no-any-return]
+    if hasattr(executor, "get_executor"):
+        return Cluster(executor)
+    if isinstance(executor, Executor):
+        return (Threads if isinstance(executor, ThreadPoolExecutor) else Site)(executor, size)
+    raise MutatisError(
+        'executor must be "threads", "processes", a concurrent.futures.Executor or a Dask Client; '
+        f"got {executor!r:.60}."
+    )
