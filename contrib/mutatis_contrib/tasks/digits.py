@@ -23,12 +23,14 @@ class Digits(ImageTask):
     batch: the images in one step.
     learning_rate: Adam's first, which falls to 0 over the steps.
     noise: the standard deviation of noise on training images, in units of their own.
+    jitter: that of the shift, stretch and shear of training images, as a share of half their size.
     """
 
-    updates: int = setting(whole(0), 100)
+    updates: int = setting(whole(0), 150)
     batch: int = setting(whole(1), 64)
     learning_rate: float = setting(number(0), 0.01)
-    noise: float = setting(number(0), 0.4)
+    noise: float = setting(number(0), 0.2)
+    jitter: float = setting(number(0), 0.08)
 
     def misfit(self, encoding: Encoding) -> str | None:
         return self.misfit_for(encoding, len(self.data.classes))
@@ -51,14 +53,25 @@ class Digits(ImageTask):
         optimiser = torch.optim.Adam(module.parameters(), fused=True)
         for update in range(self.updates):
             chosen = rng.integers(len(labels), size=self.batch)
-            batch = images[chosen] + sigma * rng.standard_normal(
-                (self.batch, *images.shape[1:]), np.float32
-            )
+            batch = self._warped(images[chosen], rng)
+            batch += sigma * torch.from_numpy(rng.standard_normal(batch.shape, np.float32))
             answers = torch.as_tensor(labels[chosen], device=self.device)
             optimiser.param_groups[0]["lr"] = self.learning_rate * (1 - update / self.updates)
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(module(batch), answers).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
+
+    def _warped(self, images: Array, rng: np.random.Generator) -> Any:
+        import torch
+        from torch.nn import functional
+
+        warps = np.eye(2, 3) + rng.normal(0, self.jitter, (len(images), 2, 3))
+        grid = functional.affine_grid(
+            torch.tensor(warps, dtype=torch.float32), list(images.shape), align_corners=False
+        )
+        return functional.grid_sample(
+            torch.from_numpy(images), grid, padding_mode="border", align_corners=False
+        )
 
     def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
         def accuracy(part: Part) -> float:
@@ -71,9 +84,18 @@ class Digits(ImageTask):
         }
 
     def experiment(self) -> Mapping[str, Any]:
-        shape = {"hidden_channels": 24, "max_edges": 8, "init_range": [0.5, 1.0]}
+        side = max(
+            max(self.data.training.images.shape[2:]) - 2, 1
+        )  # One 3 x 3 layer to start with.
+        shape = {
+            "wiring": "layers",
+            "hidden": [side],
+            "hidden_channels": 32,
+            "max_edges": 6,
+            "init_range": [0.5, 1.0],
+        }
         return {
             "encoding": {**self.encoding_for(len(self.data.classes)), **shape},
-            "evolution": {"population": 2, "max_children": 8, "evaluations": 130},
+            "evolution": {"population": 2, "max_children": 8, "evaluations": 100},
             "steps": [{"preset": "cnn-neat"}],
         }

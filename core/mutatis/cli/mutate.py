@@ -35,7 +35,7 @@ def mutate(
     import numpy as np
 
     from mutatis.extension import discovery
-    from mutatis.mutation.mutator import pair_up
+    from mutatis.mutation.parents import pair_up
 
     _require_writable(out, force)
     with feedback(), progress("mutate") as report:

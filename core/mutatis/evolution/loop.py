@@ -69,11 +69,8 @@ class Evolution:
         self.settings = build(LoopSettings, "evolution", settings)
         if not isinstance(start, Encoding):
             require_population(start, "start, unless it is an encoding,")
-            if (
-                not 0
-                < len(require_legal(start, "cannot start from illegal genomes"))
-                <= self.settings.population
-            ):
+            require_legal(start, "cannot start from illegal genomes")
+            if not 0 < len(start) <= self.settings.population:
                 raise MutatisError(
                     f"cannot start a population of {self.settings.population} from {len(start)} "
                     "genomes. Give at least one, and no more than `population`."
@@ -208,15 +205,11 @@ class Evolution:
         return Proposal([self._start, copies])
 
     def _standing(self, population: Population, fitness: Array) -> Standing:
-        settings, scores, generation = (
-            self.settings,
-            self._scores(fitness),
-            self._epoch + self.generation,
-        )
+        settings, generation = self.settings, self._epoch + self.generation
+        scores = self._scores(fitness)
         if settings.size_penalty:
-            scores -= settings.size_penalty * settled_size(
-                population, generation - 1, settings.newborn_age
-            )
+            sizes = settled_size(population, generation - 1, settings.newborn_age)
+            scores -= settings.size_penalty * sizes
         # Past its budget the loop runs on in full, for a caller who has another rule.
         budget = max((settings.evaluations or 0) - self.evaluations, 0) or sys.maxsize
         strength = self.controller.strength if self.controller else 1.0

@@ -17,7 +17,7 @@ from mutatis.genome.population import Population, concatenate, require_populatio
 from mutatis.kernels.keys import require_generator
 from mutatis.mutation.litter import Kind, Litter, Recipe, breed, plan_litter
 from mutatis.mutation.moves import find_candidates
-from mutatis.mutation.mutator import next_generation
+from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Lineage, Offspring, Record
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled, value_at

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from mutatis.extension.operator import Operator
+from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Turn
@@ -46,7 +47,11 @@ def join(
         children = concatenate([children for _, (children, _) in chunks])
         parts = [(own + span.start, turns) for span, (_, made) in chunks for own, turns in made]
     attachments = {**parents.attachments, **(mates.attachments if mates else {})}
-    # Each was checked where it was made.
-    return Population(
-        parents.encoding, children.tables, children.generation, attachments, checked=True
+    # Each was checked where it was made, but there it had no attachments to fit.
+    tables, generation = children.tables, children.generation
+    children = Population(
+        parents.encoding, tables, generation, attachments, checked=not attachments
+    )
+    return require_legal(
+        children, "the plan made children that do not fit their attachments"
     ), parts

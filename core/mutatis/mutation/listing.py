@@ -12,7 +12,7 @@ from mutatis.genome.population import Population, require_population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.drawing import walk
 from mutatis.mutation.moves import explain, find_candidates, trial
-from mutatis.mutation.mutator import next_generation, pair_up
+from mutatis.mutation.parents import next_generation, pair_up
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled
 from mutatis.mutation.steps import OperatorLike, as_operator

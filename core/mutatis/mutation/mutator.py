@@ -11,18 +11,17 @@ from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
-from mutatis.extension.settings import checked, number, whole
+from mutatis.extension.settings import checked, number
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
-    LAST_GENERATION,
     Population,
     require_population,
-    require_same_encoding,
 )
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.moves import Nursery
+from mutatis.mutation.parents import next_generation, pair_up
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
@@ -30,7 +29,7 @@ from mutatis.parallel.placement import Placement
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
 
-_STRENGTH, _GENERATION = number(0), whole(0, LAST_GENERATION - 1)
+_STRENGTH = number(0)
 
 
 class Mutator:
@@ -129,10 +128,9 @@ class Mutator:
         return f"Mutator({', '.join(map(repr, self._steps))})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Mutator) and (self._steps, self.rules) == (
-            other._steps,
-            other.rules,
-        )
+        if not isinstance(other, Mutator):
+            return NotImplemented
+        return self._steps == other._steps and self.rules == other.rules
 
     def __hash__(self) -> int:
         return hash(self._steps)
@@ -198,29 +196,6 @@ def _take_steps(
     for place, step in enumerate(steps if len(keys) else ()):
         step.run(nursery, place, everyone, derive(keys, place))
     return nursery.children, [(everyone, nursery.turns)]
-
-
-def next_generation(parents: Population, generation: int | None) -> Population:
-    """The parents, with the generation that their children will have."""
-    if generation is None:
-        return parents.replace(generation=parents.generation + 1)
-    generation = checked("mutate", "generation", _GENERATION, generation)
-    return parents.replace(generation=np.full(len(parents), generation, np.int32))
-
-
-def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
-    """A legal mate for each parent, and its index among those given."""
-    require_population(mates, "mates")
-    require_same_encoding(parents, mates, "parents and mates")
-    require_legal(mates, "cannot cross with illegal mates")
-    if len(mates) == len(parents):
-        return mates, np.arange(len(parents))
-    if len(mates) != 1:
-        raise MutatisError(
-            f"got {len(mates)} mates for {len(parents)} parents. Give one each, or one for all."
-        )
-    mate_of = np.zeros(len(parents), np.int64)
-    return mates[mate_of], mate_of
 
 
 def preset(name: str, /, **settings: Any) -> Any:

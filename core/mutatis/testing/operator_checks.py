@@ -15,7 +15,8 @@ from mutatis.genome.population import Population
 from mutatis.genome.values import tunable_columns
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.mutation.moves import find_candidates, trial
-from mutatis.mutation.mutator import Mutator, next_generation
+from mutatis.mutation.mutator import Mutator
+from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Offspring
 from mutatis.testing.cases import Case, FaultError, expect
 

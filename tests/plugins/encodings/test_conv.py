@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.extension import PlainOperator
 from mutatis.genome.attachments import handle_of
 from tests.samples import ENCODINGS, WIRED, grown
 
@@ -140,3 +141,18 @@ def test_the_size_rule_is_checked(node, message):
     conv = mt.encoding("conv", image=[8, 8], classes=2, max_kernel=5)
     with pytest.raises(mt.IllegalGenomeError, match=message):
         conv.encode({"nodes": [{"id": 7, **node}], "edges": [{"source": 0, "target": 7}]})
+
+
+def test_an_operator_cannot_resize_a_map_under_its_trained_kernels(rng):
+    class Widen(PlainOperator):
+        encodings = ("conv",)
+
+        def moves(self, genome):
+            return genome.hidden
+
+        def edit(self, draft, move, rng):
+            draft.set_node(move, channels=5)
+
+    parent = mt.Mutator("split_edge").mutate(WIRED["conv"].create(1, rng), rng).children
+    with pytest.raises(mt.IllegalGenomeError, match="trained kernel has another shape"):
+        mt.Mutator(Widen).mutate(with_trained_kernels(parent), rng)

@@ -1,0 +1,39 @@
+"""Getting parents and mates ready for any kind of breeding."""
+
+import numpy as np
+
+from mutatis.errors import MutatisError
+from mutatis.extension.settings import checked, whole
+from mutatis.genome.legality import require_legal
+from mutatis.genome.population import (
+    LAST_GENERATION,
+    Population,
+    require_population,
+    require_same_encoding,
+)
+from mutatis.kernels.compiler import Array
+
+_GENERATION = whole(0, LAST_GENERATION - 1)
+
+
+def next_generation(parents: Population, generation: int | None) -> Population:
+    """The parents, with the generation that their children will have."""
+    if generation is None:
+        return parents.replace(generation=parents.generation + 1)
+    generation = checked("mutate", "generation", _GENERATION, generation)
+    return parents.replace(generation=np.full(len(parents), generation, np.int32))
+
+
+def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
+    """A legal mate for each parent, and its index among those given."""
+    require_population(mates, "mates")
+    require_same_encoding(parents, mates, "parents and mates")
+    require_legal(mates, "cannot cross with illegal mates")
+    if len(mates) == len(parents):
+        return mates, np.arange(len(parents))
+    if len(mates) != 1:
+        raise MutatisError(
+            f"got {len(mates)} mates for {len(parents)} parents. Give one each, or one for all."
+        )
+    mate_of = np.zeros(len(parents), np.int64)
+    return mates[mate_of], mate_of
