@@ -18,8 +18,10 @@ import numpy as np
 
 from mutatis.kernels.compiler import Array, kernel, read_shared
 
-_LEAST_NANOSECONDS_A_THREAD = 40_000  # About what handing over a range costs.
+_LEAST_NANOSECONDS_A_THREAD = 30_000  # About what handing over a range costs.
 _POLLS = 3_000_000  # About a millisecond.
+# The caller holds the GIL until its own kernel starts, and a helper that asked sooner would sleep.
+_POLLS_FOR_THE_GIL = 40_000
 
 thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
 
@@ -92,6 +94,8 @@ class _Job:
             self._outcome.put((None, error))
 
     def result(self) -> Any:
+        if self._outcome.empty():
+            _crew.watch()
         value, error = self._outcome.get()
         if error:
             raise error
@@ -106,30 +110,40 @@ class _Crew:
 
     def reset(self) -> None:
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
-        self._offers = np.zeros(1, np.int64)
+        # Counters to poll, far enough apart not to share a cache line.
+        self._offers, self._finishes, self._unread = np.zeros((3, 16), np.int64)
         self._size = 0
 
     def offer(self, jobs: list[_Job]) -> None:
         while self._size < len(jobs):
             self._size += 1
-            _poll(self._offers, 0, 0)  # Compiled here, so that no helper is busy with it at exit.
+            self.watch(0)  # Compiled here, so that no helper is busy with it at exit.
             threading.Thread(target=self._serve, name="mutatis", daemon=True).start()
         for job in jobs:
             self._jobs.put(job)
         self._offers[0] += 1
 
+    def watch(self, polls: int = _POLLS) -> None:
+        """Stay awake until some helper finishes, or for a moment."""
+        _poll(self._unread, self._finishes, self._finishes.item(0), polls, 0)
+
     def _serve(self) -> None:
         while True:
             self._jobs.get().run()
-            seen = int(self._offers[0])
-            if self._jobs.empty():
-                _poll(self._offers, seen, _POLLS)
+            seen = self._offers.item(0)
+            _poll(
+                self._finishes, self._offers, seen, _POLLS * self._jobs.empty(), _POLLS_FOR_THE_GIL
+            )
 
 
 @kernel
-def _poll(offers: Array, seen: int, polls: int) -> None:
+def _poll(announced: Array, watched: Array, seen: int, polls: int, more: int) -> None:
+    """Count up one counter, now that the GIL is free; and wait for another to change."""
+    announced[0] += 1
     for _ in range(polls):
-        if read_shared(offers) != seen:
+        if read_shared(watched) != seen:
+            for _ in range(more):
+                read_shared(watched)
             return
 
 
