@@ -16,9 +16,9 @@ test: $(VENV)/.installed-dev
 
 .PHONY: test-main test-aside
 test-main:
-	$(BIN)/pytest -q --ignore tests/test_packaging.py
+	$(BIN)/pytest -q -m "not bounds" --ignore tests/test_packaging.py
 
-# Kernels index without checks, so the tests that push them hardest run again with checks on.
+# Kernels index without checks, so the tests that push them hardest run with checks on.
 test-aside:
 	@report=$$(NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider -m bounds 2>&1 && \
 	$(BIN)/pytest -q -p no:cacheprovider tests/test_packaging.py 2>&1); \
