@@ -1,15 +1,24 @@
 """Reading and writing files, with errors that name them."""
 
+import json
+import math
 import os
 import secrets
 import zipfile
-import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from mutatis.errors import MutatisError
+
+MOST_TEXT_BYTES = 1 << 30
+MOST_ARRAY_BYTES = 16 << 30
+MOST_ARRAYS = 100_000
+MOST_NESTING = 32
+TOO_DEEP = f"it nests more than {MOST_NESTING} levels deep, which is the limit. Flatten it."
+_BEST_DEFLATION = 1032
 
 
 @contextmanager
@@ -61,12 +70,86 @@ def claim_folder(folder: Path) -> Iterator[None]:
             folder.rmdir()
 
 
-def read_arrays(path: Path) -> dict[str, Any]:
-    """The arrays of an NPZ file. Nothing is unpickled."""
-    import numpy as np
+def read_bytes(path: Path, most: int = MOST_TEXT_BYTES) -> bytes:
+    """A file's contents, unless it has more than `most` bytes."""
+    # A device or a pipe has no size, and may have no end.
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise MutatisError("it is not an ordinary file. Save it as one.")
+    if (size := path.stat().st_size) > most:
+        raise MutatisError(f"it has {size:,} bytes, past the limit of {most >> 20:,} MiB.")
+    return path.read_bytes()
 
+
+def parse_json(data: bytes | str) -> Any:
+    """A JSON value in which no object repeats a key, and which nests within the limit."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return dict(archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise MutatisError(f"it is cut short or damaged ({error}). Write it again.") from None
+        return require_shallow(json.loads(data, object_pairs_hook=_no_repeats))
+    except RecursionError:
+        raise MutatisError(TOO_DEEP) from None
+    except MutatisError:
+        raise
+    except ValueError as error:
+        raise MutatisError(
+            f"it is not valid JSON: {error}. It may be cut short; mend it or write it again."
+        ) from None
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise MutatisError(f"{name!r:.60} stands twice in one object. Keep one.")
+    return members
+
+
+def require_shallow(document: Any) -> Any:
+    """The parsed document, if its lists and tables nest within the limit."""
+    level: list[Any] = [[document]]
+    for _ in range(MOST_NESTING + 1):
+        members = (each.values() if type(each) is dict else each for each in level)
+        level = [part for parts in members for part in parts if type(part) in (dict, list)]
+        if not level:
+            return document
+    raise MutatisError(TOO_DEEP)
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """The arrays of an NPZ file. Nothing is unpickled, and no claim of size is taken on trust."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            _require_plausible(members, path.stat().st_size)
+            return {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
+    except (MutatisError, FileNotFoundError, PermissionError, IsADirectoryError):
+        raise
+    except Exception as error:  # Between them, zipfile and numpy raise a dozen kinds.
+        raise MutatisError(
+            f"it is cut short or damaged ({error!s:.100}). Write it again."
+        ) from None
+
+
+def _require_plausible(members: list[zipfile.ZipInfo], size: int) -> None:
+    total = sum(member.file_size for member in members)
+    if total > MOST_ARRAY_BYTES or len(members) > MOST_ARRAYS:
+        raise MutatisError(
+            f"it claims {len(members):,} arrays of {total:,} bytes in all, past the limit of "
+            f"{MOST_ARRAYS:,} arrays and {MOST_ARRAY_BYTES >> 30} GiB."
+        )
+    ratios = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _BEST_DEFLATION}
+    if sum(member.file_size / ratios.get(member.compress_type, 1) for member in members) > size:
+        raise ValueError(f"{size:,} bytes cannot hold the {total:,} that it claims")
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
+    from numpy.lib import format as npy
+
+    with archive.open(member) as file:
+        old = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+        held = member.file_size - file.tell()
+        if not dtype.hasobject and (
+            math.prod(shape) * dtype.itemsize != held or not dtype.itemsize
+        ):
+            raise ValueError(f"{member.filename} claims the shape {shape}, in {held:,} bytes")
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)

@@ -6,6 +6,7 @@ from typing import Any
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import feedback
+from mutatis.display import spell_move
 
 
 def candidates(
@@ -28,6 +29,4 @@ def candidates(
 
 
 def _spelt(move: Any) -> str:
-    if isinstance(move, list):
-        return "→".join(map(str, move))
-    return "change its values" if move is None else str(move)
+    return spell_move(move) or "change its values"

@@ -113,7 +113,9 @@ def set_up(settings: Mapping[str, Any]) -> tuple[Task, Evolution]:
     mutator = read_steps(settings.get("steps", ["basic"]))
     loop = attrs.asdict(build(LoopSettings, "evolution", {**task.goal(), **loop}), recurse=False)
     rules = {key: settings.get(key, ()) for key in ("constraints", "observers")}
-    evolution = Evolution(start, mutator, seed=settings.get("seed"), **rules, **loop)
+    evolution = Evolution(
+        start, mutator, seed=settings.get("seed"), confirm=task.confirm, **rules, **loop
+    )
     task.require_fit(evolution.encoding)
     return task, evolution
 
@@ -140,7 +142,7 @@ def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
             'the experiment needs an encoding, as in encoding = {name = "graph", inputs = 4, '
             f"outputs = 2}}; got {encoding!r:.60}."
         )
-    return Encoding.named(encoding["name"], {k: v for k, v in encoding.items() if k != "name"})
+    return Encoding.of(encoding)
 
 
 def run(evolution: Evolution, evaluator: Evaluator, observe: Observer | None) -> Result:

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Evolution:
         *,
         seed: int | np.random.Generator | None = None,
         select: Select | None = None,
+        confirm: Callable[[Population, int], tuple[bool, int]] | None = None,
         constraints: Any = (),
         observers: Any = (),
         workers: int | None = None,
@@ -100,14 +102,7 @@ class Evolution:
         self._start, self._select = start, select or tournament(self.settings.tournament)
         self._streams = Streams(*np.random.default_rng(self.seed).spawn(len(Streams._fields)))
         self._question: _Question | None = None
-
-    @property
-    def solved(self) -> bool:
-        """Whether the champion has reached the target."""
-        target, sign = self.settings.target, self.settings.sign
-        if target is None or self.best_fitness is None:
-            return False
-        return sign * self.best_fitness >= sign * target
+        self.solved, self._confirm = False, confirm
 
     @property
     def done(self) -> bool:
@@ -149,11 +144,18 @@ class Evolution:
             genomes = _legal_returns(genomes, population, values)
         improved = self._scores(values[: len(parents)]) > self._scores(self.fitness[parents])
         self.evaluations += len(values)
+        winner = self._winner(genomes, values)
 
         if self.population is not None and len(survivors):
             genomes = concatenate([genomes, self.population[survivors]])
         values = np.concatenate([values, self.fitness[survivors]])
         self._crown(genomes, values)
+        if winner is not None:
+            self.solved, self.champion, self.best_fitness = (
+                True,
+                genomes[[winner]],
+                values.item(winner),
+            )
         if len(genomes) > self.settings.population:
             kept = self._standing(genomes, values).ranking()[: self.settings.population]
             genomes, values = genomes[kept], values[kept]
@@ -182,6 +184,17 @@ class Evolution:
     def _scores(self, fitness: Array) -> Array:
         """Fitness such that more is better, and NaN and both infinities are worst."""
         return np.where(np.isfinite(fitness), self.settings.sign * fitness, -np.inf)
+
+    def _winner(self, genomes: Population, fitness: Array) -> int | None:
+        scores, target = self._scores(fitness), self.settings.target
+        best = int(scores.argmax())
+        if target is None or self.solved or scores[best] < self.settings.sign * target:
+            return None
+        if self._confirm is None:
+            return best
+        holds, spent = self._confirm(genomes[[best]], int(self._streams.evaluation.integers(2**53)))
+        self.evaluations += spent
+        return best if holds else None
 
     def _crown(self, population: Population, fitness: Array) -> None:
         scores = self._scores(fitness)

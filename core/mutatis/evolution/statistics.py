@@ -84,7 +84,7 @@ class Statistics:
             diversity=_diversity(population),
             mean_size=_size(population) / len(population),
             mean_age=generation - _mean_birth(population),
-            strength=records.strength if records else 1.0,
+            strength=float(np.median(records.strengths)) if records else 1.0,
             steps=steps,
             digest=population.digest(),
         )

@@ -68,6 +68,19 @@ class Component:
         """The component of this name, with these settings."""
         return build(cls.find(name, may_import=may_import), name, settings)
 
+    @classmethod
+    def of(cls, given: Any, *, may_import: bool = True) -> Self:
+        """The component that an instance, a name, or a table of a name and settings stands for."""
+        if isinstance(given, cls):
+            return given
+        settings = dict(given) if isinstance(given, Mapping) else {"name": given}
+        if not isinstance(settings.get("name"), str):
+            raise MutatisError(
+                f"each {cls.__name__.lower()} must be an instance, a name, or a table with a name "
+                f"and settings; got {given!r:.60}."
+            )
+        return cls.named(settings.pop("name"), settings, may_import=may_import)
+
     def describe(self, *, brief: bool = False) -> dict[str, Any]:
         """The name and the settings, as plain data. `brief` leaves out those at their defaults."""
         described = {"name": self.name}

@@ -23,14 +23,14 @@ class Batch(NamedTuple):
     genomes: the indices to work on, in rising order.
     keys: the only source of randomness, one per entry of `genomes`.
     mates: a mate for each genome of the population, if the caller gave any.
-    strength: a factor on the size of parameter steps.
+    strengths: for each genome of the population, a factor on the size of parameter steps.
     """
 
     population: Population
     genomes: Array
     keys: Array
-    mates: Population | None = None
-    strength: float = 1.0
+    mates: Population | None
+    strengths: Array
 
     def only(self, chosen: Array) -> "Batch":
         """The part of the batch that a mask or indices choose."""

@@ -105,8 +105,8 @@ class _FunctionOperator(ParameterOperator):
                     f"{len(span)}; got {values!r:.60}."
                 )
             new[span] = values
-        if batch.strength != 1:
-            new = old + batch.strength * (new - old)
+        strengths = batch.strengths[genomes[places]]
+        new = np.where(strengths == 1, new, old + strengths * (new - old))
 
         edits = Edits()
         parts = np.split(new, np.cumsum([len(own) for own in rows])[:-1])

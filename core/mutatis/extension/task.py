@@ -25,6 +25,13 @@ class Task(Component, ABC):
         Any randomness comes from that genome's seed.
         """
 
+    def confirm(self, candidate: Population, seed: int) -> tuple[bool, int]:
+        """Whether one genome that has reached the target solves the task, and at what further cost.
+
+        The cost is in evaluations. Write this where one score proves little, as on one episode.
+        """
+        return True, 0
+
     def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
         """Further figures for the end of a run, such as a score on data that it never saw."""
         return {}

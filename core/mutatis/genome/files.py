@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +24,7 @@ from mutatis.genome.legality import require_legal
 from mutatis.genome.population import LAST_GENERATION, Population, require_population
 from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
-from mutatis.storage import atomic_write, read_arrays, reading
+from mutatis.storage import atomic_write, parse_json, read_arrays, read_bytes, reading
 
 FORMAT = "mutatis/1"
 _ATTACHED = "attachments/"
@@ -61,19 +60,9 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
         if path.suffix.lower() == ".npz":
             population = _read_npz(path)
         else:
-            population = _read_document(
-                json.loads(path.read_bytes(), object_pairs_hook=_no_repeats), format
-            )
+            population = _read_document(parse_json(read_bytes(path)), format)
         require_attachments(population)
         return require_legal(population, "illegal genomes") if check else population
-
-
-def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
-        raise MutatisError(f"{name!r:.60} stands twice in one object. Keep one.")
-    return members
 
 
 @contextmanager
@@ -84,10 +73,6 @@ def _blaming(path: Path) -> Iterator[None]:
         raise IllegalGenomeError(f"{path} holds illegal genomes", error.violations) from None
     except MutatisError as error:
         raise type(error)(f"{path}: {error}") from error.__cause__
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise MutatisError(
-            f"{path} is not valid JSON: {error}. It may be cut short; mend it or write it again."
-        ) from None
 
 
 def _write_json(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:
@@ -121,15 +106,16 @@ def _shortened(population: Population) -> Population:
 
 
 def _write_npz(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:
-    arrays: dict[str, Any] = {
-        "header": json.dumps(header).encode(),
-        "generation": population.generation,
-    }
+    np.savez(file, header=json.dumps(header).encode(), **to_arrays(population))
+
+
+def to_arrays(population: Population) -> dict[str, Any]:
+    """A population's arrays, named as in an NPZ file."""
+    arrays = {"generation": population.generation}
     for name, table in population.tables.items():
         arrays[name] = table.offsets
         arrays.update({f"{name}.{column}": values for column, values in table.columns.items()})
-    arrays.update({f"{_ATTACHED}{handle}": a for handle, a in population.attachments.items()})
-    np.savez(file, **arrays)
+    return arrays | {f"{_ATTACHED}{handle}": a for handle, a in population.attachments.items()}
 
 
 def _read_document(document: Any, format: str | None) -> Population:
@@ -168,8 +154,7 @@ def read_header(header: Any) -> Encoding:
     settings = header.get("encoding")
     if not isinstance(settings, dict) or "name" not in settings:
         raise MutatisError('it needs an encoding, as in "encoding": {"name": "graph", ...}.')
-    others = {key: value for key, value in settings.items() if key != "name"}
-    return Encoding.named(settings["name"], others, may_import=False)
+    return Encoding.of(settings, may_import=False)
 
 
 def _read_npz(path: Path) -> Population:
@@ -178,7 +163,7 @@ def _read_npz(path: Path) -> Population:
         raise MutatisError(
             "it is not a genome file. For plain arrays, use a flat encoding's encode."
         )
-    return from_arrays(read_header(json.loads(arrays["header"].item())), arrays)
+    return from_arrays(read_header(parse_json(arrays["header"].item())), arrays)
 
 
 def from_arrays(encoding: Encoding, arrays: Mapping[str, Any]) -> Population:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
+from mutatis.display import MOST_ROWS, Displayed, Sheet
 from mutatis.errors import MutatisError
 from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
 from mutatis.genome.table import Table
@@ -24,7 +25,7 @@ LAST_GENERATION = 2**31 - 1
 _Derived = TypeVar("_Derived")
 
 
-class Population:
+class Population(Displayed):
     """Genomes of one encoding, stored as read-only columns.
 
     `population[i]` is a readable view of one genome. A slice, a mask or an array of indices gives
@@ -163,6 +164,13 @@ class Population:
     def __repr__(self) -> str:
         rows = ", ".join(f"{len(table):,} {name}" for name, table in self._tables.items())
         return f"<Population of {len(self):,} {self.encoding.name} genomes: {rows}>"
+
+    def _sheets(self) -> list[Sheet]:
+        rows = [
+            [index, self[index].generation, *map(self[index].size, self._tables)]
+            for index in range(min(len(self), MOST_ROWS))
+        ]
+        return [Sheet(repr(self)[1:-1], ["genome", "generation", *self._tables], rows, len(self))]
 
     def _arrays(self) -> Iterator[Array]:
         yield self._generation

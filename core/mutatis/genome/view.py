@@ -8,6 +8,8 @@ from functools import cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
+from mutatis.display import MOST_ROWS, Displayed, Sheet
+
 if TYPE_CHECKING:
     from mutatis.genome.population import Population
     from mutatis.kernels.compiler import Array
@@ -18,7 +20,7 @@ def _row_type(name: str, columns: tuple[str, ...]) -> Any:
     return namedtuple(name.title(), columns)
 
 
-class Genome:
+class Genome(Displayed):
     """A light view of one genome. Each table is an attribute: `genome.edges[0].weight`."""
 
     def __init__(self, population: Population, index: int) -> None:
@@ -105,6 +107,17 @@ class Genome:
     def __repr__(self) -> str:
         rows = ", ".join(f"{self.size(name):,} {name}" for name in self.population.tables)
         return f"<{self.population.encoding.name} genome of generation {self.generation}: {rows}>"
+
+    def _sheets(self) -> list[Sheet]:
+        sheets = []
+        for name, schema in self.encoding.schema.items():
+            size = self.size(name)
+            rows = [
+                [self.cell(name, column, row) for column in schema.columns]
+                for row in range(min(size, MOST_ROWS))
+            ]
+            sheets.append(Sheet(f"{size:,} {name}", list(schema.columns), rows, size))
+        return sheets
 
     def _alone(self) -> Population:
         return self.population[[self.index]]

@@ -103,9 +103,9 @@ def replay(brood: BroodLike, record: Record, parents: Population, constraints: A
         )
     zero = np.zeros(1, np.int64)
     key, rank = np.array([record.key], np.uint64), zero + record.rank
-    moves = find_candidates(kinds[0].operator, Batch(aged, zero, key, aged[[1, 0]])).select(
-        zero, rank
-    )
+    moves = find_candidates(
+        kinds[0].operator, Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
+    ).select(zero, rank)
     recipe = Recipe(kinds, Rules.of(constraints, ()), record.strength)
     return breed(
         aged, recipe, Litter(zero, zero, zero + 1, key, rank, [moves]), Placement()
@@ -162,6 +162,7 @@ def _stack(levels: Sequence[Offspring]) -> Offspring:
         mates=mates,
         keys=keys,
         generation=children.generation,
+        strengths=np.concatenate([level.records.strengths for level in levels]),
         parts=parts,
         lineage=Lineage(*lineage),
     )

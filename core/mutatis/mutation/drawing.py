@@ -78,7 +78,7 @@ def judge(operator: Operator, batch: Batch, moves: Array, found: Candidates, tri
                 np.arange(len(genomes)),
                 batch.keys[passed],
                 mates and mates[genomes],
-                batch.strength,
+                batch.strengths[genomes],
             )
             children = trial(operator, alone, moves[passed])
             passed[passed] = np.all(

@@ -83,5 +83,5 @@ def candidates(
     elif found.needs_mates:
         raise MutatisError(f"{found.name} is a crossover, which needs mates. Pass mates=.")
     genomes, keys = np.arange(len(population)), np.zeros(len(population), np.uint64)
-    batch = Batch(next_generation(population, None), genomes, keys, mates)
+    batch = Batch(next_generation(population, None), genomes, keys, mates, np.ones(len(population)))
     return Moves(found, batch, find_candidates(found, batch, rules))

@@ -104,10 +104,9 @@ def _draw_moves(
     ranks = np.full((len(parents), len(recipe.kinds), per_kind), -1)
     keys = np.empty(ranks.shape, np.uint64)
     moves: dict[int, Array] = {}
+    everyone, strengths = np.arange(len(parents)), np.full(len(parents), recipe.strength)
     for branch, (operator, own) in enumerate(sharing.items()):
-        batch = Batch(
-            parents, np.arange(len(parents)), derive(family_keys, branch), mates, recipe.strength
-        )
+        batch = Batch(parents, everyone, derive(family_keys, branch), mates, strengths)
         found = find_candidates(operator, batch, recipe.rules)
         places, drawn_ranks, drawn_keys = walk(operator, batch, found, len(own) * per_kind, trial)
         if len(places):
@@ -162,7 +161,9 @@ def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placem
     labels = np.array([kind.label for kind in recipe.kinds], object)[litter.kind]
     lineage = Lineage(labels, litter.rank, np.ones_like(litter.rank))
     columns = litter.parent, litter.mate, litter.key, children.generation
-    return Offspring(children, Records(*columns, recipe.strength, parts, lineage))
+    return Offspring(
+        children, Records(*columns, np.full(len(children), recipe.strength), parts, lineage)
+    )
 
 
 def _make_children(
@@ -172,7 +173,8 @@ def _make_children(
     keys: Array,
     groups: Sequence[tuple[Array, Array]],
 ) -> tuple[Population, Parts]:
-    nursery, everyone = Nursery(parents, mates, recipe.strength, recipe.rules), np.arange(len(keys))
+    strengths = np.full(len(keys), recipe.strength)
+    nursery, everyone = Nursery(parents, mates, strengths, recipe.rules), np.arange(len(keys))
     nursery.begin(0, everyone)
     series = []
     for kind, (own, moves) in zip(recipe.kinds, groups, strict=True):
@@ -188,7 +190,7 @@ def _make_children(
     apart = Nursery(
         nursery.children[busy],
         mates[busy] if mates and needs_mates else None,
-        recipe.strength,
+        strengths[busy],
         recipe.rules,
     )
     apart.go_on(

@@ -29,7 +29,7 @@ def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -
 
 def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
     """The children that these moves would give, unobserved and unrecorded."""
-    nursery = Nursery(batch.population, batch.mates, batch.strength)
+    nursery = Nursery(batch.population, batch.mates, batch.strengths)
     nursery.begin(0, batch.genomes)
     nursery.make(operator, batch, moves)
     nursery.settle()
@@ -43,16 +43,16 @@ class Nursery:
         self,
         children: Population,
         mates: Population | None,
-        strength: float,
+        strengths: Array,
         rules: Rules = NO_RULES,
     ) -> None:
-        self.children, self.mates, self.strength, self.rules = children, mates, strength, rules
+        self.children, self.mates, self.strengths, self.rules = children, mates, strengths, rules
         self.turns: list[Turn] = []
         self._pending: list[tuple[Operator, Array, Edits]] = []
 
     def batch(self, genomes: Array, keys: Array) -> Batch:
         """These children, as operators see them."""
-        return Batch(self.children, genomes, keys, self.mates, self.strength)
+        return Batch(self.children, genomes, keys, self.mates, self.strengths)
 
     def begin(self, step: int, genomes: Array) -> None:
         """Start a turn of a step, in which each of these children gets at most one move."""

@@ -11,7 +11,6 @@ from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
-from mutatis.extension.settings import checked, number
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     Population,
@@ -21,15 +20,13 @@ from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.moves import Nursery
-from mutatis.mutation.parents import next_generation, pair_up
+from mutatis.mutation.parents import next_generation, pair_up, strengths_of
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
 from mutatis.parallel.placement import Placement
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
-
-_STRENGTH = number(0)
 
 
 class Mutator:
@@ -54,7 +51,7 @@ class Mutator:
         *,
         mates: Population | None = None,
         generation: int | None = None,
-        strength: float = 1.0,
+        strength: ArrayLike = 1.0,
         workers: int | None = None,
         executor: Any = None,
     ) -> Offspring:
@@ -62,7 +59,7 @@ class Mutator:
 
         mates: for crossover, one mate per parent, or one for all.
         generation: the children's; by default each parent's plus one.
-        strength: a factor on the size of parameter steps, as a controller sets it.
+        strength: a factor on the size of parameter steps, for all or for each child.
         workers: the most to use; 0 means every CPU that the process may use. Compiled operators
             use threads. Given `workers`, plain-Python ones move to processes once that pays.
         executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
@@ -90,7 +87,7 @@ class Mutator:
         clip: bool = False,
         mates: ArrayLike | None = None,
         generation: int | None = None,
-        strength: float = 1.0,
+        strength: ArrayLike = 1.0,
         workers: int | None = None,
         executor: Any = None,
     ) -> Array:
@@ -147,8 +144,8 @@ class Mutator:
         return plan
 
     def _prepare(
-        self, parents: Population, mates: Population | None, generation: int | None, strength: float
-    ) -> tuple[Population, Population | None, Array | None, float]:
+        self, parents: Population, mates: Population | None, generation: int | None, strength: Any
+    ) -> tuple[Population, Population | None, Array | None, Array]:
         require_population(parents, "parents")
         if self.needs_mates(parents.encoding) and mates is None:
             raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
@@ -156,43 +153,47 @@ class Mutator:
         mate_of = None
         if mates is not None:
             mates, mate_of = pair_up(parents, mates)
-        strength = checked("mutate", "strength", _STRENGTH, strength)
-        return next_generation(parents, generation), mates, mate_of, strength
+        return next_generation(parents, generation), mates, mate_of, strengths_of(strength, parents)
 
     def _breed(
         self,
         parents: Population,
         mates: Population | None,
         mate_of: Array | None,
-        strength: float,
+        strengths: Array,
         keys: Array,
         placement: Placement,
     ) -> Offspring:
         steps = self.plan(parents.encoding)
         operators = (operator for step in steps for operator in step.operators())
         chunks = placement.map(
-            partial(_take_steps, steps, self.rules.for_workers(), strength),
+            partial(_take_steps, steps, self.rules.for_workers()),
             len(keys),
-            lambda span: (part_of(parents, span), part_of(mates, span), keys[span]),
+            lambda span: (
+                part_of(parents, span),
+                part_of(mates, span),
+                keys[span],
+                strengths[span],
+            ),
             None if placement.workers is None else slow_kind(operators, parents),
         )
         children, parts = join(chunks, parents, mates)
         observe(self.rules, parts)
         return Offspring(
             children,
-            Records(np.arange(len(keys)), mate_of, keys, children.generation, strength, parts),
+            Records(np.arange(len(keys)), mate_of, keys, children.generation, strengths, parts),
         )
 
 
 def _take_steps(
     steps: Sequence[Step],
     rules: Rules,
-    strength: float,
     parents: Population,
     mates: Population | None,
     keys: Array,
+    strengths: Array,
 ) -> tuple[Population, Parts]:
-    nursery, everyone = Nursery(parents, mates, strength, rules), np.arange(len(keys))
+    nursery, everyone = Nursery(parents, mates, strengths, rules), np.arange(len(keys))
     for place, step in enumerate(steps if len(keys) else ()):
         step.run(nursery, place, everyone, derive(keys, place))
     return nursery.children, [(everyone, nursery.turns)]

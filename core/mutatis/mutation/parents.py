@@ -1,9 +1,11 @@
 """Getting parents and mates ready for any kind of breeding."""
 
+from typing import Any
+
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.extension.settings import checked, whole
+from mutatis.extension.settings import checked, number, whole
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     LAST_GENERATION,
@@ -14,6 +16,8 @@ from mutatis.genome.population import (
 from mutatis.kernels.compiler import Array
 
 _GENERATION = whole(0, LAST_GENERATION - 1)
+_STRONGEST = 1e30
+_STRENGTH = number(0, _STRONGEST)
 
 
 def next_generation(parents: Population, generation: int | None) -> Population:
@@ -37,3 +41,18 @@ def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
         )
     mate_of = np.zeros(len(parents), np.int64)
     return mates[mate_of], mate_of
+
+
+def strengths_of(strength: Any, parents: Population) -> Array:
+    """Each child's factor on the size of parameter steps, from one for all or one each."""
+    if not isinstance(strength, np.ndarray | list | tuple):
+        return np.full(len(parents), checked("mutate", "strength", _STRENGTH, strength))
+    given = np.asarray(strength)
+    if given.shape != (len(parents),) or given.dtype.kind not in "iuf":
+        raise MutatisError(
+            f"mutate: strength must be one number, or one for each of the {len(parents)} parents; "
+            f"got {given.dtype} of shape {given.shape}."
+        )
+    for stray in given[~((given >= 0) & (given <= _STRONGEST))].tolist():
+        checked("mutate", "strength", _STRENGTH, stray)
+    return given.astype(float)

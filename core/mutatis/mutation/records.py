@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, overload
 import attrs
 import numpy as np
 
+from mutatis.display import MOST_ROWS, Displayed, Sheet, spell_move
 from mutatis.extension.operator import Operator
 from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
@@ -34,7 +35,7 @@ class StepRecord:
 
 
 @attrs.frozen
-class Record:
+class Record(Displayed):
     """How one child was made. `parent` and `mate` index the populations that were passed in.
 
     A child of a brood also has its kind's `label`, and the `rank` of its first move among the
@@ -55,6 +56,21 @@ class Record:
     def changed(self) -> int:
         """The genes changed, summed over the steps."""
         return sum(step.changed for step in self.steps)
+
+    @property
+    def summary(self) -> str:
+        """The moves in one line."""
+        moves = [f"{s.operator} {spell_move(s.move)}".strip() for s in self.steps if s.operator]
+        return ", ".join(moves) or "no move"
+
+    def _sheets(self) -> list[Sheet]:
+        mate = "" if self.mate is None else f" and mate {self.mate}"
+        title = f"{self.label or 'Child'} of parent {self.parent}{mate}, key {self.key}"
+        rows = [
+            [s.step, s.operator, spell_move(s.move), s.changed, s.reason or s.notes or None]
+            for s in self.steps
+        ]
+        return [Sheet(title, ["step", "operator", "move", "changed", "notes"], rows)]
 
 
 class Moved:
@@ -137,14 +153,14 @@ class Lineage(NamedTuple):
 
 
 @attrs.frozen(eq=False, repr=False)
-class Records(Sequence[Record]):
+class Records(Sequence[Record], Displayed):
     """A record for each child. `parents`, `keys`, `changed` and `labels` give whole columns."""
 
     parents: Array
     mates: Array | None
     keys: Array
     generation: Array
-    strength: float
+    strengths: Array
     # Children made together: their indices, rising, and their turns, which count among them.
     parts: Sequence[tuple[Array, Sequence[Turn]]]
     lineage: Lineage | None = None
@@ -211,13 +227,17 @@ class Records(Sequence[Record]):
             None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
             int(self.keys[child]),
             int(self.generation[child]),
-            self.strength,
+            float(self.strengths[child]),
             tuple(steps),
             *(column.item(child) for column in self.lineage or ()),
         )
 
     def __repr__(self) -> str:
         return f"<Records of {len(self):,} children>"
+
+    def _sheets(self) -> list[Sheet]:
+        rows = [[i, r.parent, r.changed, r.summary] for i, r in enumerate(self[:MOST_ROWS])]
+        return [Sheet(repr(self)[1:-1], ["child", "parent", "changed", "moves"], rows, len(self))]
 
 
 @attrs.frozen(eq=False)

@@ -1,11 +1,9 @@
 """The constraints and observers that a plan names, and the plugin managers that hold them."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import attrs
 
-from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks, manager_of
 from mutatis.extension.constraint import Constraint, Observer
 from mutatis.extension.encoding import Encoding
@@ -61,16 +59,4 @@ NO_RULES = Rules()
 
 
 def _components(base: type[_Named], given: Any) -> tuple[_Named, ...]:
-    components = []
-    for each in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(each, str):
-            each = base.named(each, {})
-        elif isinstance(each, Mapping) and "name" in each:
-            each = base.named(each["name"], {k: v for k, v in each.items() if k != "name"})
-        if not isinstance(each, base):
-            raise MutatisError(
-                f"each {base.__name__.lower()} must be an instance, a name, or a table with a name "
-                f"and settings; got {each!r:.60}."
-            )
-        components.append(each)
-    return tuple(components)
+    return tuple(map(base.of, given if isinstance(given, list | tuple) else [given]))

@@ -50,7 +50,13 @@ def _only(topic: str | None) -> Iterator[None]:
 
 def _candidates(case: Case, key: int = 0) -> tuple[Batch, Candidates]:
     keys = np.array([case.seed + key], np.uint64)
-    batch = Batch(next_generation(case.genome, None), np.zeros(1, np.int64), keys, case.family[1:2])
+    batch = Batch(
+        next_generation(case.genome, None),
+        np.zeros(1, np.int64),
+        keys,
+        case.family[1:2],
+        np.ones(1),
+    )
     return batch, find_candidates(case.component, batch)
 
 
@@ -75,6 +81,7 @@ def _every_child(case: Case, attempt: int = 0) -> Iterator[tuple[Any, Population
             np.arange(len(each)),
             keys,
             case.family[each + 1],
+            np.ones(len(each)),
         )
         children = trial(case.component, batch, moves)
         yield from ((move, children[[place]]) for place, move in enumerate(shown))

@@ -105,13 +105,14 @@ class Perturbation(ParameterOperator):
             None if tunable.mutable is None else tunable.mutable.view(np.uint8),
             table.columns.get("born"),
             population.generation,
+            batch.strengths.astype(real),
             limits,
             np.empty(len(values), real) if len(batch.genomes) == len(population) else values.copy(),
         )
         return genes, Law(
             np.float32(strength.reset_share),
-            real(strength.sigma_base * batch.strength),
-            real(strength.sigma_rel * batch.strength),
+            real(strength.sigma_base),
+            real(strength.sigma_rel),
             self.newborn_age,
             np.float32(self.newborn_sigma),
             self.newborn_rate,

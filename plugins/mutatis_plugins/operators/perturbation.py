@@ -37,6 +37,7 @@ class Genes(NamedTuple):
     mutable: Any
     born: Any
     generation: Array
+    strengths: Array
     limits: Limits
     children: Array
 
@@ -63,6 +64,8 @@ class _Genome(NamedTuple):
     oldest_newborn: Any
     adult: _Odds
     newborn: _Odds
+    sigma_base: Any
+    sigma_rel: Any
 
 
 @kernel
@@ -124,7 +127,15 @@ def _odds(law: Law, chance: Any) -> _Odds:
 @inline
 def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: Any) -> _Genome:
     oldest = int32(max(genes.generation[genome] - law.newborn_age, 1))  # Founders are born at 0.
-    return _Genome(genes.offsets[genome], oldest, _odds(law, chance), _odds(law, newborn_chance))
+    odds, strength = (_odds(law, chance), _odds(law, newborn_chance)), genes.strengths[genome]
+    return _Genome(
+        genes.offsets[genome],
+        oldest,
+        odds[0],
+        odds[1],
+        law.sigma_base * strength,
+        law.sigma_rel * strength,
+    )
 
 
 @inline
@@ -169,7 +180,7 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
     stretch = own.newborn.stretch if newborn else own.adult.stretch
     normal = normal * law.newborn_sigma if newborn else normal
 
-    moved = multiply_add(multiply_add(law.sigma_rel, abs(old), law.sigma_base * scale), normal, old)
+    moved = multiply_add(multiply_add(own.sigma_rel, abs(old), own.sigma_base * scale), normal, old)
     start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale
     new = multiply_add(uniform, (stop - start) * stretch, start) if uniform < reset else moved
     low, high = at(limits.low, row), at(limits.high, row)

@@ -184,3 +184,16 @@ def test_a_bad_call_is_refused_before_any_draw(rng):
     with pytest.raises(TypeError, match=r"got RandomState. Make one with numpy.random.default_rng"):
         mt.Mutator("gaussian").mutate(flat, np.random.RandomState(1))
     assert rng.bit_generator.state == state
+
+
+def test_each_child_can_have_a_strength_of_its_own(rng):
+    parents = mt.encoding("flat", genes=4000, bounds=None).encode(np.zeros((3, 4000)))
+    mutator = mt.Mutator(mt.operator("gaussian", rate=1, sigma_base=1, reset_share=0))
+    offspring = mutator.mutate(parents, rng, strength=[0, 0.1, 7])
+    assert mt.decode(offspring.children).std(axis=1) == pytest.approx([0, 0.1, 7], rel=0.05)
+    assert [record.strength for record in offspring.records] == [0, 0.1, 7]
+    assert mutator.replay(offspring.records[2], parents) == offspring.children[[2]]
+    with pytest.raises(mt.MutatisError, match="one for each of the 3 parents"):
+        mutator.mutate(parents, rng, strength=[1, 2])
+    with pytest.raises(mt.MutatisError, match="strength must be a finite number, got nan"):
+        mutator.mutate(parents, rng, strength=[1, 2, np.nan])
