@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mutatis.cli import audit, candidates, check, mutate, new, plugins, run
+from mutatis.cli import audit, candidates, check, convert, mutate, new, plugins, run
 from mutatis.errors import MutatisError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     mutate.mutate,
     candidates.candidates,
     check.check,
+    convert.convert,
     plugins.plugins,
     new.new,
     audit.audit,
