@@ -23,6 +23,7 @@ from mutatis_plugins.topology.open_pairs import Sizes
 
 _SHAPE = ("channels", "height", "width")
 _LARGEST = 1 << 14
+_LARGEST_KERNEL = 1 << 28
 
 
 def _image_shape(value: Any) -> tuple[int, ...]:
@@ -230,6 +231,11 @@ class Conv(Graph):
         """An edge's kernel: the trained one that its handle names, or a fresh one from it."""
         if handle < 0:
             return population.attachments[handle]
+        if math.prod(shape) > _LARGEST_KERNEL:
+            raise MutatisError(
+                f"conv: a kernel of shape {tuple(shape)} is past the limit of {_LARGEST_KERNEL:,} "
+                "numbers. Set max_kernel, or use fewer channels."
+            )
         fan_in = math.prod(shape[1:])
         noise = normals(handle, shape[0] * fan_in).astype(self.dtype) / np.sqrt(
             fan_in, dtype=self.dtype

@@ -9,18 +9,21 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
+from mutatis.errors import unknown
 from mutatis.extension import Column, Encoding, Schema, Table
 from mutatis.extension.encoding import float_type
 from mutatis.extension.settings import setting, several, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
 from mutatis_plugins.encodings.flat_settings import (
+    MOST_GENES,
     contents,
     gene_bounds,
     gene_choice,
     gene_scale,
     named_shapes,
 )
+from mutatis_plugins.encodings.layers import WIDTH
 from mutatis_plugins.encodings.masked import Masked
 from mutatis_plugins.encodings.network import NetworkEncoding
 
@@ -35,27 +38,44 @@ class Flat(NetworkEncoding):
         1/sqrt(fan-in). A recurrent network also has edges within each layer.
     bounds: [low, high], each one number or one per gene; "none" lifts the limit.
     dtype: float32 or float64. By default that of the array encoded, and float32 for founders.
-    scale: the usual size of a gene, or of each. It multiplies sigma_base and the reset range.
-    frozen: the numbers of the genes that never change, or a mask.
+    scale: the usual size of a gene, or of each; with `shapes`, also tensors' names with a number
+        each. It multiplies sigma_base and the reset range.
+    frozen: the numbers of the genes that never change, or a mask; with `shapes`, also names.
     """
 
-    genes: int | None = setting(whole(1, 2**31 - 1), None)
+    genes: int | None = setting(whole(1, MOST_GENES), None)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(named_shapes, None)
-    layers: tuple[int, ...] | None = setting(several(whole(1), least=2), None)
+    layers: tuple[int, ...] | None = setting(several(WIDTH, least=2), None)
     bounds: Any = setting(gene_bounds, (-5.0, 5.0), eq=contents)
     dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
     scale: Any = setting(gene_scale, 1.0, eq=contents)
-    frozen: Array = setting(gene_choice, (), eq=contents)
+    frozen: Any = setting(gene_choice, (), eq=contents)
 
     def __attrs_post_init__(self) -> None:
         if sum(bool(form) for form in (self.genes, self.shapes, self.layers)) != 1:
             raise MutatisError("flat: give exactly one of genes, shapes and layers.")
+        if self.length > MOST_GENES:
+            raise MutatisError(f"flat: {self.length:,} genes are past the limit of {MOST_GENES:,}.")
         for name, values in (("scale", self.scale), *(("bounds", b) for b in self.bounds or ())):
-            if np.ndim(values) and len(values) != self.length:
+            if isinstance(values, np.ndarray) and len(values) != self.length:
                 raise MutatisError(
                     f"flat: {name} has {len(values)} numbers, for {self.length} genes. "
                     "Give one number, or one per gene."
                 )
+        if isinstance(self.scale, tuple):
+            self._require_tensors("scale", dict(self.scale))
+        if isinstance(self.frozen, tuple):
+            self._require_tensors("frozen", self.frozen)
+        else:
+            self._number_frozen_genes()
+        super().__attrs_post_init__()
+
+    def _require_tensors(self, setting: str, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._sizes:
+                raise MutatisError(f"flat: {setting}: {unknown('tensor', name, self._sizes)}")
+
+    def _number_frozen_genes(self) -> None:
         if self.frozen.dtype == bool:
             if len(self.frozen) != self.length:
                 raise MutatisError(
@@ -66,14 +86,18 @@ class Flat(NetworkEncoding):
             raise MutatisError(
                 f"flat: cannot freeze gene {strays[0]}; they run from 0 to {self.length - 1}."
             )
-        super().__attrs_post_init__()
 
     @cached_property
     def length(self) -> int:
         """The number of genes."""
         if self.layers:
-            return len(self._network.slots.source) + sum(self.layers[1:])
-        return self.genes or sum(math.prod(shape) for _, shape in self.shapes or ())
+            return self._network.least_rows - self.layers[0]
+        return self.genes or sum(self._sizes.values())
+
+    @property
+    def least_rows(self) -> int:
+        """The rows that every genome has."""
+        return self.length
 
     @property
     def ports(self) -> tuple[int, int] | None:
@@ -84,7 +108,8 @@ class Flat(NetworkEncoding):
         return super().decoder if self.layers else "array"
 
     def describe(self, *, brief: bool = False) -> dict[str, Any]:
-        return super().describe(brief=brief) | {"dtype": self.dtype or "float32"}
+        by_name = {"scale": dict(self.scale)} if isinstance(self.scale, tuple) else {}
+        return super().describe(brief=brief) | {"dtype": self.dtype or "float32"} | by_name
 
     def define_tables(self) -> Mapping[str, Schema]:
         return {
@@ -92,6 +117,8 @@ class Flat(NetworkEncoding):
         }
 
     def scale_of(self, table: str) -> Any:
+        if isinstance(self.scale, tuple):
+            return self._by_gene(dict(self.scale), np.dtype(self.dtype or "float32").type(1))
         if not self.layers:
             return self.scale
         weights, biases = self._network.scale_of("edges"), self._network.scale_of("nodes")
@@ -114,11 +141,23 @@ class Flat(NetworkEncoding):
             yield Violation(genome, "genes", "length", message)
 
     def mutable(self, population: Population, table: str) -> Array | None:
-        if not len(self.frozen):
-            return None
-        marks = np.ones((len(population), self.length), bool)
-        marks[:, self.frozen] = False
-        return marks.ravel()
+        return np.tile(self._unfrozen, len(population)) if len(self.frozen) else None
+
+    @cached_property
+    def _unfrozen(self) -> Array:
+        if isinstance(self.frozen, tuple):
+            return self._by_gene(dict.fromkeys(self.frozen, False), np.True_)
+        marks = np.ones(self.length, bool)
+        marks[self.frozen] = False
+        return marks
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {name: math.prod(shape) for name, shape in self.shapes or ()}
+
+    def _by_gene(self, by_tensor: Mapping[str, Any], otherwise: np.generic) -> Array:
+        values = np.array([by_tensor.get(name, otherwise) for name in self._sizes], otherwise.dtype)
+        return values.repeat(list(self._sizes.values()))
 
     # Arrays in and out.
 

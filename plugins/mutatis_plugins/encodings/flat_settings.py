@@ -1,21 +1,31 @@
 """Checks of the flat encoding's settings, which may have a value for each gene."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from mutatis.extension.encoding import no_bounds
-from mutatis.extension.settings import UnfitError, several, text, whole
+from mutatis.extension.settings import UnfitError, number, several, text, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
+
+MOST_GENES = 2**31 - 1
+_MOST_AXES = 32
+
+
+def _array(value: Any) -> Array:
+    if isinstance(value, list | tuple) and any(isinstance(item, str) for item in value):
+        return np.array(None)  # As an array, every item would take the longest text's memory.
+    try:
+        return np.array(value)
+    except ValueError:
+        return np.array(None)
 
 
 def _per_gene(value: Any) -> Any:
     """One number, or a vector of them."""
-    try:
-        array = np.array(value)
-    except ValueError:
-        array = np.array(None)
+    array = _array(value)
     if array.dtype.kind not in "iuf" or array.ndim > 1 or np.isnan(array).any():
         raise UnfitError("one number, or one per gene")
     return read_only(array.astype(float)) if array.ndim else float(array)
@@ -37,7 +47,11 @@ def gene_bounds(value: Any) -> Any:
 
 
 def gene_scale(value: Any) -> Any:
-    """A scale: one number, or one per gene."""
+    """A scale: one number, one per gene, or tensors' names with a number each."""
+    if isinstance(value, Mapping):
+        value = tuple(value.items())
+    if isinstance(value, tuple) and all(isinstance(p, tuple) and len(p) == 2 for p in value):
+        return tuple((text(name), gene_scale(number()(scale))) for name, scale in value) or 1.0
     scale = _per_gene(value)
     if not np.all(np.isfinite(scale) & (scale > 0)):
         raise UnfitError("finite and above 0")
@@ -47,16 +61,23 @@ def gene_scale(value: Any) -> Any:
 def named_shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
     """Names with shapes."""
     try:
-        return tuple((text(name), several(whole(1))(shape)) for name, shape in dict(value).items())
+        sides = several(whole(1, MOST_GENES))
+        shapes = tuple((text(name), sides(shape)) for name, shape in dict(value).items())
     except (TypeError, ValueError):
         raise UnfitError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
+    if any(len(shape) > _MOST_AXES for _, shape in shapes):
+        raise UnfitError(f"shapes of at most {_MOST_AXES} axes")
+    return shapes
 
 
-def gene_choice(value: Any) -> Array:
-    """Some genes, by number or as a mask."""
-    array = np.asarray(value)
+def gene_choice(value: Any) -> Any:
+    """Some genes, by number or as a mask; or the names of some tensors."""
+    items = [value] if isinstance(value, str) else value
+    if isinstance(items, list | tuple) and items and all(isinstance(i, str) for i in items):
+        return tuple(dict.fromkeys(items))
+    array = _array(value)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iub"):
-        raise UnfitError("a list of gene numbers, or a mask")
+        raise UnfitError("a list of gene numbers or of tensors' names, or a mask")
     return read_only(array.copy() if array.dtype == bool else np.unique(array).astype(int))
 
 

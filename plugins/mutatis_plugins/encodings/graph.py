@@ -7,10 +7,10 @@ import numpy as np
 
 from mutatis import MutatisError, Population
 from mutatis.extension import Batch, Edits, Encoding, Table
-from mutatis.extension.settings import setting, several, whole
+from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import offsets_of
-from mutatis_plugins.encodings.layers import lay_out
+from mutatis_plugins.encodings.layers import WIDTH, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
 from mutatis_plugins.topology.naming import name_nodes
 
@@ -27,17 +27,27 @@ class Graph(Wired):
     outputs: how many; they have the next ids.
     wiring: founders' edges: "full" or "sparse" from inputs to outputs, "none", or "layers".
     hidden: with layers wiring, the widths of the hidden layers.
+    scale: the usual size of a value. It multiplies sigma_base, and the reset and starting ranges.
     """
 
     inputs: int = setting(whole(1, MOST_PORTS))  # type: ignore[misc]
     outputs: int = setting(whole(1, MOST_PORTS))  # type: ignore[misc]
     wiring: str = setting(WIRINGS, "full")
-    hidden: tuple[int, ...] = setting(several(whole(1)), ())
+    hidden: tuple[int, ...] = setting(several(WIDTH), ())
+    scale: float = setting(number(0), 1.0)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
         if self.hidden and self.wiring != "layers":
             raise MutatisError(f'{self.name}: hidden layers need wiring="layers". Set that too.')
+
+    @property
+    def least_rows(self) -> int:
+        """The rows that every genome has."""
+        return self.inputs + self.outputs
+
+    def scale_of(self, table: str) -> float:
+        return self.scale
 
     @classmethod
     def examples(cls) -> Sequence[Encoding]:

@@ -1,14 +1,18 @@
 """The edges of a layered network, numbered as graphs are: inputs, outputs, then hidden nodes."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from mutatis import MutatisError
+from mutatis.extension.settings import whole
 from mutatis.kernels import Array
 
 MOST_SLOTS = 200_000_000
+MOST_LAYERS = 1000
+WIDTH = whole(1, MOST_SLOTS)
 
 
 class Layers(NamedTuple):
@@ -24,18 +28,35 @@ class Layers(NamedTuple):
         return np.maximum(np.bincount(self.target, minlength=len(self.layer)), 1)
 
 
+def count_slots(
+    widths: Sequence[int], *, skip: bool = False, lateral: bool = False, self_loops: bool = False
+) -> int:
+    """How many edges `lay_out` gives, without making them. Refuses layers past the limits."""
+    if len(widths) > MOST_LAYERS:
+        raise MutatisError(
+            f"{len(widths):,} layers are past the limit of {MOST_LAYERS:,}. Use fewer."
+        )
+    behind = accumulate(widths) if skip else widths
+    slots = sum(
+        width * (sources + lateral * (width - 1 + self_loops))
+        for width, sources in zip(widths[1:], behind, strict=False)
+    )
+    if slots > MOST_SLOTS:
+        raise MutatisError(
+            f"layers {list(widths)!s:.80} need {slots:,} edges, past the limit of {MOST_SLOTS:,}. "
+            "Make them narrower."
+        )
+    return slots
+
+
 def lay_out(
     widths: Sequence[int], *, skip: bool = False, lateral: bool = False, self_loops: bool = False
 ) -> Layers:
     """Join each layer to the next; with `skip` to all later ones, with `lateral` to itself."""
+    count_slots(widths, skip=skip, lateral=lateral, self_loops=self_loops)
     depth = np.arange(len(widths))
     gap = depth[None, :] - depth[:, None]
     joined = (gap == 1) | (skip & (gap > 1)) | (lateral & (gap == 0) & (depth > 0))
-    if (slots := np.array(widths, float) @ joined @ np.array(widths, float)) > MOST_SLOTS:
-        raise MutatisError(
-            f"layers {list(widths)} need {slots:,.0f} edges, past the limit of {MOST_SLOTS:,}. "
-            "Make them narrower."
-        )
     order = [0, len(widths) - 1, *range(1, len(widths) - 1)]
     layer = np.repeat(order, np.array(widths)[order])
     nodes = np.arange(len(layer), dtype=np.int32)

@@ -9,11 +9,11 @@ import numpy as np
 
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Edits, Encoding, Table
-from mutatis.extension.settings import flag, setting, several, whole
+from mutatis.extension.settings import flag, setting, several
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked
-from mutatis_plugins.encodings.layers import Layers, lay_out
+from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
 from mutatis_plugins.functions import ACTIVATIONS
 from mutatis_plugins.topology.liveness import spare_nodes
@@ -35,13 +35,14 @@ class Masked(Wired):
 
     fixed_slots: ClassVar[bool] = True
 
-    layers: tuple[int, ...] = setting(several(whole(1), least=2))
+    layers: tuple[int, ...] = setting(several(WIDTH, least=2))
     skip: bool = setting(flag, True)
     wiring: str | None = setting(WIRINGS, None)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if not self.slots.joined[0, -1] and self.wiring in ("full", "sparse"):
+        count_slots(self.layers, **self._joins)
+        if not self.skip and len(self.layers) > 2 and self.wiring in ("full", "sparse"):
             raise MutatisError(
                 f"{self.name}: {self.wiring} wiring joins inputs to outputs, which needs skip "
                 'links. Set skip=true, or wiring="layers".'
@@ -58,9 +59,16 @@ class Masked(Wired):
     @cached_property
     def slots(self) -> Layers:
         """Every edge that a genome could enable."""
-        return lay_out(
-            self.layers, skip=self.skip, lateral=self.recurrent, self_loops=self.self_loops
-        )
+        return lay_out(self.layers, **self._joins)
+
+    @property
+    def least_rows(self) -> int:
+        """The rows that every genome has."""
+        return count_slots(self.layers, **self._joins) + sum(self.layers)
+
+    @property
+    def _joins(self) -> dict[str, bool]:
+        return {"skip": self.skip, "lateral": self.recurrent, "self_loops": self.self_loops}
 
     def scale_of(self, table: str) -> Any:
         scale = 1 / np.sqrt(self.slots.fan_in())

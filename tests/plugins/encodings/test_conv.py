@@ -75,7 +75,7 @@ def test_a_childs_payload_is_small_and_making_it_copies_no_kernel(channels, imag
     parent = with_trained_kernels(conv.encode(genome | {"edges": genome["edges"][:18]}))
     assert sum(array.nbytes for array in parent.attachments.values()) > total
     plan = mt.Mutator("mutate_weights", "split_edge")
-    plan.mutate(parent, rng)
+    mt.to_payload(plan.mutate(parent, rng).children, attachments=False)  # Compiles and imports.
     tracemalloc.start()
     child = plan.mutate(parent, rng).children
     payload = mt.to_payload(child, attachments=False)

@@ -54,6 +54,26 @@ def test_named_arrays_make_the_round_trip(rng):
         flat.encode(arrays | {"w": arrays["w"].T})
 
 
+def test_tensors_are_scaled_and_frozen_by_name(rng):
+    shapes = {"w": (1000,), "still": (5,), "b": (1000,)}
+    flat = mt.encoding("flat", shapes=shapes, scale={"w": 0.01}, frozen="still")
+    assert (flat.describe()["scale"], flat.describe()["frozen"]) == ({"w": 0.01}, ["still"])
+    zeros = flat.encode(np.zeros(2005, np.float32))
+    mutator = mt.Mutator(mt.operator("gaussian", rate=1, sigma_base=1, reset_share=0))
+    (child,) = mt.decode(mutator.mutate(zeros, rng).children)
+    assert [values.std() for values in child.values()] == pytest.approx([0.01, 0, 1], rel=0.1)
+    assert mt.from_payload(mt.to_payload(zeros)) == zeros
+
+
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize(
+    "loops", [{}, {"recurrent": True}, {"recurrent": True, "self_loops": True}]
+)
+def test_a_mask_knows_its_size_before_it_is_laid_out(skip, loops, rng):
+    masked = mt.encoding("masked", layers=[2, 5, 3, 4], skip=skip, **loops)
+    assert masked.least_rows == sum(map(len, masked.create(1, rng).tables.values()))
+
+
 @pytest.mark.parametrize("name", ["flat", "masked"])
 def test_layered_values_are_scaled_by_fan_in(name, rng):
     table, column = ("genes", "value") if name == "flat" else ("edges", "weight")
@@ -114,6 +134,11 @@ def test_a_bad_array_is_refused(source, message):
         ("masked", {"layers": [3]}, "a list of at least 2"),
         ("masked", {"layers": [3, 3, 1], "skip": False, "wiring": "full"}, "needs skip"),
         ("masked", {"layers": [10**5, 10**5]}, "past the limit"),
+        ("masked", {"layers": [1] * 1001}, "1,001 layers are past the limit"),
+        ("flat", {"shapes": {"w": [10**5, 10**5]}}, "genes are past the limit"),
+        ("flat", {"shapes": {"weight": [2]}, "scale": {"wieght": 1}}, "Did you mean 'weight'"),
+        ("flat", {"shapes": {"w": [2]}, "scale": {"w": 0}}, "above 0"),
+        ("flat", {"genes": 3, "frozen": ["w"]}, "unknown tensor 'w'"),
         ("flat", {}, "exactly one of genes, shapes and layers"),
         ("flat", {"genes": 3, "bounds": ([0, 0], [1, 1])}, "2 numbers, for 3 genes"),
         ("flat", {"genes": 3, "bounds": (0.1, 0.1)}, "no float32 lies within"),
