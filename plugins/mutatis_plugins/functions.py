@@ -19,12 +19,14 @@ ACTIVATIONS = (
     # neat-python scales or clips these, so they are not the plain functions.
     "neat_sigmoid", "neat_tanh", "neat_sin", "neat_gauss", "neat_lelu", "neat_softplus",
     "neat_inv", "neat_log", "neat_exp",
+    "sin", "gauss", "sharpneat_leaky_relu",
 )  # fmt: skip
 (
     IDENTITY, TANH, SIGMOID, RELU, LEAKY_RELU, GELU,
     ELU, SELU, CLAMPED, ABS, HAT, SQUARE, CUBE,
     NEAT_SIGMOID, NEAT_TANH, NEAT_SIN, NEAT_GAUSS, NEAT_LELU, NEAT_SOFTPLUS,
     NEAT_INV, NEAT_LOG, NEAT_EXP,
+    SIN, GAUSS, SHARPNEAT_LEAKY_RELU,
 ) = range(len(ACTIVATIONS))  # fmt: skip
 
 AGGREGATIONS = ("sum", "product", "max", "min", "maxabs", "mean", "median")
@@ -91,6 +93,12 @@ def activate(function: Any, values: Array, count: Any) -> None:
 def _rare_activation(function: Any, x: Any) -> Any:
     if function in (LEAKY_RELU, NEAT_LELU):
         return x if x > 0 else x * (0.01 if function == LEAKY_RELU else 0.005)
+    if function == SHARPNEAT_LEAKY_RELU:
+        return x if x > 0 else x * 0.001
+    if function == SIN:
+        return math.sin(x)
+    if function == GAUSS:
+        return math.exp(-x * x)
     if function == GELU:
         return 0.5 * x * math.erfc(-x / math.sqrt(2))
     if function == ELU:

@@ -31,6 +31,9 @@ ACTIVATIONS: dict[str, Function] = {
     "neat_inv": lambda x: (x != 0) / torch.where(x == 0, 1, x),
     "neat_log": lambda x: x.clamp(min=1e-7).log(),
     "neat_exp": lambda x: x.clamp(-60, 60).exp(),
+    "sin": torch.sin,
+    "gauss": lambda x: (-x * x).exp(),
+    "sharpneat_leaky_relu": lambda x: functional.leaky_relu(x, 0.001),
 }
 
 # Each reduces the last axis, which is never empty. Sums are done as matrix products.

@@ -1,7 +1,5 @@
 """One genome as an `nn.Module`."""
 
-from collections.abc import Iterator
-from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,8 @@ from torch.nn import functional
 from mutatis import MutatisError, Population
 from mutatis.kernels import Array
 from mutatis_contrib.adapters import torch_functions
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, PRODUCT, SUM
+from mutatis_contrib.adapters.stages import levels, stages_of
+from mutatis_plugins.functions import ACTIVATIONS
 
 
 class GenomeModule(nn.Module):
@@ -51,20 +50,6 @@ def _within(values: Tensor, limits: Tensor) -> Tensor:
     return torch.where(low == high, low, values.clamp(low, high))
 
 
-def _levels(genome: Population) -> Iterator[list[int]]:
-    """The nodes but the inputs, in groups that depend only on earlier groups."""
-    encoding: Any = genome.encoding
-    edges, nodes = genome.tables["edges"], range(len(genome.tables["nodes"]))
-    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(nodes, ()))
-    for row in edges["enabled"].nonzero()[0].tolist():
-        sorter.add(edges["target"].item(row), edges["source"].item(row))
-    sorter.prepare()
-    while ready := sorter.get_ready():
-        sorter.done(*ready)
-        if level := sorted(node for node in ready if node >= encoding.inputs):
-            yield level
-
-
 class ConvModule(GenomeModule):
     """Images (batch, channels, height, width) to (batch, classes). Each edge has its kernel."""
 
@@ -91,7 +76,7 @@ class ConvModule(GenomeModule):
                     if edges["target"][r] == node
                 ],
             )
-            for level in _levels(genome)
+            for level in levels(genome)
             for node in level
         ]
 
@@ -130,28 +115,13 @@ class FeedForwardModule(GenomeModule):
 
     def __init__(self, genome: Population, encoding: Any, limits: dict[str, Array]) -> None:
         super().__init__(genome, encoding, limits)
-        nodes, edges = genome.tables["nodes"], genome.tables["edges"]
         self.inputs, outputs = encoding.ports
-        # Values are kept in the order computed; `column` is each node's place in that order.
-        column, filled = np.arange(len(nodes)), self.inputs
-        self._groups: list[tuple[str, int]] = []
-        for level in _levels(genome):
-            groups: dict[tuple[int, int, int], list[int]] = {}
-            for node in level:
-                aggregation = nodes["aggregation"].item(node)
-                alone = 0 if aggregation == SUM else node
-                groups.setdefault((nodes["activation"].item(node), aggregation, alone), []).append(
-                    node
-                )
-            for (activation, aggregation, _), members in groups.items():
-                rows = (edges["enabled"] & np.isin(edges["target"], members)).nonzero()[0]
-                sources, places = np.unique(column[edges["source"][rows]], return_inverse=True)
-                cells = np.array([rows, places, np.searchsorted(members, edges["target"][rows])])
-                arrays = {"nodes": np.array(members), "sources": sources, "cells": cells}
-                self._constants(**{f"{name}{len(self._groups)}": a for name, a in arrays.items()})
-                self._groups.append((ACTIVATIONS[activation], aggregation))
-                column[members], filled = filled + np.arange(len(members)), filled + len(members)
-        self._constants(outputs=column[self.inputs : self.inputs + outputs])
+        stages, places = stages_of(genome)
+        self._groups = [(stage.activation, stage.aggregation) for stage in stages]
+        for group, stage in enumerate(stages):
+            arrays = {"nodes": stage.nodes, "sources": stage.sources, "cells": stage.cells}
+            self._constants(**{f"{name}{group}": array for name, array in arrays.items()})
+        self._constants(outputs=places[self.inputs : self.inputs + outputs])
 
     def forward(self, inputs: Tensor) -> Tensor:
         if np.shape(inputs)[-1:] != (self.inputs,):
@@ -163,15 +133,15 @@ class FeedForwardModule(GenomeModule):
             nodes, sources, cells = (
                 self.get_buffer(f"{n}{group}") for n in ("nodes", "sources", "cells")
             )
-            if aggregation == SUM or not len(sources):
+            if aggregation == "sum" or not len(sources):
                 matrix = weights.new_zeros(len(sources), len(nodes))
                 total = values[..., sources] @ matrix.index_put(
                     (cells[1], cells[2]), weights[cells[0]]
                 )
-                total = total + 1 if aggregation == PRODUCT else total
+                total = total + 1 if aggregation == "product" else total
             else:
                 terms = values[..., sources[cells[1]]] * weights[cells[0]]
-                total = torch_functions.AGGREGATIONS[AGGREGATIONS[aggregation]](terms)[..., None]
+                total = torch_functions.AGGREGATIONS[aggregation](terms)[..., None]
             total = biases[nodes] + self.get_buffer("gains")[nodes] * total
             values = torch.cat([values, torch_functions.ACTIVATIONS[activation](total)], -1)
         return values[..., self.get_buffer("outputs")]

@@ -1,1 +1,1 @@
-"""Readers of other programs' files."""
+"""Other programs' file formats."""

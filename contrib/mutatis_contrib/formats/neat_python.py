@@ -1,32 +1,51 @@
 """neat-python's JSON networks."""
 
+import json
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from mutatis import MutatisError, Population
 from mutatis.errors import unknown
-from mutatis.extension import Format
-from mutatis_plugins.encodings.graph import Graph
+from mutatis.extension import Encoding, Format
+from mutatis.extension.format import Source
+from mutatis_contrib.adapters.stages import levels
+from mutatis_contrib.formats.networks import genes_of, imported, only_graph, role_of
+from mutatis_plugins.encodings.conv import Conv
+from mutatis_plugins.encodings.network import network_misfit
 from mutatis_plugins.functions import AGGREGATIONS
 
 _SAME = ("identity", "relu", "elu", "selu", "clamped", "abs", "hat", "square", "cube")
 _SCALED = ("sigmoid", "tanh", "sin", "gauss", "lelu", "softplus", "inv", "log", "exp")
 ACTIVATION_NAMES = {name: name for name in _SAME} | {name: f"neat_{name}" for name in _SCALED}
-_USUAL_BOUND = 5.0
+# Each of ours that neat-python has, with the factor by which it multiplies the argument of ours.
+_THEIRS = {ours: (theirs, 1.0) for theirs, ours in ACTIVATION_NAMES.items()} | {
+    "tanh": ("tanh", 2.5),
+    "sigmoid": ("sigmoid", 5.0),
+}
 
 
 @attrs.frozen(kw_only=True)
 class NeatPython(Format):
-    """Feed-forward and recurrent networks that neat-python's `export_network_json` wrote.
+    """Reads and writes the feed-forward and recurrent networks of `export_network_json`.
 
     They come in as float64 graphs that compute the same, with bounds wide enough for every value.
     Inputs and outputs take our ids, in the file's order. A hidden node's id grows by the number of
     inputs, so it is the same in every network of a run.
     """
 
-    def read(self, document: Any) -> Population | None:
+    suffixes: ClassVar[tuple[str, ...]] = (".json",)
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        return "it has no convolutions" if isinstance(encoding, Conv) else network_misfit(encoding)
+
+    def write(self, population: Population) -> bytes:
+        return json.dumps(_write(only_graph(population, self.name)), indent=2).encode() + b"\n"
+
+    def read(self, source: Source) -> Population | None:
+        document = source.json
         if not (isinstance(document, dict) and {"network_type", "topology"} <= document.keys()):
             return None
         if not str(document.get("format_version", "1.0")).startswith("1."):
@@ -50,6 +69,11 @@ class NeatPython(Format):
 def _read(document: dict[str, Any]) -> Population:
     inputs, outputs = document["topology"]["input_keys"], document["topology"]["output_keys"]
     ports = {key: place for place, key in enumerate([*inputs, *outputs])}
+    for kind, given in (("inputs", inputs), ("outputs", outputs)):
+        if (count := document["topology"].get(f"num_{kind}", len(given))) != len(given):
+            raise MutatisError(
+                f"its num_{kind} is {count!r:.40}, but it lists {len(given)}. Make the two agree."
+            )
     if len(ports) != len(inputs) + len(outputs):
         raise MutatisError("its input_keys and output_keys repeat an id. Export it again.")
     listed = [node for node in document["nodes"] if ports.get(node["id"], math.inf) >= len(inputs)]
@@ -66,6 +90,7 @@ def _read(document: dict[str, Any]) -> Population:
             "gain": node["response"],
             "activation": _function(node, "activation", ACTIVATION_NAMES),
             "aggregation": _function(node, "aggregation", {name: name for name in AGGREGATIONS}),
+            "frozen": node.get("frozen", False),
         }
         for node in listed
     ]
@@ -81,7 +106,7 @@ def _read(document: dict[str, Any]) -> Population:
     for link in document["connections"]:
         if link["to"] not in known:
             raise MutatisError(
-                f"a connection leads to node {link['to']}, which the file does not list."
+                f"a connection leads to node {link['to']!r:.40}, which the file does not list."
             )
     edges = [
         {
@@ -89,26 +114,18 @@ def _read(document: dict[str, Any]) -> Population:
             "target": ids[c["to"]],
             "weight": c["weight"],
             "enabled": c.get("enabled", True),
+            "frozen": c.get("frozen", False),
         }
         for c in document["connections"]
     ]
-
-    values = [abs(row.get("weight", row.get("bias", 0))) for row in (*nodes, *edges)]
-    largest = max(filter(math.isfinite, values), default=0)
-    # Twice the largest value, so that none sits on a bound where it could only shrink.
-    bound = _USUAL_BOUND if largest < _USUAL_BOUND else float(math.ceil(min(2 * largest, 1e307)))
-    recurrent = document["network_type"] == "recurrent"
-    encoding = Graph(
+    return imported(
+        {"nodes": nodes, "edges": edges},
         inputs=len(inputs),
         outputs=len(outputs),
-        recurrent=recurrent,
-        self_loops=recurrent,
-        dtype="float64",
-        bounds=(-bound, bound),
+        recurrent=document["network_type"] == "recurrent",
         hidden_activation=activations.get(False, output_activation),
         output_activation=output_activation,
     )
-    return encoding.read({"nodes": nodes, "edges": edges})
 
 
 def _function(node: dict[str, Any], kind: str, names: dict[str, str]) -> str:
@@ -121,3 +138,75 @@ def _function(node: dict[str, Any], kind: str, names: dict[str, str]) -> str:
     if name not in names:
         raise MutatisError(f"node {node['id']}: {unknown(kind, name, names)}")
     return names[name]
+
+
+def key_of(node: int, inputs: int) -> int:
+    """neat-python's key for one of our ids: inputs count down from -1, and outputs up from 0."""
+    return -1 - node if node < inputs else node - inputs
+
+
+def _write(graph: Population) -> dict[str, Any]:
+    encoding: Any = graph.encoding
+    inputs, outputs = encoding.ports
+    (nodes, edges), ids = genes_of(graph), graph.tables["nodes"]["id"]
+    # The file has no offset or scale for the inputs, so the weights and biases take them in.
+    offset, scale = (
+        np.broadcast_to(values, inputs).tolist()
+        for values in (encoding.input_offset, encoding.input_scale)
+    )
+    shifts: dict[int, float] = {}
+    connections = []
+    for edge in edges:
+        weight = edge.weight
+        if edge.source < inputs:
+            weight /= scale[edge.source]
+            if edge.enabled and offset[edge.source]:
+                shifts[edge.target] = shifts.get(edge.target, 0) - weight * offset[edge.source]
+        ends = {"from": key_of(edge.source, inputs), "to": key_of(edge.target, inputs)}
+        connections.append(ends | {"weight": weight, "enabled": edge.enabled} | _frozen(edge))
+    if not encoding.recurrent:  # Readers may compute the nodes in the order that they are listed.
+        places = {ids.item(row): place for place, rows in enumerate(levels(graph)) for row in rows}
+        nodes = sorted(nodes, key=lambda node: places.get(node.id, math.inf))
+    return {
+        "format_version": "1.0",
+        "network_type": "recurrent" if encoding.recurrent else "feedforward",
+        "metadata": {"generation": graph[0].generation},
+        "topology": {
+            "num_inputs": inputs,
+            "num_outputs": outputs,
+            "input_keys": [key_of(node, inputs) for node in range(inputs)],
+            "output_keys": list(range(outputs)),
+        },
+        "nodes": [_written_node(node, shifts.get(node.id), encoding) for node in nodes],
+        "connections": connections,
+    }
+
+
+def _written_node(node: Any, shift: float | None, encoding: Any) -> dict[str, Any]:
+    role = role_of(node.id, encoding)
+    if role == "input":
+        node = node._replace(activation="identity", aggregation="none", bias=0.0, gain=1.0)
+    if node.activation not in _THEIRS:
+        raise MutatisError(
+            f"node {node.id} has the activation {node.activation}, which neat-python lacks. "
+            "Write ONNX instead, or leave it out of the encoding's activations."
+        )
+    if shift is not None and node.aggregation != "sum":
+        raise MutatisError(
+            f"neat-python has no input_offset, and node {node.id} cannot take it into its bias, "
+            f"because its aggregation is {node.aggregation}. Write ONNX instead."
+        )
+    activation, factor = _THEIRS[node.activation]
+    return {
+        "id": key_of(node.id, encoding.inputs),
+        "type": role,
+        "activation": {"name": activation, "custom": False},
+        "aggregation": {"name": node.aggregation, "custom": False},
+        "bias": (node.bias + node.gain * (shift or 0)) / factor,
+        "response": node.gain / factor,
+    } | _frozen(node)
+
+
+def _frozen(gene: Any) -> dict[str, bool]:
+    """A key of our own, which other readers pass over."""
+    return {"frozen": True} if gene.frozen else {}

@@ -10,10 +10,11 @@ from typing import IO, Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, unknown
-from mutatis.extension import discovery
 from mutatis.extension.component import hooks
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.format import Format
+from mutatis.extension.format import Source
+from mutatis.genome import foreign
+from mutatis.genome.allowance import require_listed
 from mutatis.genome.attachments import (
     attachments_from_plain,
     attachments_to_plain,
@@ -32,19 +33,27 @@ _KEYS = ("format", "encoding", "genomes", "attachments")
 PathLike = str | os.PathLike[str]
 
 
-def save(population: Population, path: PathLike) -> None:
-    """Write a `.json` or `.npz` file. A file already there is replaced whole, or not at all."""
+def save(population: Population, path: PathLike, *, format: str | None = None) -> None:
+    """Write a file in the format that its suffix stands for, or in the one named.
+
+    A file already there is replaced whole, or not at all.
+    """
     require_population(population, "population")
-    write = _write_npz if suffix_of(Path(path)) == ".npz" else _write_json
+    path = Path(path)
+    writer = foreign.writer_for(path, format)
     require_legal(population, "cannot save illegal genomes")
     require_attachments(population)
-    with atomic_write(Path(path)) as file:
-        write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
+    with atomic_write(path) as file:
+        if writer:
+            file.write(foreign.write(population, writer))
+        else:
+            write = _write_npz if path.suffix.lower() == ".npz" else _write_json
+            write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
 
 
 def suffix_of(path: Path) -> str:
     """The suffix of a file to be written, which must be one of ours."""
-    if path.suffix.lower() not in (".json", ".npz"):
+    if path.suffix.lower() not in foreign.OUR_SUFFIXES:
         raise MutatisError(f"{path}: the name must end in .json or .npz, to choose the format.")
     return path.suffix.lower()
 
@@ -52,15 +61,18 @@ def suffix_of(path: Path) -> str:
 def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Population:
     """Read one of our files, or another program's.
 
-    Built-in formats are recognised; name a third party's with `format`. Illegal genomes are
-    refused, unless `check` is false.
+    Built-in formats are known by their suffix or their contents; name any other with `format`.
+    Illegal genomes are refused, unless `check` is false.
     """
     path = Path(path)
     with reading(path), _blaming(path):
-        if path.suffix.lower() == ".npz":
+        reader = foreign.format_of(path, format, "read")
+        if not reader and path.suffix.lower() == ".npz":
             population = _read_npz(path)
         else:
-            population = _read_document(parse_json(read_bytes(path)), format)
+            source = Source(read_bytes(path))
+            ours = not reader and isinstance(source.json, dict) and "format" in source.json
+            population = _read_document(source.json) if ours else foreign.read(source, reader)
         require_attachments(population)
         return require_legal(population, "illegal genomes") if check else population
 
@@ -118,27 +130,24 @@ def to_arrays(population: Population) -> dict[str, Any]:
     return arrays | {f"{_ATTACHED}{handle}": a for handle, a in population.attachments.items()}
 
 
-def _read_document(document: Any, format: str | None) -> Population:
-    if format is None and isinstance(document, dict) and "format" in document:
-        encoding = read_header(document)
-        if not isinstance(document.get("genomes"), list):
-            raise MutatisError('it has no list of "genomes". Add one.')
-        population: Population = hooks(type(encoding)).mutatis_encode(
-            reader=encoding, source=document["genomes"], clip=False
-        )
-        return population.replace(
-            attachments=attachments_from_plain(document.get("attachments", {}))
-        )
-    names = [format] if format else [plugin.name for plugin in discovery.built_in("format")]
-    for name in names:
-        reader = Format.named(name, {})
-        found = hooks(type(reader)).mutatis_encode(reader=reader, source=document, clip=False)
-        if found is not None:
-            return found  # type: ignore[no-any-return]
-    raise MutatisError(
-        f'it is in no known format. Ours starts with {{"format": "{FORMAT}"; '
-        f"also tried: {', '.join(names)}."
+def _read_document(document: dict[str, Any]) -> Population:
+    encoding, genomes = read_header(document), document.get("genomes")
+    if not isinstance(genomes, list):
+        raise MutatisError('it has no list of "genomes". Add one.')
+    require_listed(encoding, len(genomes), sum(map(_listed_rows, genomes)))
+    population: Population = hooks(type(encoding)).mutatis_encode(
+        reader=encoding, source=genomes, clip=False
     )
+    return population.replace(attachments=attachments_from_plain(document.get("attachments", {})))
+
+
+def _listed_rows(genome: Any) -> int:
+    """A flat genome may also be a bare list, or a dictionary of nested lists."""
+    if not isinstance(genome, dict | list):
+        return 1
+    if isinstance(genome, list) and not (genome and isinstance(genome[0], list)):
+        return len(genome)
+    return sum(map(_listed_rows, genome.values() if isinstance(genome, dict) else genome))
 
 
 def read_header(header: Any) -> Encoding:
@@ -181,6 +190,7 @@ def from_arrays(encoding: Encoding, arrays: Mapping[str, Any]) -> Population:
             for column, spec in schema.columns.items()
         }
         tables[name] = Table(columns, offsets)
+    require_listed(encoding, len(generation), sum(map(len, tables.values())))
     attached = {n.removeprefix(_ATTACHED): a for n, a in arrays.items() if n.startswith(_ATTACHED)}
     return Population(encoding, tables, generation, verified(attached))
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,25 +32,22 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 def from_plain(encoding: Encoding, genomes: Sequence[Any]) -> Population:
     """Read genomes whose rows come in any order, and whose omitted cells take defaults."""
     parsed, generations = [], []
-    dangling: list[Violation] = []
     for index, genome in enumerate(genomes):
-        try:
-            rows = _rows(encoding, genome)
-            parsed.append(_columns(encoding, encoding.complete(rows), index, dangling))
+        with _blaming(index):
+            parsed.append(encoding.complete(_rows(encoding, genome)))
             generations.append(_generation(genome.get("generation", 0)))
-        except MutatisError as error:
-            raise MutatisError(f"genome {index}: {error}") from None
-    if dangling:
-        raise IllegalGenomeError("illegal genomes", dangling)
-    tables = {}
-    for name, schema in encoding.schema.items():
-        columns = {
-            column: np.concatenate([np.empty(0, spec.dtype), *(p[name][column] for p in parsed)])
-            for column, spec in schema.columns.items()
-        }
-        first = next(iter(schema.columns))
-        tables[name] = Table(columns, offsets_of([len(p[name][first]) for p in parsed]))
+    tables: dict[str, Table] = {}
+    for name in encoding.schema:
+        tables[name] = _joined(encoding, name, [genome[name] for genome in parsed], tables)
     return Population(encoding, tables, np.array(generations, np.int32))
+
+
+@contextmanager
+def _blaming(genome: int) -> Iterator[None]:
+    try:
+        yield
+    except MutatisError as error:
+        raise MutatisError(f"genome {genome}: {error}") from None
 
 
 def _generation(value: Any) -> int:
@@ -84,58 +83,85 @@ def _table(name: str, schema: Schema, rows: Any) -> list[dict[str, Any]]:
             if column not in row:
                 raise MutatisError(f"the {schema.row} {row!r:.80} has no {column}. Add one.")
     for column in schema.key:  # `Encoding.complete` looks rows up by their keys.
-        to_column(column, Column(np.int64), [row[column] for row in rows])
+        _require_kind(column, "i", [row[column] for row in rows])
     return list(rows)
 
 
-def _columns(
-    encoding: Encoding, genome: Rows, index: int, dangling: list[Violation]
-) -> dict[str, dict[str, Array]]:
-    tables: dict[str, dict[str, Array]] = {}
-    for name, schema in encoding.schema.items():
-        rows, columns = genome[name], {}
-        for column, spec in schema.columns.items():
-            default = spec.default
-            if spec.tunable and default is not None:
-                default = encoding.limits[name].clip(default)
-            cells = [row.get(column, default) for row in rows]
-            referred = encoding.schema[spec.refers] if spec.refers else None
-            if not (spec.refers and referred and referred.key):
-                columns[column] = to_column(column, spec, cells)
-                continue
-            places = {
-                key: row for row, key in enumerate(tables[spec.refers][referred.key[0]].tolist())
-            }
-            keys = to_column(column, Column(np.int64), cells).tolist()
-            columns[column] = np.array([places.get(key, -1) for key in keys], spec.dtype)
-            for row in np.flatnonzero(columns[column] < 0):
-                ends = "→".join(str(rows[row][end]) for end in schema.references)
-                message = f"there is no {referred.row} {keys[row]}; list it in {spec.refers}"
-                rule = f"missing-{referred.row}"
-                dangling.append(Violation(index, f"{schema.row} {ends}", rule, message))
-        order = np.lexsort([columns[key] for key in reversed(schema.key)]) if schema.key else ...
-        tables[name] = {column: cells[order] for column, cells in columns.items()}
-    return tables
+def _joined(
+    encoding: Encoding, name: str, genomes: list[list[dict[str, Any]]], earlier: Mapping[str, Table]
+) -> Table:
+    """One table of all the genomes, with each one's rows in the order of their keys."""
+    schema, sizes = encoding.schema[name], [len(rows) for rows in genomes]
+    rows, offsets = list(chain.from_iterable(genomes)), offsets_of(sizes)
+    owners = np.arange(len(genomes)).repeat(sizes)
+    columns, dangling = {}, []
+    for column, spec in schema.columns.items():
+        default = spec.default
+        if spec.tunable and default is not None:
+            default = encoding.limits[name].clip(default)
+        referred = encoding.schema[spec.refers] if spec.refers else None
+        cells = [row.get(column, default) for row in rows]
+        if not (spec.refers and referred and referred.key):
+            columns[column] = _whole_column(column, spec, cells, offsets)
+            continue
+        keys = _whole_column(column, Column(np.int64), cells, offsets)
+        places = _places(earlier[spec.refers], referred.key[0], owners, keys)
+        columns[column] = places.astype(spec.dtype)
+        for row in np.flatnonzero(places < 0).tolist():
+            locus = f"{schema.row} {'→'.join(str(rows[row][end]) for end in schema.references)}"
+            message = f"there is no {referred.row} {keys[row]}; list it in {spec.refers}"
+            dangling.append(Violation(int(owners[row]), locus, f"missing-{referred.row}", message))
+    if dangling:
+        raise IllegalGenomeError("illegal genomes", sorted(dangling, key=lambda v: v.genome))
+    if schema.key:
+        order = np.lexsort([*(columns[key] for key in reversed(schema.key)), owners])
+        columns = {column: cells[order] for column, cells in columns.items()}
+    return Table(columns, offsets)
+
+
+def _whole_column(name: str, column: Column, cells: list[Any], offsets: Array) -> Array:
+    try:
+        return to_column(name, column, cells)
+    except MutatisError:
+        for genome, (start, stop) in enumerate(pairwise(offsets.tolist())):
+            with _blaming(genome):
+                to_column(name, column, cells[start:stop])
+        raise
+
+
+def _places(table: Table, key: str, owners: Array, wanted: Array) -> Array:
+    """The row that has each wanted key, counted within its owner; -1 where there is none."""
+    if not len(table):
+        return np.full(len(wanted), -1)
+    # A genome and the rank of a key fit in one number, which rises down the whole table.
+    distinct, ranks = np.unique(table[key], return_inverse=True)
+    held = table.owners() * len(distinct) + ranks
+    sought = owners * len(distinct) + distinct.searchsorted(wanted)
+    rows = np.minimum(held.searchsorted(sought), len(held) - 1)
+    found = (held[rows] == sought) & (table[key][rows] == wanted)
+    return np.where(found, rows - table.offsets[owners], -1)
 
 
 def to_column(name: str, column: Column, cells: list[Any]) -> Array:
     """Cells as an array, refusing any of the wrong kind."""
     if column.labels:
         cells = [_code(name, column.labels, cell) for cell in cells]
-    kind = np.dtype(column.dtype).kind
-    types, expected = _TYPES[kind]
-    if kind in "iu":
-        cells = [int(c) if type(c) is float and c.is_integer() else c for c in cells]
-    for found in dict.fromkeys(map(type, cells)):
-        if not issubclass(found, types) or (found is bool and kind != "b"):
-            cell = next(cell for cell in cells if type(cell) is found)
-            raise MutatisError(f"{name} must be {expected}, got {cell!r:.60}.")
+    _require_kind(name, np.dtype(column.dtype).kind, cells)
     try:
         with np.errstate(over="raise"):
             return np.array(cells, column.dtype)
     except (OverflowError, FloatingPointError):
         extreme, dtype = max(cells, key=abs), np.dtype(column.dtype)
         raise MutatisError(f"{name} {extreme!r:.60} does not fit in {dtype}.") from None
+
+
+def _require_kind(name: str, kind: str, cells: list[Any]) -> None:
+    types, expected = _TYPES[kind]
+    for found in dict.fromkeys(map(type, cells)):
+        if not issubclass(found, types) or (found is bool and kind != "b"):
+            for cell in (cell for cell in cells if type(cell) is found):
+                if not (kind in "iu" and isinstance(cell, float) and cell.is_integer()):
+                    raise MutatisError(f"{name} must be {expected}, got {cell!r:.60}.")
 
 
 def _code(name: str, labels: tuple[str, ...], cell: Any) -> int:

@@ -1,13 +1,17 @@
 import json
+import os
 import random
 
+import attrs
 import neat
 import numpy as np
 import pytest
 from neat.export import export_network_json
+from neat.export.json_format import validate_json
 
 import mutatis as mt
 from tests.neat_peer import neat_config
+from tests.samples import ENCODINGS, graph, grown
 
 pytestmark = pytest.mark.filterwarnings("ignore:datetime.datetime.utcnow")
 
@@ -46,7 +50,9 @@ def test_the_command_turns_the_winner_into_legal_children(winner, operator, cli)
 
 
 @pytest.mark.parametrize("network_type", [neat.nn.FeedForwardNetwork, neat.nn.RecurrentNetwork])
-def test_networks_that_neat_python_grew_compute_the_same(network_type, tmp_path, rng):
+def test_networks_that_neat_python_grew_compute_the_same_here_and_after_a_round_trip(
+    network_type, tmp_path, rng, monkeypatch
+):
     activations = list(neat.activations.ActivationFunctionSet().functions)
     config = neat_config(
         3,
@@ -63,19 +69,94 @@ def test_networks_that_neat_python_grew_compute_the_same(network_type, tmp_path,
         enabled_mutate_rate=0.05,
     )
     random.seed(1)
-    seen = set()
-    for key in range(150):
+    seen, aggregations, path = set(), set(), tmp_path / "network.json"
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    for key in range(500):
         genome = neat.DefaultGenome(key)
         genome.configure_new(config.genome_config)
         for _ in range(12):
             genome.mutate(config.genome_config)
         network, inputs = network_type.create(genome, config), rng.uniform(-1, 1, (3, 3))
-        export_network_json(network, str(tmp_path / "network.json"))
-        ours = mt.load(tmp_path / "network.json")
+        export_network_json(network, str(path))
+        ours = mt.load(path)
         expected = [network.activate(row) for row in inputs.tolist()]
         np.testing.assert_allclose(mt.decode(ours)(inputs)[0], expected, rtol=1e-7, atol=1e-9)
+        mt.save(ours, path, format="neat-python")
+        assert mt.load(path)[0].to_dict() == ours[0].to_dict()
+        np.testing.assert_allclose(run_in_neat_python(path, inputs), expected, rtol=1e-7, atol=1e-9)
         seen |= {node.activation for node in ours[0].nodes}
-    assert len(seen) == len(activations)
+        aggregations |= {node.aggregation for node in ours[0].nodes}
+    assert (len(seen), len(aggregations)) == (len(activations), 7)
+
+
+def run_in_neat_python(path, inputs):
+    """It has no importer, so hand its own networks the file's nodes, in the file's order."""
+    document = json.loads(path.read_text())
+    validate_json(document)
+    activations = neat.activations.ActivationFunctionSet()
+    aggregations = neat.aggregations.AggregationFunctionSet()
+    links = [link for link in document["connections"] if link["enabled"]]
+    nodes = [
+        (
+            node["id"],
+            activations.get(node["activation"]["name"]),
+            aggregations.get(node["aggregation"]["name"]),
+            node["bias"],
+            node["response"],
+            [(link["from"], link["weight"]) for link in links if link["to"] == node["id"]],
+        )
+        for node in document["nodes"]
+        if node["type"] != "input"
+    ]
+    recurrent = document["network_type"] == "recurrent"
+    kind = neat.nn.RecurrentNetwork if recurrent else neat.nn.FeedForwardNetwork
+    network = kind(document["topology"]["input_keys"], document["topology"]["output_keys"], nodes)
+    return [network.activate(row) for row in inputs.tolist()]
+
+
+@pytest.mark.parametrize("name", ["graph", "self-loops", "masked", "flat-layers"])
+def test_our_own_networks_compute_the_same_in_neat_python(name, tmp_path, rng):
+    encoding = attrs.evolve(
+        ENCODINGS[name], output_activation="sigmoid", input_offset=0.5, input_scale=-3
+    )
+    population, inputs = grown(encoding, 10, rng), rng.normal(size=(4, encoding.ports[0]))
+    for index, expected in enumerate(mt.decode(population)(inputs)):
+        mt.save(population[[index]], tmp_path / "out.json", format="neat-python")
+        assert run_in_neat_python(tmp_path / "out.json", inputs) == pytest.approx(
+            expected, abs=1e-5
+        )
+
+
+def test_disabled_and_frozen_genes_survive_the_round_trip(tmp_path):
+    ours = graph(
+        (0, 1, {"enabled": False}),
+        (0, 9, {"frozen": True}),
+        (9, 1),
+        nodes=[{"id": 9, "frozen": True}],
+        hidden_activation="relu",
+        output_activation="identity",
+    )
+    mt.save(ours, tmp_path / "out.json", format="neat-python")
+    assert mt.load(tmp_path / "out.json")[0].to_dict() == ours[0].to_dict()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: graph((0, 1), output_activation="gelu"), "node 1 has the activation gelu"),
+        (
+            lambda: graph((0, 1), nodes=[{"id": 1, "aggregation": "max"}], input_offset=1),
+            "no input_offset, and node 1",
+        ),
+        (lambda: graph((0, 1))[[0, 0]], "holds one network, but there are 2"),
+        (lambda: ENCODINGS["conv"].create(1, np.random.default_rng(1)), "no convolutions"),
+        (lambda: ENCODINGS["flat"].create(1, np.random.default_rng(1)), "not networks"),
+    ],
+)
+def test_what_neat_python_cannot_hold_is_refused_by_name(make, message, tmp_path):
+    with pytest.raises(mt.MutatisError, match=message):
+        mt.save(make(), tmp_path / "out.json", format="neat-python")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
