@@ -2,8 +2,11 @@
 
 import json
 
-from mutatis import OneFifthRule
+from mutatis.evolution.control import CONTROLS
+from mutatis.evolution.restarts import Restart
 from mutatis.evolution.settings import LoopSettings
+from mutatis.evolution.shares import AdaptiveShares
+from mutatis.evolution.species import Speciation
 from mutatis.extension import catalogue, discovery
 from tests.kernel_cache import ROOT
 
@@ -18,8 +21,6 @@ def _section(name, cls, explained):
     entry = catalogue.describe_class(cls)
     lines, rows, shared = [f"### `{name}`", "", _escaped(entry["summary"]), ""], [], {}
     for setting in entry["settings"]:
-        if setting["name"] == "pending":
-            continue
         default = "required" if setting["required"] else f"`{json.dumps(setting['default'])}`"
         row = f"| `{setting['name']}` | {default} | {_escaped(setting['help'])} |"
         if explained.setdefault(row, name) == name:
@@ -47,12 +48,9 @@ def render():
             discovery.built_in(kind), key=lambda p: p.name not in ("graph", "gaussian")
         ):
             lines += _section(plugin.name, plugin.load(), explained)
-    lines += [
-        "## The loop",
-        "",
-        *_section("evolution", LoopSettings, {}),
-        *_section("one_fifth", OneFifthRule, {}),
-    ]
+    lines += ["## The loop", ""]
+    for cls in (LoopSettings, *CONTROLS.values(), AdaptiveShares, Restart, Speciation):
+        lines += _section(cls.name, cls, {})
     return "\n".join(lines)
 
 

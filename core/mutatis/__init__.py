@@ -6,12 +6,16 @@ from mutatis.lazy import exports
 
 if TYPE_CHECKING:
     from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
-    from mutatis.evolution.control import OneFifthRule
+    from mutatis.evolution.control import Gesmr, OneFifthRule, SelfAdaptation
+    from mutatis.evolution.distance import distance
     from mutatis.evolution.evaluator import Evaluator
-    from mutatis.evolution.experiment import Result, evolve
     from mutatis.evolution.fitness import batched
     from mutatis.evolution.loop import Evolution
     from mutatis.evolution.statistics import Statistics
+    from mutatis.experiments.comparison import compare
+    from mutatis.experiments.difference import diff
+    from mutatis.experiments.folder import Run
+    from mutatis.experiments.running import Result, evolve, resume
     from mutatis.extension.constraint import constraint
     from mutatis.extension.decoder import decode
     from mutatis.extension.encoding import encoding
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Evaluator",
     "Evolution",
+    "Gesmr",
     "IllegalGenomeError",
     "MutatisError",
     "Mutator",
@@ -38,15 +43,20 @@ __all__ = [
     "Population",
     "Record",
     "Result",
+    "Run",
     "Schedule",
+    "SelfAdaptation",
     "Statistics",
     "Violation",
     "batched",
     "candidates",
     "check",
+    "compare",
     "concatenate",
     "constraint",
     "decode",
+    "diff",
+    "distance",
     "encoding",
     "evolve",
     "from_payload",
@@ -56,6 +66,7 @@ __all__ = [
     "preset",
     "propose_batch",
     "repeat",
+    "resume",
     "save",
     "to_payload",
 ]
@@ -64,19 +75,23 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
-        "mutatis.evolution.control": ["OneFifthRule"],
+        "mutatis.evolution.control": ["Gesmr", "OneFifthRule", "SelfAdaptation"],
+        "mutatis.evolution.distance": ["distance"],
         "mutatis.evolution.evaluator": ["Evaluator"],
-        "mutatis.evolution.experiment": ["Result", "evolve"],
         "mutatis.evolution.fitness": ["batched"],
         "mutatis.evolution.loop": ["Evolution"],
         "mutatis.evolution.statistics": ["Statistics"],
+        "mutatis.experiments.comparison": ["compare"],
+        "mutatis.experiments.difference": ["diff"],
+        "mutatis.experiments.folder": ["Run"],
+        "mutatis.experiments.running": ["Result", "evolve", "resume"],
         "mutatis.extension.constraint": ["constraint"],
         "mutatis.extension.decoder": ["decode"],
         "mutatis.extension.encoding": ["encoding"],
         "mutatis.genome.files": ["load", "save"],
         "mutatis.genome.legality": ["check"],
-        "mutatis.genome.population": ["Population", "concatenate"],
         "mutatis.genome.payload": ["from_payload", "to_payload"],
+        "mutatis.genome.population": ["Population", "concatenate"],
         "mutatis.mutation.brood": ["propose_batch"],
         "mutatis.mutation.listing": ["candidates"],
         "mutatis.mutation.mutator": ["Mutator", "preset"],

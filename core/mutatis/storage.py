@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import re
 import secrets
+import tomllib
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +21,9 @@ MOST_ARRAYS = 100_000
 MOST_NESTING = 32
 TOO_DEEP = f"it nests more than {MOST_NESTING} levels deep, which is the limit. Flatten it."
 _BEST_DEFLATION = 1032
+# tomllib takes quadratic time over a long dotted key, so one is refused before it is parsed.
+_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MOST_NESTING}}}", re.M)
 
 
 @contextmanager
@@ -31,20 +36,73 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def interpreting(path: Path) -> Iterator[None]:
+    """For a file that only we write: name it in errors, and take any surprise in it as damage."""
+    try:
+        with reading(path):
+            yield
+    except MutatisError as error:
+        if isinstance(error.__cause__, OSError):
+            raise
+        raise MutatisError(f"{path}: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise MutatisError(
+            f"{path} is damaged or edited ({type(error).__name__}: {error!s:.100}). "
+            "Put back a copy."
+        ) from None
+
+
+def require_format(document: Any, format: str) -> Any:
+    """The document, if it says that it has this format."""
+    found = document.get("format") if isinstance(document, dict) else None
+    if found != format:
+        raise MutatisError(
+            f"its format is {found!r:.60}, and this release reads {format!r}. "
+            "If a newer release wrote it, upgrade Mutatis."
+        )
+    return document
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write a file into a plain message."""
+    try:
+        yield
+    except OSError as error:
+        raise MutatisError(f"cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears under its name only once it is complete."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise MutatisError(f"cannot write {path}: {error.strerror or error}.") from error
+        with writing(path):
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer. The system lifts the lock if this process dies."""
+    import filelock
+
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    with writing(folder):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise MutatisError(f"another process is writing to {folder}. Let it end.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -92,6 +150,16 @@ def parse_json(data: bytes | str) -> Any:
         raise MutatisError(
             f"it is not valid JSON: {error}. It may be cut short; mend it or write it again."
         ) from None
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """A TOML document that nests within the limit."""
+    if _DEEP_KEY.search(text):
+        raise MutatisError(TOO_DEEP)
+    try:
+        return require_shallow(tomllib.loads(text))  # type: ignore[no-any-return]
+    except RecursionError:
+        raise MutatisError(TOO_DEEP) from None
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

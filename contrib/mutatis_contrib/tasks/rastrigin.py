@@ -38,7 +38,7 @@ class Rastrigin(Task):
             "steps": [
                 {
                     "operator": "gaussian",
-                    "rate": 0.005,
+                    "rate": 0.007,
                     "sigma_base": 0.05,
                     "sigma_rel": 0.3,
                     "reset_share": 0.3,

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from mutatis.cli import audit, candidates, check, convert, mutate, new, plugins, run
+from mutatis.cli import (
+    audit,
+    candidates,
+    check,
+    compare,
+    convert,
+    diff,
+    mutate,
+    new,
+    plugins,
+    report,
+    resume,
+    run,
+)
 from mutatis.errors import MutatisError
 
 app = typer.Typer(
@@ -19,6 +32,10 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    resume.resume,
+    report.report,
+    diff.diff,
+    compare.compare,
     mutate.mutate,
     candidates.candidates,
     check.check,

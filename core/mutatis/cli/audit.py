@@ -29,7 +29,7 @@ def audit(
             discovery.first_claim(name, "operator", "encoding", "decoder"), name
         )
         if settings:
-            component = build(component, name, options.apply_settings({}, settings))
+            component = build(component, name, options.nested_settings(settings))
         results = []
         for check in checks(component, seed=seed, examples=examples):
             failure = check.run()

@@ -18,7 +18,7 @@ def candidates(
 ) -> None:
     """List an operator's legal moves on each genome in a file."""
     with feedback():
-        chosen = mt.operator(operator, **options.apply_settings({}, settings))
+        chosen = mt.operator(operator, **options.nested_settings(settings))
         moves = mt.candidates(mt.load(file), chosen, mates=mt.load(mate) if mate else None)
         if as_json:
             print(json.dumps(list(moves)))

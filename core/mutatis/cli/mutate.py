@@ -26,25 +26,25 @@ def mutate(
     mate: options.Mate = None,
     children: Annotated[int, typer.Option(min=1, help="How many of each parent.")] = 1,
     seed: options.Seed = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace the output if it exists.")
-    ] = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Make children of the genomes in a file, with an operator or a preset."""
     import numpy as np
 
     from mutatis.extension import discovery
+    from mutatis.genome.files import suffix_of
     from mutatis.mutation.parents import pair_up
 
-    _require_writable(out, force)
+    suffix_of(out)
+    options.require_writable(out, force=force)
     with feedback(), progress("mutate") as report:
         is_preset = discovery.first_claim(operator, "operator", "preset") == "preset"
         make = mt.preset if is_preset else mt.operator
-        mutator = mt.Mutator(make(operator, **options.apply_settings({}, settings)))
+        mutator = mt.Mutator(make(operator, **options.nested_settings(settings)))
         parents = mt.load(file)
         if mutator.needs_mates(parents.encoding) and mate is None:
-            raise MutatisError(f"{operator} is a crossover, which needs mates. Pass --mate FILE.")
+            raise MutatisError(f"{operator} needs mates. Pass --mate FILE.")
         mates, mate_of = pair_up(parents, mt.load(mate)) if mate else (None, None)
         if not len(parents) or parents.nbytes * children > _MOST_BYTES:
             raise MutatisError(
@@ -81,13 +81,3 @@ def mutate(
     print(f"Wrote {len(result):,} legal {'child' if len(result) == 1 else 'children'} to {out}.")
     for reason, count in reasons.most_common():
         print(f"{count:,} unchanged: {reason}.")
-
-
-def _require_writable(out: Path, force: bool) -> None:
-    from mutatis.genome.files import suffix_of
-
-    suffix_of(out)
-    if out.exists() and not force:
-        raise MutatisError(f"{out} exists already. Choose another name, or pass --force.")
-    if not out.parent.is_dir():
-        raise MutatisError(f"cannot write {out}: there is no folder {out.parent}. Make it first.")

@@ -7,10 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from mutatis.errors import MutatisError
+from mutatis.storage import parse_toml
 
 GenomeFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="Genomes: our JSON or NPZ, or neat-python's JSON.")
+    Path,
+    typer.Argument(metavar="FILE", help="Genomes: our JSON or NPZ, or another program's file."),
 ]
+Experiment = Annotated[
+    str, typer.Argument(help="A TOML file, a built-in such as xor, or a Gymnasium environment.")
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder from `mutatis run`.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 OperatorName = Annotated[
     str, typer.Option("--operator", metavar="NAME", help="See `mutatis plugins`.")
 ]
@@ -27,34 +34,38 @@ Seed = Annotated[int | None, typer.Option(min=0, help="Without one, a seed is dr
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
 
 
-def apply_settings(settings: dict[str, Any], assignments: list[str] | None) -> dict[str, Any]:
-    """Apply each KEY=VALUE. Dots in a key lead into tables, and numbers into lists."""
-    for assignment in assignments or ():
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not (key and equals):
-            raise MutatisError(f"--set takes KEY=VALUE, as in rate=0.1; got {assignment!r}.")
-        *path, last = key.split(".")
-        place: Any = settings
-        for part in path:
-            slot = _slot(place, part, key)
-            place = place.setdefault(slot, {}) if isinstance(place, dict) else place[slot]
-        place[_slot(place, last, key)] = _value(text)
-    return settings
+def read_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """Each KEY=VALUE, with its value read."""
+    return {key: read_value(text) for key, text in map(split_assignment, assignments or ())}
 
 
-def _slot(place: Any, part: str, key: str) -> Any:
-    if isinstance(place, dict):
-        return part
-    if not isinstance(place, list):
-        raise MutatisError(f"--set {key}: {place!r:.60} is one value, and has no part {part!r}.")
-    if not (part.isdecimal() and int(part) < len(place)):
-        raise MutatisError(f"--set {key}: {part!r} must be a place from 0 to {len(place) - 1}.")
-    return int(part)
+def split_assignment(assignment: str) -> tuple[str, str]:
+    """The two sides of KEY=VALUE."""
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (key and equals):
+        raise MutatisError(f"expected KEY=VALUE, as in rate=0.1; got {assignment!r}.")
+    return key, text
 
 
-def _value(text: str) -> Any:
+def nested_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """The settings of one component. Dots in a key lead into tables."""
+    from mutatis.experiments.changes import changed
+
+    return changed({}, read_settings(assignments))
+
+
+def require_writable(out: Path, *, force: bool) -> None:
+    """Refuse, before any work, an output that would replace a file or has nowhere to go."""
+    if out.exists() and not force:
+        raise MutatisError(f"{out} exists already. Choose another name, or pass --force.")
+    if not out.parent.is_dir():
+        raise MutatisError(f"cannot write {out}: there is no folder {out.parent}. Make it first.")
+
+
+def read_value(text: str) -> Any:
+    """A value as TOML has it; or else the word itself."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return parse_toml(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         pass
     try:

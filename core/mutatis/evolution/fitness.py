@@ -1,5 +1,7 @@
 """Users' fitness functions, as tasks."""
 
+import logging
+import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -7,12 +9,14 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.decoder import decode
 from mutatis.extension.settings import build
 from mutatis.extension.task import Task
-from mutatis.genome.population import Population
+from mutatis.genome.legality import check, require_legal
+from mutatis.genome.population import Population, require_population, require_same_encoding
 from mutatis.kernels.compiler import Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -38,6 +42,11 @@ class FunctionTask(Task):
     @property
     def name(self) -> str:
         return getattr(self.function, "__name__", "fitness")
+
+    def describe(self, *, brief: bool = False) -> dict[str, Any]:
+        module, name = (getattr(self.function, part, "") for part in ("__module__", "__qualname__"))
+        is_found = getattr(sys.modules.get(module), name, None) is self.function
+        return {"name": f"{module}:{name}" if is_found else f"<object {self.name}>"}
 
     def evaluate(self, population: Population, seeds: Array) -> Array:
         phenotypes = decode(population)
@@ -91,3 +100,19 @@ def as_fitness(fitness: Any, count: int) -> Array:
             f"{given.dtype} of shape {given.shape}. For a failed evaluation, give NaN."
         )
     return given.astype(float).reshape(count)
+
+
+def legal_returns(asked: Population, returned: Population, fitness: Array) -> Population:
+    """The returned genomes. One that evaluation made illegal goes back as it was, and is worst."""
+    require_population(returned, "population")
+    require_same_encoding(asked, returned, "the genomes asked and those told")
+    if len(returned) != len(asked):
+        raise MutatisError(f"ask() gave {len(asked)} genomes, but {len(returned)} came back.")
+    if not (violations := check(returned)):
+        return returned
+    illegal = np.unique([violation.genome for violation in violations])
+    log.event(logging.WARNING, "illegal_genomes_told", count=len(illegal), first=str(violations[0]))
+    fitness[illegal] = np.nan
+    return require_legal(
+        returned.overwritten(illegal, asked[illegal]), "the genomes told are illegal"
+    )

@@ -1,9 +1,10 @@
 """The ask/tell loop."""
 
 import logging
+import os
 import secrets
-import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,35 +12,44 @@ from numpy.typing import ArrayLike
 
 from mutatis import log
 from mutatis.errors import MutatisError
-from mutatis.evolution.breeding import Proposal, Standing, Streams, by_broods, by_selection
-from mutatis.evolution.fitness import as_fitness
-from mutatis.evolution.selection import Select, settled_size, tournament
+from mutatis.evolution.breeding import Breeder, Proposal
+from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
+from mutatis.evolution.fitness import as_fitness, legal_returns
+from mutatis.evolution.selection import Select, tournament
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.statistics import Statistics
+from mutatis.evolution.state import Adaptation, Champion, Members, State, Streams
+from mutatis.evolution.statistics import Context, Statistics
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood
 from mutatis.extension.settings import build, checked, whole
-from mutatis.genome.legality import check, require_legal
-from mutatis.genome.population import (
-    Population,
-    concatenate,
-    require_population,
-    require_same_encoding,
-)
+from mutatis.genome.legality import require_legal
+from mutatis.genome.population import Population, concatenate, require_population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import require_generator
+from mutatis.kernels.keys import draw_keys, require_generator
 from mutatis.kernels.rows import read_only
 from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.mutator import Mutator, StepLike
-from mutatis.mutation.plan import as_plan
+from mutatis.mutation.plan import as_plan, loop_defaults
+from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
 from mutatis.parallel.placement import Placement
 
 
 class _Question(NamedTuple):
+    state: State
     genomes: Population
     seeds: Array
     proposal: Proposal
+
+
+class Turnover(NamedTuple):
+    """One generation as it was told: the members before it, and the genomes that were scored."""
+
+    before: Members
+    proposal: Proposal
+    genomes: Population
+    scored: Members
+    first_birth: int
 
 
 class Evolution:
@@ -49,6 +59,7 @@ class Evolution:
     mutator: a step or a mutator; or a brood, for the loop's brood mode.
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
     select: replaces the tournament: select(scores, count, rng) gives the parents' indices.
+    confirm: as a task's: it has the last word on a genome that reaches the target.
     constraints, observers: as in `Mutator`. Founders and immigrants are not constrained.
     workers, executor: where mutation runs, as in `Mutator.mutate`.
     settings: as in an experiment's `evolution` table.
@@ -57,7 +68,7 @@ class Evolution:
     def __init__(
         self,
         start: Encoding | Population,
-        mutator: StepLike = "basic",
+        mutator: StepLike = "auto",
         *,
         seed: int | np.random.Generator | None = None,
         select: Select | None = None,
@@ -68,41 +79,75 @@ class Evolution:
         executor: Any = None,
         **settings: Any,
     ) -> None:
-        self.settings = build(LoopSettings, "evolution", settings)
+        plan, rules = as_plan(mutator), Rules.of(constraints, observers)
         if not isinstance(start, Encoding):
             require_population(start, "start, unless it is an encoding,")
             require_legal(start, "cannot start from illegal genomes")
-            if not 0 < len(start) <= self.settings.population:
-                raise MutatisError(
-                    f"cannot start a population of {self.settings.population} from {len(start)} "
-                    "genomes. Give at least one, and no more than `population`."
-                )
         self.encoding = start if isinstance(start, Encoding) else start.encoding
-        self.plan = as_plan(mutator)
-        self.placement = Placement(workers, executor)
-        self._rules = Rules.of(constraints, observers)
-        if isinstance(self.plan, Brood):
-            kinds_of(self.plan, self.encoding, 0)
-            self._rules.require_fit(self.encoding)
-        else:
-            self.plan = Mutator(
-                self.plan, constraints=self._rules.constraints, observers=self._rules.observers
+        self.settings = build(
+            LoopSettings, "evolution", _over(loop_defaults(plan), settings, start)
+        )
+        self.settings.require_fit(brood=isinstance(plan, Brood))
+        if isinstance(start, Population) and not 0 < len(start) <= self.settings.population:
+            raise MutatisError(
+                f"cannot start a population of {self.settings.population} from {len(start)} "
+                "genomes. Give at least one, and no more than `population`."
             )
-            self.settings.require_room()
-            self.plan.plan(self.encoding)
-        self.seed = _resolve_seed(seed)
-        self.generation = self.evaluations = 0
-        self.population: Population | None = None
-        self.fitness: Array = np.empty(0)
-        self.champion: Population | None = None
-        self.best_fitness: float | None = None
-        self.controller = self.settings.one_fifth
-        # Genomes count generations from their founders, who may be older than this run.
-        self._epoch = 0 if isinstance(start, Encoding) else int(start.generation.max())
-        self._start, self._select = start, select or tournament(self.settings.tournament)
+        if isinstance(plan, Brood):
+            kinds_of(plan, self.encoding, 0)
+            rules.require_fit(self.encoding)
+        else:
+            plan = Mutator(plan, constraints=rules.constraints, observers=rules.observers)
+            plan.plan(self.encoding)
+            rules = plan.rules
+        self.seed, self._confirm = _resolve_seed(seed), confirm
         self._streams = Streams(*np.random.default_rng(self.seed).spawn(len(Streams._fields)))
+        select, placement = (
+            select or tournament(self.settings.tournament),
+            Placement(workers, executor),
+        )
+        self.breeder = Breeder(start, plan, rules, self.settings, select, self._streams, placement)
+        epoch = 0 if isinstance(start, Encoding) else int(start.generation.max())
+        self.state = State(self._first_adaptation(), self._stream_states(), epoch)
+        self.turnover: Turnover | None = None
         self._question: _Question | None = None
-        self.solved, self._confirm = False, confirm
+
+    @property
+    def population(self) -> Population | None:
+        """The genomes after the last `tell`."""
+        return self.state.population
+
+    @property
+    def fitness(self) -> Array:
+        """Their raw fitness."""
+        return read_only(self.state.members.fitness)
+
+    @property
+    def generation(self) -> int:
+        """How many generations have been told."""
+        return self.state.generation
+
+    @property
+    def evaluations(self) -> int:
+        """How many evaluations have been spent, on restarts and confirmations too."""
+        return self.state.evaluations
+
+    @property
+    def champion(self) -> Population | None:
+        """The best genome so far, as a population of one."""
+        best = self.state.champion(self.settings.sign)
+        return best and best.genome
+
+    @property
+    def best_fitness(self) -> float | None:
+        """The champion's raw fitness."""
+        best = self.state.champion(self.settings.sign)
+        return best and best.fitness
+
+    @property
+    def solved(self) -> bool:
+        """Whether the champion has reached the target."""
+        return self.state.solved
 
     @property
     def done(self) -> bool:
@@ -114,125 +159,192 @@ class Evolution:
         )
 
     @property
-    def is_plain_python(self) -> bool:
-        """Whether some operator of the plan is slow enough to be worth sending elsewhere."""
-        if isinstance(self.plan, Brood):
-            return any(kind.operator.plain_python for kind in kinds_of(self.plan, self.encoding, 0))
-        return any(
-            o.plain_python for step in self.plan.plan(self.encoding) for o in step.operators()
-        )
-
-    @property
     def seeds(self) -> Array:
         """A seed for each genome that `ask` gave, for a fitness function that needs chance."""
         return self._asked().seeds
 
+    @property
+    def records(self) -> Records | None:
+        """The records of the children, who stand first among the genomes that `ask` gave."""
+        return self._asked().proposal.records
+
+    def replay(self, child: int) -> Population:
+        """Make one of those children again, from its parents and its record."""
+        state, _, _, proposal = self._asked()
+        if not (proposal.mutator and proposal.records and state.population):
+            raise MutatisError("these genomes are founders or a brood, which no mutator made.")
+        mates = None if proposal.mates is None else state.population[proposal.mates]
+        return proposal.mutator.replay(
+            proposal.records[child], state.population[proposal.parents], mates
+        )
+
     def ask(self) -> Population:
         """The genomes that need a fitness: children, immigrants and, if it is noisy, elites."""
         if self._question is None:
-            proposal = self._found() if self.population is None else self._breed(self.population)
+            state = self.state
+            if state.attempt.has_stalled and self.breeder.budget(state) >= self.settings.population:
+                state = state.restarted(self._first_adaptation(), self.settings.sign)
+            proposal = self.breeder.propose(state)
             genomes = concatenate(proposal.parts) if len(proposal.parts) > 1 else proposal.parts[0]
-            seeds = self._streams.evaluation.integers(2**53, size=len(genomes))
-            self._question = _Question(genomes, read_only(seeds), proposal)
+            seeds = draw_keys(self._streams.evaluation, len(genomes)).view(np.int64)
+            self._question = _Question(state, genomes, read_only(seeds), proposal)
         return self._question.genomes
 
     def tell(self, fitness: ArrayLike, population: Population | None = None) -> Statistics:
         """Take a fitness for each genome of `ask`, and the genomes, if evaluation changed them."""
-        genomes, _, (_, records, parents, survivors) = self._asked()
+        state, genomes, _, proposal = self._asked()
         values = as_fitness(fitness, len(genomes))
         if population is not None:
-            genomes = _legal_returns(genomes, population, values)
-        improved = self._scores(values[: len(parents)]) > self._scores(self.fitness[parents])
-        self.evaluations += len(values)
-        winner = self._winner(genomes, values)
-
-        if self.population is not None and len(survivors):
-            genomes = concatenate([genomes, self.population[survivors]])
-        values = np.concatenate([values, self.fitness[survivors]])
-        self._crown(genomes, values)
-        if winner is not None:
-            self.solved, self.champion, self.best_fitness = (
-                True,
-                genomes[[winner]],
-                values.item(winner),
-            )
-        if len(genomes) > self.settings.population:
-            kept = self._standing(genomes, values).ranking()[: self.settings.population]
-            genomes, values = genomes[kept], values[kept]
-        self.population, self.fitness, self._question = genomes, read_only(values), None
-        if self.controller:
-            self.controller = self.controller.update(improved)
-        statistics = Statistics.of(
-            genomes,
-            self.fitness,
-            direction=self.settings.direction,
-            generation=self._epoch + self.generation,
-            evaluations=self.evaluations,
-            records=records,
-            improved=improved,
+            genomes = legal_returns(genomes, population, values)
+        turnover = Turnover(
+            state.members, proposal, genomes, _scored(state, proposal, values), state.births
         )
-        self.generation += 1
+        state = self._succeed(state, turnover)
+        gains = self._gains(turnover)
+        statistics = self._measure(state, turnover, gains)
+        self.state = state._replace(
+            generation=state.generation + 1,
+            adaptation=state.adaptation.updated(
+                gains, turnover.scored.strengths[: len(gains)], statistics
+            ),
+            streams=self._stream_states(),
+        )
+        self.turnover, self._question = turnover, None
         if log.logger.isEnabledFor(logging.INFO):
             log.event(logging.INFO, "generation", **statistics.to_dict())
         return statistics
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the state after the last `tell` to an NPZ file, whole or not at all."""
+        write_checkpoint(Path(path), self.state, self.settings, self.seed, {})
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Go on from a saved state. With the same settings, the run is as if never stopped."""
+        self.seed, state, _ = read_checkpoint(Path(path), self.encoding, self.settings)
+        self.go_on_from(state)
+
+    def go_on_from(self, state: State) -> None:
+        """Take over a state."""
+        for stream, saved in zip(self._streams, state.streams, strict=True):
+            stream.bit_generator.state = saved
+        self.state, self.turnover, self._question = state, None, None
 
     def _asked(self) -> _Question:
         if self._question is None:
             raise MutatisError("no genomes are waiting for a fitness. Call ask() first.")
         return self._question
 
-    def _scores(self, fitness: Array) -> Array:
-        """Fitness such that more is better, and NaN and both infinities are worst."""
-        return np.where(np.isfinite(fitness), self.settings.sign * fitness, -np.inf)
+    def _first_adaptation(self) -> Adaptation:
+        return Adaptation(self.settings.control, self.settings.shares, self.settings.species)
 
-    def _winner(self, genomes: Population, fitness: Array) -> int | None:
-        scores, target = self._scores(fitness), self.settings.target
-        best = int(scores.argmax())
-        if target is None or self.solved or scores[best] < self.settings.sign * target:
-            return None
-        if self._confirm is None:
-            return best
-        holds, spent = self._confirm(genomes[[best]], int(self._streams.evaluation.integers(2**53)))
-        self.evaluations += spent
-        return best if holds else None
+    def _stream_states(self) -> tuple[Any, ...]:
+        return tuple([stream.bit_generator.state for stream in self._streams])
 
-    def _crown(self, population: Population, fitness: Array) -> None:
-        scores = self._scores(fitness)
-        best = int(scores.argmax())
+    def _succeed(self, state: State, turnover: Turnover) -> State:
+        """The state with the next population, its leader, and what it has cost."""
+        settings, (before, proposal, genomes, members, _) = self.settings, turnover
+        winner, spent = (None, 0) if state.solved else self._winner(genomes, members.fitness)
+        evaluations = state.evaluations + len(genomes) + spent
+        births = state.births + len(genomes) - len(proposal.retested)
+        if state.population is not None and len(proposal.survivors):
+            genomes = concatenate([genomes, state.population[proposal.survivors]])
+            members = members.joined(before.take(proposal.survivors))
+        scores, leader, former = settings.scores(members.fitness), state.leader, state.former
+        best = int(scores.argmax()) if winner is None else winner
+        score = scores.item(best)
         # With noise, the best score ever seen is the luckiest one, so it has to be earned again.
-        if np.isfinite(scores[best]) and (
-            self.best_fitness is None
-            or self.settings.noisy
-            or scores[best] > self.settings.sign * self.best_fitness
-        ):
-            self.champion, self.best_fitness = population[[best]], float(fitness[best])
+        leads = leader is None or settings.noisy or score > settings.sign * leader.fitness
+        if winner is not None or (leads and score > -np.inf):
+            leader = Champion(genomes[[best]], members.fitness.item(best), members.ids.item(best))
+        if len(genomes) > settings.population:
+            ranking = self.breeder.standing(
+                genomes, members.fitness, state.epoch + state.generation - 1
+            )[1]
+            genomes, members = (
+                genomes[ranking[: settings.population]],
+                members.take(ranking[: settings.population]),
+            )
+        attempt = state.attempt
+        if settings.restart:
+            attempt = attempt.after(settings.restart, score, settings.target_score, evaluations)
+        return state._replace(
+            evaluations=evaluations,
+            births=births,
+            solved=state.solved or winner is not None,
+            population=genomes,
+            members=members,
+            is_stale=False,
+            attempt=attempt,
+            leader=leader,
+            former=former if winner is None else None,
+        )
 
-    def _found(self) -> Proposal:
-        size, rng = self.settings.population, self._streams.initialisation
-        if isinstance(self._start, Encoding):
-            return Proposal([self._start.create(size, rng)])
-        copies = self._start[np.arange(size - len(self._start)) % len(self._start)]
-        if isinstance(self.plan, Mutator):
-            mates = self._start[rng.integers(len(self._start), size=len(copies))]
-            copies = self.plan.mutate(copies, rng, mates=mates, generation=self._epoch).children
-        return Proposal([self._start, copies])
+    def _winner(self, genomes: Population, fitness: Array) -> tuple[int | None, int]:
+        """The genome that solves the task, if one does, and what it cost to make sure."""
+        scores, target = self.settings.scores(fitness), self.settings.target_score
+        best = int(scores.argmax())
+        if target is None or scores[best] < target:
+            return None, 0
+        if self._confirm is None:
+            return best, 0
+        holds, spent = self._confirm(genomes[[best]], draw_keys(self._streams.evaluation, 1).item())
+        return best if holds else None, spent
 
-    def _standing(self, population: Population, fitness: Array) -> Standing:
-        settings, generation = self.settings, self._epoch + self.generation
-        scores = self._scores(fitness)
-        if settings.size_penalty:
-            sizes = settled_size(population, generation - 1, settings.newborn_age)
-            scores -= settings.size_penalty * sizes
-        # Past its budget the loop runs on in full, for a caller who has another rule.
-        budget = max((settings.evaluations or 0) - self.evaluations, 0) or sys.maxsize
-        strength = self.controller.strength if self.controller else 1.0
-        return Standing(population, scores, generation, budget, strength, self.placement)
+    def _gains(self, turnover: Turnover) -> Array:
+        """By how much each child beat its parent. It is NaN where neither's fitness is finite."""
+        parents, scores = turnover.proposal.parents, self.settings.scores
+        with np.errstate(invalid="ignore", over="ignore"):
+            return scores(turnover.scored.fitness[: len(parents)]) - scores(
+                turnover.before.fitness[parents]
+            )
 
-    def _breed(self, population: Population) -> Proposal:
-        standing = self._standing(population, self.fitness)
-        if isinstance(self.plan, Brood):
-            return by_broods(standing, self.settings, self._streams, self.plan, self._rules)
-        return by_selection(standing, self.settings, self._streams, self.plan, self._select)
+    def _measure(self, state: State, turnover: Turnover, gains: Array) -> Statistics:
+        assert state.population is not None
+        proposal, children, immigrants = turnover.proposal, len(gains), range(0)
+        if proposal.mutator:
+            immigrants = range(children, len(turnover.genomes) - len(proposal.retested))
+        litters = np.bincount(proposal.parents)
+        context = Context(
+            state.evaluations,
+            state.attempt.number,
+            proposal.species,
+            len(set(state.members.founders.tolist())) - len(immigrants),
+            children**2 / int(litters @ litters) if children else None,
+        )
+        return Statistics.of(
+            state.population,
+            state.members.fitness,
+            direction=self.settings.direction,
+            generation=state.epoch + state.generation,
+            records=proposal.records,
+            improved=gains > 0,
+            newborn_age=self.settings.newborn_age,
+            immigrants=immigrants,
+            context=context,
+        )
+
+
+def _over(
+    defaults: dict[str, Any], settings: dict[str, Any], start: Encoding | Population
+) -> dict[str, Any]:
+    """The caller's settings over a preset's, whose population makes room for a large start."""
+    if "population" in defaults and isinstance(start, Population):
+        defaults["population"] = max(defaults["population"], len(start))
+    return defaults | settings
+
+
+def _scored(state: State, proposal: Proposal, fitness: Array) -> Members:
+    """The members that a proposal's genomes are."""
+    before, children = state.members, len(proposal.parents)
+    ids = np.arange(state.births, state.births + len(fitness))
+    scored = Members(fitness, ids, ids.copy(), np.ones(len(fitness)))
+    if proposal.records:
+        scored.founders[:children] = before.founders[proposal.parents]
+        scored.strengths[:children] = proposal.records.strengths
+    if len(proposal.retested):
+        for column, old in zip(scored[1:], before[1:], strict=True):
+            column[-len(proposal.retested) :] = old[proposal.retested]
+    return scored
 
 
 def _resolve_seed(seed: Any) -> int:
@@ -242,19 +354,3 @@ def _resolve_seed(seed: Any) -> int:
         require_generator(seed)
         return int(seed.integers(2**53))  # type: ignore[union-attr]
     return checked("evolution", "seed", whole(0), seed)  # type: ignore[no-any-return]
-
-
-def _legal_returns(asked: Population, returned: Population, fitness: Array) -> Population:
-    """The returned genomes. One that evaluation made illegal goes back as it was, and is worst."""
-    require_population(returned, "population")
-    require_same_encoding(asked, returned, "the genomes asked and those told")
-    if len(returned) != len(asked):
-        raise MutatisError(f"ask() gave {len(asked)} genomes, but {len(returned)} came back.")
-    if not (violations := check(returned)):
-        return returned
-    illegal = np.unique([violation.genome for violation in violations])
-    log.event(logging.WARNING, "illegal_genomes_told", count=len(illegal), first=str(violations[0]))
-    fitness[illegal] = np.nan
-    return require_legal(
-        returned.overwritten(illegal, asked[illegal]), "the genomes told are illegal"
-    )

@@ -1,31 +1,49 @@
 """What a generation looks like, in numbers."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mutatis.evolution.genes import sized_tables
+from mutatis.evolution.survey import survey
 from mutatis.genome.population import Population
-from mutatis.genome.table import Table
-from mutatis.genome.values import tunable_columns
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Records
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
-
-@attrs.frozen
+@attrs.define
 class StepStatistics:
-    """On how many children an operator moved, and how many of those beat their parents."""
+    """What one operator did.
 
-    uses: int
-    successes: int
+    uses: the children on which it moved.
+    successes: those of them that beat their parents.
+    stuck: the times that it was drawn, and had no legal move.
+    changed, expected: for an operator with a `rate`, the genes that it changed, and as many as
+        that rate implies.
+    """
+
+    uses: int = 0
+    successes: int = 0
+    stuck: int = 0
+    changed: int = 0
+    expected: float = 0.0
 
     @property
     def success_rate(self) -> float | None:
         return self.successes / self.uses if self.uses else None
+
+
+class Context(NamedTuple):
+    """What only the loop knows of a generation."""
+
+    evaluations: int = 0
+    restarts: int = 0
+    species: int = 1
+    ancestors: int | None = None
+    parents: float | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -34,9 +52,16 @@ class Statistics:
 
     non_finite: how many genomes have a NaN or infinite fitness.
     diversity: the root mean square, over genes, of their standard deviation across genomes.
-        A gene that a genome lacks, or has disabled, counts as 0.
+        A gene that a genome lacks, or has disabled, counts as 0. New immigrants are left out.
+    at_bounds: the share of the mutable values that lie on a bound.
     mean_size: enabled edges per genome; genes, for an encoding with nothing to enable.
     mean_age: generations since an enabled gene was born.
+    births, settled: how many enabled genes were born in this generation, and how many that no
+        founder had have outlived being newborn. None where genes have no age.
+    strength: the median factor on parameter steps.
+    restarts, species: how many there have been, and are.
+    ancestors: how many founders still have descendants, new immigrants apart.
+    parents: the effective number of parents: 1 / Σ (share of the children)².
     steps: by "place:operator" in the plan, or by kind in a brood.
     """
 
@@ -47,9 +72,16 @@ class Statistics:
     worst: float | None
     non_finite: int
     diversity: float
+    at_bounds: float
     mean_size: float
     mean_age: float
+    births: int | None
+    settled: int | None
     strength: float
+    restarts: int
+    species: int
+    ancestors: int | None
+    parents: float | None
     steps: Mapping[str, StepStatistics]
     digest: str
 
@@ -61,79 +93,82 @@ class Statistics:
         *,
         direction: str = "maximize",
         generation: int | None = None,
-        evaluations: int = 0,
         records: Records | None = None,
         improved: ArrayLike = (),
+        newborn_age: int = 2,
+        immigrants: range = range(0),
+        context: Context = Context(),  # noqa: B008
     ) -> "Statistics":
         """Measure a population. `improved` says whether each child of `records` beat its parent."""
-        scores = np.asarray(fitness, float)
+        scores, count = np.asarray(fitness, float), len(population)
         finite = np.sort(scores[np.isfinite(scores)])[:: 1 if direction == "minimize" else -1]
-        middle = finite[(len(finite) - 1) // 2 : len(finite) // 2 + 1]
         generation = int(population.generation.max()) if generation is None else generation
-        steps = {
-            step: StepStatistics(int(used.sum()), int((used & np.asarray(improved)).sum()))
-            for step, used in (records.uses().items() if records else ())
-        }
+        diversity, mutable, at_bounds = survey(population, immigrants)
+        size, born = _births(population)
+        per_genome = {name: number / count for name, number in mutable.items()}
+        old = max(generation - newborn_age, 1)
         return cls(
             generation=generation,
-            evaluations=evaluations,
             best=finite.item(0) if len(finite) else None,
-            median=float((middle / len(middle)).sum()) if len(finite) else None,
+            median=_median(finite) if len(finite) else None,
             worst=finite.item(-1) if len(finite) else None,
             non_finite=len(scores) - len(finite),
-            diversity=_diversity(population),
-            mean_size=_size(population) / len(population),
-            mean_age=generation - _mean_birth(population),
-            strength=float(np.median(records.strengths)) if records else 1.0,
-            steps=steps,
+            diversity=diversity,
+            at_bounds=at_bounds / max(sum(mutable.values()), 1),
+            mean_size=size / count,
+            mean_age=generation - (0.0 if born is None else int(born.sum()) / max(len(born), 1)),
+            births=None if born is None else int(np.count_nonzero(born == max(generation, 1))),
+            settled=None if born is None else int(np.count_nonzero(born[born < old])),
+            strength=_median(np.sort(records.strengths)) if records else 1.0,
+            steps=_steps(records, np.asarray(improved), per_genome, population) if records else {},
             digest=population.digest(),
+            **context._asdict(),
         )
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data."""
-        return attrs.asdict(self)
+        plain = {name: getattr(self, name) for name in _FIELDS}
+        plain["steps"] = {
+            name: {field: getattr(step, field) for field in _STEP_FIELDS}
+            for name, step in self.steps.items()
+        }
+        return plain
 
 
-def _size(population: Population) -> int:
-    tables = population.tables.values()
-    flags = [table["enabled"] for table in tables if "enabled" in table.columns]
-    return int(sum(map(np.count_nonzero, flags))) if flags else sum(map(len, tables))
+_FIELDS, _STEP_FIELDS = (list(attrs.fields_dict(cls)) for cls in (Statistics, StepStatistics))
 
 
-def _mean_birth(population: Population) -> float:
-    tables = [table for table in population.tables.values() if "born" in table.columns]
-    births = [t["born"][t["enabled"]] for t in tables if "enabled" in t.columns]
-    births = births or [table["born"] for table in tables]
-    return sum(int(born.sum()) for born in births) / max(sum(map(len, births)), 1)
+def _median(ordered: Array) -> float:
+    return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2  # type: ignore[no-any-return]
 
 
-def _diversity(population: Population) -> float:
-    variance, genes, count = 0.0, 0, len(population)
-    for name, column in tunable_columns(population):
-        table = population.tables[name]
-        values = table[column].astype(float) * table.columns.get("enabled", True)
-        if not population.encoding.schema[name].key and len(table) == table.largest * count:
-            spread = values.reshape(count, -1)
-            spread -= spread.mean(axis=0)
-            variance, genes = variance + np.vdot(spread, spread) / count, genes + table.largest
-            continue
-        _, gene, holders = np.unique(_identities(population, name, table), False, True, True)
-        means = np.bincount(gene, values, len(holders)) / count
-        values -= means[gene]
-        variance += (np.vdot(values, values) + np.vdot(count - holders, means**2)) / count
-        genes += len(holders)
-    return float(np.sqrt(variance / max(genes, 1)))
+def _births(population: Population) -> tuple[int, Array | None]:
+    """How many genes count towards size, and when they were born."""
+    size, births = 0, []
+    for table in (population.tables[name] for name in sized_tables(population)):
+        enabled = table.columns.get("enabled")
+        size += len(table) if enabled is None else int(np.count_nonzero(enabled))
+        if "born" in table.columns:
+            births.append(table["born"] if enabled is None else table["born"][enabled])
+    return size, np.concatenate(births) if births else None
 
 
-def _identities(population: Population, name: str, table: Table) -> Array:
-    """A number for each row, equal for the same gene in different genomes."""
-    schemas, owners = population.encoding.schema, table.owners()
-    if not schemas[name].key:
-        return np.arange(len(table)) - table.offsets[owners]
-    identities = np.zeros(len(table), np.uint64)
-    for column in schemas[name].key:
-        keys, referred = table[column], schemas[name].references.get(column)
-        if referred and schemas[referred].key:
-            keys = population.tables[referred].read(schemas[referred].key[0], owners, keys)
-        identities = identities * _ODD + keys.astype(np.uint64)
-    return identities
+def _steps(
+    records: Records, improved: Array, mutable: Mapping[str, float], population: Population
+) -> dict[str, StepStatistics]:
+    steps = {
+        name: StepStatistics(int(np.count_nonzero(used)), int(np.count_nonzero(used & improved)))
+        for name, used in records.uses().items()
+    }
+    for _, turns in records.parts if records.lineage is None else ():
+        for turn in turns:
+            for stuck in turn.stuck:
+                steps[f"{turn.step}:{stuck.operator.name}"].stuck += len(stuck.genomes)
+            for moved in turn.moved:
+                operator: Any = moved.operator
+                if type(getattr(operator, "rate", None)) is float and hasattr(operator, "targets"):
+                    genes = sum([mutable[name] for name in operator.targets(population.encoding)])
+                    step = steps[f"{turn.step}:{operator.name}"]
+                    step.changed += int(moved.changed.sum())
+                    step.expected += operator.rate * genes * len(moved.genomes)
+    return steps

@@ -38,7 +38,11 @@ def describe(plugin: discovery.Plugin) -> dict[str, Any]:
 
 def describe_class(cls: Any) -> dict[str, Any]:
     """A class's `summary` and `settings`, from its fields and its own and its bases' docstrings."""
-    fields = [field for field in attrs.fields(cls) if field.init] if attrs.has(cls) else []
+    fields = (
+        [field for field in attrs.fields(cls) if field.init and field.repr]
+        if attrs.has(cls)
+        else []
+    )
     texts = [inspect.cleandoc(base.__doc__ or "") for base in getattr(cls, "__mro__", [cls])]
     explanations = {
         name: " ".join(explanation.split())

@@ -21,6 +21,10 @@ class Preset(Component, ABC):
     def steps(self, encoding: Encoding) -> Sequence[Any]:
         """The steps for this encoding, as `Mutator` takes them."""
 
+    def loop(self) -> Mapping[str, Any]:
+        """The loop settings that go with the plan. The user's own take their place."""
+        return {}
+
 
 @attrs.frozen(kw_only=True)
 class Brood(Preset):

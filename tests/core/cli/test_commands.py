@@ -143,7 +143,7 @@ def test_plugins_describes_a_component(cli):
         ("run xor --set evolution.populaton=5", "Did you mean 'population'"),
         ("run xor --set population=5", "population belongs in evolution"),
         ("run xor --set steps.0.rate=5", "steps.0: gaussian: rate must be between 0 and 1"),
-        ("run xor --set steps.7.rate=1", "a place from 0 to 1"),
+        ("run xor --set steps.7.rate=1", "must be a place from 0 to"),
         ("run xor --set steps.1.probabilty=1", "Did you mean 'probability'"),
         ("run xor --set encoding.inputs=3", "needs 2 inputs and 1 outputs"),
         ("run xor --set evolution.elites=1", "no room for children"),

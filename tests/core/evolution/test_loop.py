@@ -23,7 +23,7 @@ def advance(evolution, fitness, generations):
 )
 def test_the_size_never_drifts(size, elites, immigrants, noisy, rng):
     evolution = mt.Evolution(
-        FLAT, seed=1, population=size, elites=elites, immigrants=immigrants, noisy=noisy
+        FLAT, "basic", seed=1, population=size, elites=elites, immigrants=immigrants, noisy=noisy
     )
     for _ in range(200):
         count = len(evolution.ask())
@@ -33,13 +33,13 @@ def test_the_size_never_drifts(size, elites, immigrants, noisy, rng):
 
 @pytest.mark.parametrize(("noisy", "asked"), [(False, 45), (True, 50)])
 def test_elites_are_scored_again_only_if_fitness_is_noisy(noisy, asked):
-    evolution = mt.Evolution(FLAT, seed=1, population=50, noisy=noisy)
+    evolution = mt.Evolution(FLAT, "basic", seed=1, population=50, noisy=noisy)
     advance(evolution, sphere, 3)
     assert len(evolution.ask()) == len(evolution.seeds) == asked
 
 
 def test_fitness_is_never_inherited_and_elites_are_never_lost():
-    evolution = mt.Evolution(FLAT, seed=1, population=30)
+    evolution = mt.Evolution(FLAT, "basic", seed=1, population=30)
     bests = [statistics.best for statistics in advance(evolution, sphere, 60)]
     assert evolution.fitness.tolist() == sphere(evolution.population).tolist()
     assert bests == sorted(bests)
@@ -48,7 +48,7 @@ def test_fitness_is_never_inherited_and_elites_are_never_lost():
 
 def test_minimising_holds_in_selection_the_stop_rule_and_the_report():
     evolution = mt.Evolution(
-        FLAT, seed=1, population=3, direction="minimize", target=-1, tournament=99
+        FLAT, "basic", seed=1, population=3, direction="minimize", target=-1, tournament=99
     )
     founders = evolution.ask()
     statistics = evolution.tell([3, -1, 2])
@@ -70,7 +70,7 @@ def test_a_fitness_that_is_not_finite_makes_no_parent_and_no_elite(direction):
 
 
 def test_the_search_goes_on_while_nothing_is_finite():
-    result = mt.evolve(lambda *_: np.nan, FLAT, seed=1, population=10, generations=3)
+    result = mt.evolve(lambda *_: np.nan, FLAT, "basic", seed=1, population=10, generations=3)
     assert (result.best_fitness, result.champion, result.evaluations) == (None, None, 30)
 
 
@@ -78,7 +78,7 @@ def test_ranking_charges_settled_edges_and_reports_stay_raw():
     def survivor(born):
         big, small = graph((0, 2), (1, 2, {"born": born}), inputs=2), graph((0, 2), inputs=2)
         start = mt.concatenate([big, small]).replace(generation=np.array([9, 9], np.int32))
-        evolution = mt.Evolution(start, seed=1, population=2)
+        evolution = mt.Evolution(start, "basic", seed=1, population=2)
         evolution.ask()
         assert evolution.tell([1.00005, 1.0]).best == evolution.best_fitness == 1.00005
         assert evolution.champion == start[[0]]
@@ -105,6 +105,7 @@ def test_the_budget_is_spent_exactly(budget, noisy):
     result = mt.evolve(
         lambda *_: calls.append(1) or 0.0,
         FLAT,
+        "basic",
         seed=1,
         population=50,
         evaluations=budget,
@@ -117,7 +118,11 @@ def test_the_budget_is_spent_exactly(budget, noisy):
 def test_drawing_in_evaluation_does_not_shift_the_search():
     def digest(draws):
         return mt.evolve(
-            lambda x, rng: -x @ x + 0 * rng.random(draws).sum(), FLAT, seed=1, generations=4
+            lambda x, rng: -x @ x + 0 * rng.random(draws).sum(),
+            FLAT,
+            "basic",
+            seed=1,
+            generations=4,
         ).digest
 
     assert digest(0) == digest(50)
@@ -130,12 +135,12 @@ def test_a_batched_fitness_gets_every_phenotype_and_a_seed_each():
             v.sum() + np.random.default_rng(s).random() for v, s in zip(vectors, seeds, strict=True)
         ]
 
-    single = mt.evolve(lambda v, rng: v.sum() + rng.random(), FLAT, seed=1, generations=4)
-    assert mt.evolve(fitness, FLAT, seed=1, generations=4).digest == single.digest
+    single = mt.evolve(lambda v, rng: v.sum() + rng.random(), FLAT, "basic", seed=1, generations=4)
+    assert mt.evolve(fitness, FLAT, "basic", seed=1, generations=4).digest == single.digest
 
 
 def test_genomes_that_evaluation_changed_are_kept_unless_illegal(caplog):
-    evolution = mt.Evolution(FLAT, seed=1, population=3)
+    evolution = mt.Evolution(FLAT, "basic", seed=1, population=3)
     asked = evolution.ask()
     values = np.repeat(np.array([1, 99, 2], np.float32), 5)
     evolution.tell(
@@ -157,7 +162,7 @@ def test_selection_can_be_replaced():
 
 
 def test_a_wrong_answer_is_refused_and_loses_nothing():
-    evolution = mt.Evolution(FLAT, seed=1, population=4)
+    evolution = mt.Evolution(FLAT, "basic", seed=1, population=4)
     with pytest.raises(mt.MutatisError, match=r"Call ask\(\) first"):
         evolution.tell([1])
     asked = evolution.ask()
@@ -180,7 +185,9 @@ def test_the_one_fifth_rule_keeps_to_its_limits_and_helps_to_converge():
     assert mt.OneFifthRule().update(np.zeros(4000)).strength == 0.01
     assert mt.OneFifthRule().update(np.ones(4000)).strength == 10
     step = mt.operator("gaussian", rate=1, sigma_base=0.3, reset_share=0)
-    runs = [mt.Evolution(FLAT, step, seed=1, population=40, one_fifth=on) for on in (False, True)]
+    runs = [
+        mt.Evolution(FLAT, step, seed=1, population=40, control=on) for on in ("none", "one_fifth")
+    ]
     fixed, adapted = (advance(run, sphere, 60)[-1] for run in runs)
     assert adapted.strength < 0.2
     assert adapted.best > fixed.best / 10
@@ -200,7 +207,7 @@ def test_statistics_measure_diversity_size_and_age():
 
 def test_each_generation_is_logged_with_each_step_and_nothing_is_printed(caplog, capsys):
     with caplog.at_level(logging.INFO, "mutatis"):
-        result = mt.evolve("xor", seed=1, generations=3)
+        result = mt.evolve("xor", mutator="basic", seed=1, generations=3)
     last = [record.fields for record in caplog.records if record.fields["event"] == "generation"][2]
     assert (last["generation"], last["digest"], last["best"]) == (
         2,

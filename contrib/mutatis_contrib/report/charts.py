@@ -1,0 +1,122 @@
+"""Charts of a run by generation, and of a comparison by evaluations."""
+
+import os
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mutatis import MutatisError, Result, Run
+from mutatis.experiments.standings import Comparison
+from mutatis.kernels import Array
+from mutatis_contrib.report.canvas import BLUE, GREY, ORANGE, blank, literal
+from mutatis_contrib.report.network import is_drawable, network_figure
+
+Rows = list[dict[str, Any]]
+_WINDOWS = 25  # A success rate is taken over this part of the run.
+_MOST_STEPS = 14
+
+
+def figures(run: Run | Result | str | os.PathLike[str]) -> dict[str, Figure]:
+    """A run's matplotlib figures, by name, from its folder or from the result of `evolve`."""
+    run = run if isinstance(run, Run | Result) else Run(run)
+    if not (rows := run.history.rows):
+        raise MutatisError("this run has logged no generation yet. Let it go on, or resume it.")
+    found = {
+        "fitness": _fitness(rows),
+        "success": _success(rows),
+        "diversity": _single(rows, "diversity", "Diversity: the spread of each gene"),
+        "size": _single(rows, "mean_size", "Size: enabled edges, or genes"),
+        "age": _single(rows, "mean_age", "Gene age, in generations"),
+        "strength": _single(rows, "strength", "Strength of parameter steps"),
+    }
+    if run.champion and is_drawable(run.champion):
+        found["champion"] = network_figure(run.champion)
+    return found
+
+
+def _column(rows: Rows, name: str) -> Array:
+    values = np.array([row[name] for row in rows], float)
+    return np.where(abs(values) < 1e300, values, np.nan)  # matplotlib cannot scale an axis to more.
+
+
+def _by_generation(rows: Rows, title: str) -> tuple[Figure, Any, Array]:
+    figure, axes = blank(title, "generation")
+    generations = _column(rows, "generation")
+    restarts = generations[1:][np.diff(_column(rows, "restarts")) > 0]
+    for generation in restarts if len(restarts) <= 30 else ():
+        axes.axvline(generation, color=GREY, linewidth=0.6, linestyle=":")
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    return figure, axes, generations
+
+
+def _line(axes: Any, across: Array, values: Array, **style: Any) -> None:
+    axes.plot(across, values, marker="o" if len(across) < 4 else None, **{"linewidth": 1.3} | style)
+
+
+def _scale(axes: Any, values: Array) -> None:
+    """A log axis, for positive values that span orders of magnitude."""
+    known = values[np.isfinite(values)]
+    if len(known) and 0 < known.min() < known.max() / 200:
+        axes.set_yscale("log")
+
+
+def _fitness(rows: Rows) -> Figure:
+    figure, axes, generations = _by_generation(rows, "Fitness")
+    best, worst = _column(rows, "best"), _column(rows, "worst")
+    axes.fill_between(
+        generations, worst, best, color=BLUE, alpha=0.15, linewidth=0, label="best to worst"
+    )
+    _line(axes, generations, _column(rows, "median"), color=ORANGE, label="median")
+    _line(axes, generations, _column(rows, "best_so_far"), color=BLUE, label="best so far")
+    _scale(axes, np.concatenate([best, worst]))
+    axes.legend(fontsize=8, frameon=False)
+    return figure
+
+
+def _single(rows: Rows, name: str, title: str) -> Figure:
+    figure, axes, generations = _by_generation(rows, title)
+    _line(axes, generations, values := _column(rows, name))
+    _scale(axes, values)
+    if axes.get_yscale() == "linear":
+        axes.set_ylim(bottom=0)
+    return figure
+
+
+def _success(rows: Rows) -> Figure:
+    figure, axes, generations = _by_generation(rows, "Children that beat their parents, in %")
+    totals, lag = rows[-1]["steps"], max(len(rows) // _WINDOWS, 8)
+    earlier = np.maximum(np.arange(len(rows)) - lag, 0)
+    for name in sorted(totals, key=lambda name: -totals[name]["uses"])[:_MOST_STEPS]:
+        counts = np.array(
+            [[row["steps"].get(name, {}).get(c, 0) for c in ("successes", "uses")] for row in rows],
+            float,
+        )
+        successes, uses = (counts - counts[earlier]).T
+        _line(
+            axes,
+            generations,
+            100 * successes / np.where(uses > 0, uses, np.nan),
+            label=f" {literal(name)}",
+        )
+    axes.set_ylim(bottom=0)
+    if totals:
+        axes.legend(fontsize=7, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Each variant's median curve, with its 95% interval."""
+    figure, axes = blank(
+        "Best fitness so far: median over seeds, and 95% interval", "evaluations", (10.4, 4.5)
+    )
+    for variant, name in enumerate(comparison.names):
+        rows = [row for row in comparison.curves if row["variant"] == variant]
+        spent, low, high = (_column(rows, column) for column in ("evaluations", "low", "high"))
+        _line(axes, spent, _column(rows, "median"), label=f" {literal(name)}")
+        axes.fill_between(
+            spent, low, high, color=axes.lines[-1].get_color(), alpha=0.15, linewidth=0
+        )
+    _scale(axes, _column(comparison.curves, "median"))
+    axes.legend(fontsize=8, frameon=False)
+    return figure

@@ -1,0 +1,101 @@
+"""One pass over a population's values, for its statistics."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mutatis.evolution.genes import NO_FLAGS, gene_keys
+from mutatis.genome.population import Population
+from mutatis.genome.values import tunable_columns
+from mutatis.kernels.compiler import Array, at, inline, kernel
+from mutatis.kernels.keys import word
+from mutatis.kernels.rows import read_only
+
+
+class Survey(NamedTuple):
+    """A population's diversity; and per name of value, how many are mutable, and at a bound."""
+
+    diversity: float
+    mutable: dict[str, int]
+    at_bounds: int
+
+
+def survey(population: Population, strangers: range) -> Survey:
+    """Measure the values. The `strangers` do not count towards diversity."""
+    encoding, variance, genes, mutable, at_bounds = population.encoding, 0.0, 0, {}, 0
+    for name, column in tunable_columns(population):
+        table, limits = population.tables[name], encoding.limits[name]
+        keys, marks = gene_keys(population, name), encoding.mutable(population, name)
+        most = keys.shape[1] or table.largest
+        found = _survey(
+            table.offsets,
+            table[column],
+            table.columns.get("enabled", NO_FLAGS),
+            NO_FLAGS if marks is None else read_only(marks),
+            np.array((limits.low, limits.high)).reshape(2, -1),
+            keys,
+            strangers.start,
+            strangers.stop,
+            np.zeros(2 << keys.shape[1].bit_length(), np.int64),
+            np.zeros((most, 4)),
+        )
+        variance, genes, at_bounds = variance + found[0], genes + found[1], at_bounds + found[3]
+        mutable[encoding.schema[name].tunables[column]] = found[2]
+    return Survey((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
+
+
+# What is kept of each gene: its first value, and sums over the others' differences from that.
+_FIRST, _HOLDERS, _SUM, _SQUARES = range(4)
+
+
+@inline
+def _first_row(keys: Array, row: Any, slots: Array) -> Any:
+    """The first row with this one's gene. `slots` is an open hash table of such rows, plus 1."""
+    major, minor = at(keys[0], row), at(keys[1], row)
+    slot = np.int64(word(word(major, 0), minor)) & len(slots) - 1
+    while slots[slot] and (keys[0, slots[slot] - 1] != major or keys[1, slots[slot] - 1] != minor):
+        slot = slot + 1 & len(slots) - 1
+    if not slots[slot]:
+        slots[slot] = row + 1
+    return slots[slot] - 1
+
+
+@kernel
+def _survey(
+    offsets: Array,
+    values: Array,
+    enabled: Array,
+    mutable: Array,
+    bounds: Array,
+    keys: Array,
+    first_stranger: int,
+    last_stranger: int,
+    slots: Array,
+    sums: Array,
+) -> tuple[Any, ...]:
+    genes, movable, at_bounds, wide = 0, 0, 0, bounds.shape[1] > 1
+    for genome in range(len(offsets) - 1):
+        start, counts = offsets[genome], not first_stranger <= genome < last_stranger
+        for place in range(offsets[genome + 1] - start):
+            row, end = np.uint64(start + place), np.uint64(place * wide)
+            value, may_move = values[row], not len(mutable) or mutable[row]
+            movable += may_move
+            at_bounds += may_move & ((value == bounds[0, end]) | (value == bounds[1, end]))
+            if not counts:
+                continue
+            gene = np.uint64(_first_row(keys, start + place, slots) if keys.shape[1] else place)
+            value = value if not len(enabled) or enabled[row] else value - value
+            if not sums[gene, _HOLDERS]:
+                sums[gene, _FIRST] = value
+            gap = value - sums[gene, _FIRST]
+            sums[gene, _HOLDERS] += 1
+            sums[gene, _SUM] += gap
+            sums[gene, _SQUARES] += gap * gap
+    variance, count = 0.0, len(offsets) - 1 - (last_stranger - first_stranger)
+    for each in range(len(sums)):
+        if sums[each, _HOLDERS]:
+            first, absent = sums[each, _FIRST], count - sums[each, _HOLDERS]
+            mean = (sums[each, _SUM] - absent * first) / count
+            variance += (sums[each, _SQUARES] + absent * first * first) / count - mean * mean
+            genes += 1
+    return max(variance, 0.0), genes, movable, at_bounds

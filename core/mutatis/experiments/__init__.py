@@ -1,0 +1,1 @@
+"""Experiments: their settings, their run folders, and what can be learnt from those."""

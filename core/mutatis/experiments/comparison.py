@@ -1,0 +1,179 @@
+"""Variants of an experiment, on paired seeds and equal budgets."""
+
+import itertools
+import json
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import as_completed
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mutatis.errors import MutatisError
+from mutatis.experiments.changes import differences
+from mutatis.experiments.experiment import set_up
+from mutatis.experiments.folder import RUN
+from mutatis.experiments.recorder import write_json
+from mutatis.experiments.running import Folder, evolve, resume
+from mutatis.experiments.source import allow_imports_from, read_source
+from mutatis.experiments.standings import Comparison, Outcome
+from mutatis.extension.extras import require_extra
+from mutatis.extension.settings import checked, several, whole
+from mutatis.parallel.placement import Placement
+from mutatis.storage import (
+    claim_folder,
+    interpreting,
+    locked,
+    parse_json,
+    read_bytes,
+    require_format,
+)
+
+FORMAT = "mutatis-comparison/1"
+PLAN = "comparison.json"
+MOST_RUNS = 1_000_000
+
+
+class _Trial(NamedTuple):
+    variant: int
+    seed: int
+    settings: dict[str, Any]
+    imports: Path
+    in_python: list[str]
+    folder: Path | None
+
+
+def compare(
+    experiment: Any,
+    vary: Mapping[str, Sequence[Any]],
+    *,
+    evaluations: int,
+    seeds: int | Sequence[int] = 30,
+    changes: Mapping[str, Any] | None = None,
+    out: Folder | None = None,
+    workers: int | None = None,
+    observe: Callable[[int, int], object] | None = None,
+) -> Comparison:
+    """Run every combination of the values in `vary`, each on the same seeds and budget.
+
+    experiment, changes: as in `evolve`.
+    vary: dotted keys, with the values to try. The first combination is the baseline.
+    seeds: how many, counting from 1; or the seeds themselves.
+    out: a folder for the tables and the runs. Given it again, only what is missing is run.
+    workers: from 2 up, runs go to that many processes; 0 means one for each CPU.
+    observe: called with the numbers of runs done, and wanted.
+    """
+    require_extra("report", "compare", "scipy")
+    evaluations = checked("compare", "evaluations", whole(1), evaluations)
+    seeds, variants = _seeds(seeds), _variants(vary)
+    if len(seeds) * len(variants) > MOST_RUNS:
+        raise MutatisError(
+            f"compare: that is over {MOST_RUNS:,} runs. Vary less, or use fewer seeds."
+        )
+    budget = {"evolution.evaluations": evaluations, "evolution.generations": None, "seed": 0}
+    sources = [read_source(experiment, {**(changes or {}), **v, **budget}) for v in variants]
+    built = [set_up(source) for source in sources]
+    signs = {each.evolution.settings.sign for each in built}
+    if len(signs) > 1:
+        raise MutatisError("compare: the variants differ in direction, so they cannot be ranked.")
+    resolved = [each.resolved() for each in built]
+    folder = None if out is None else Path(out)
+    trials = [
+        _Trial(
+            place,
+            seed,
+            settings,
+            imports,
+            in_python,
+            folder and folder / f"variant{place}-seed{seed}",
+        )
+        for seed in seeds
+        for place, ((settings, imports), (_, in_python)) in enumerate(
+            zip(sources, resolved, strict=True)
+        )
+    ]
+    with ExitStack() as stack:
+        if folder:
+            plan = [
+                {"experiment": r[0], "versions": e.versions()}
+                for r, e in zip(resolved, built, strict=True)
+            ]
+            _open(folder, plan)
+            stack.enter_context(locked(folder))
+        outcomes = _run_all(trials, Placement(1 if workers is None else workers).size, observe)
+        labels = [{key: _label(value) for key, value in variant.items()} for variant in variants]
+        comparison = Comparison(labels, outcomes, evaluations, signs.pop())
+        if folder:
+            comparison.save(folder)
+    return comparison
+
+
+def _seeds(seeds: Any) -> list[int]:
+    if not isinstance(seeds, Sequence):
+        return list(range(1, checked("compare", "seeds", whole(1, MOST_RUNS), seeds) + 1))
+    return list(dict.fromkeys(checked("compare", "seeds", several(whole(0), 1), seeds)))
+
+
+def _variants(vary: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    for key, values in vary.items():
+        if key in ("seed", "evolution.evaluations", "evolution.generations"):
+            raise MutatisError(f"compare: {key} cannot vary: all variants share seeds and budget.")
+        if not isinstance(values, list | tuple) or not values:
+            raise MutatisError(f"compare: give {key} a list of values to try, got {values!r:.60}.")
+    return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+
+
+def _label(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=repr)
+
+
+def _open(folder: Path, variants: list[dict[str, Any]]) -> None:
+    """Start a comparison's folder, or make sure that it holds this same comparison."""
+    if not (folder / PLAN).exists():
+        with claim_folder(folder):
+            write_json(folder / PLAN, {"format": FORMAT, "variants": variants})
+        return
+    with interpreting(folder / PLAN):
+        stored = require_format(parse_json(read_bytes(folder / PLAN)), FORMAT)["variants"]
+        for key, (old, new) in differences(stored, variants, "variants").items():
+            raise MutatisError(
+                f"it is another comparison: {key} was {old!r:.60}, and is now {new!r:.60}. "
+                "Choose a new folder."
+            )
+
+
+def _run_all(
+    trials: list[_Trial], workers: int, observe: Callable[[int, int], object] | None
+) -> list[Outcome]:
+    outcomes = []
+    with ExitStack() as stack:
+        finishing: Any = map(_run, trials)
+        if workers > 1:
+            from loky import ProcessPoolExecutor
+
+            pool = ProcessPoolExecutor(min(workers, len(trials)))
+            stack.callback(pool.shutdown, kill_workers=True)
+            # The first is run here, so that kernels are compiled once and not on every worker.
+            first, futures = _run(trials[0]), [pool.submit(_run, trial, 1) for trial in trials[1:]]
+            finishing = itertools.chain([first], (f.result() for f in as_completed(futures)))
+        for outcome in finishing:
+            outcomes.append(outcome)
+            if observe:
+                observe(len(outcomes), len(trials))
+    return sorted(outcomes, key=lambda outcome: (outcome.variant, outcome.seed))
+
+
+def _run(trial: _Trial, workers: int | None = None) -> Outcome:
+    allow_imports_from(trial.imports)
+    try:
+        if trial.folder and (trial.folder / RUN).exists():
+            objects = {key: trial.settings[key] for key in trial.in_python}
+            result = resume(trial.folder, objects, workers=workers)
+        else:
+            if trial.folder and trial.folder.exists():  # It was killed before it began.
+                shutil.rmtree(trial.folder)
+            result = evolve(trial.settings, seed=trial.seed, out=trial.folder, workers=workers)
+    except Exception as error:
+        error.add_note(f"Raised in variant {trial.variant}, with seed {trial.seed}.")
+        raise
+    return Outcome.of(trial.variant, result)

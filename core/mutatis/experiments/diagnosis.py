@@ -1,0 +1,197 @@
+"""Tells a broken search from a slow one. Each check gives its evidence, and what to change."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+
+from mutatis.evolution.settings import LoopSettings
+from mutatis.experiments.history import History
+
+# Most faults show only over time, and small counts prove nothing.
+_LEAST_GENERATIONS = 15
+_LEAST_TRIES = 100
+
+
+@attrs.frozen
+class Finding:
+    """One fault of a search: its `kind`, the `evidence` for it, and the `advice`."""
+
+    kind: str
+    evidence: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.evidence} {self.advice}"
+
+
+@attrs.frozen
+class _Case:
+    rows: list[dict[str, Any]]
+    settings: LoopSettings
+    generations: int
+    solved: bool
+
+    @property
+    def last(self) -> dict[str, Any]:
+        return self.rows[-1]
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the search has had its time, and has not yet got there."""
+        return not self.solved and self.generations >= _LEAST_GENERATIONS
+
+    def lately(self, name: str) -> float:
+        """A figure's median over the last quarter of the run."""
+        figures = [row[name] for row in self.rows[-len(self.rows) // 4 :] if row[name] is not None]
+        return statistics.median(figures) if figures else 0.0
+
+    def standstill(self) -> dict[str, Any] | None:
+        """The row since which the best fitness has gained under 1%, if that is half of the run."""
+        rows = [row for row in self.rows if row["best_so_far"] is not None]
+        if not (rows and self.is_judged):
+            return None
+        best = self.last["best_so_far"]
+        margin = 0.01 * min(abs(best), abs(best - rows[0]["best_so_far"]))
+        since = next((row for row in rows if abs(best - row["best_so_far"]) <= margin), self.last)
+        return (
+            since
+            if self.last["generation"] - since["generation"] >= self.generations // 2
+            else None
+        )
+
+
+def _non_finite_fitness(case: _Case) -> Iterator[Finding]:
+    if count := case.last["total_non_finite"]:
+        first = next(row for row in case.rows if row["total_non_finite"])["generation"]
+        share = count / (case.generations * case.settings.population)
+        yield Finding(
+            "non-finite-fitness",
+            f"{share:.1%} of genomes had a NaN or infinite fitness, from generation {first} on.",
+            "They count as worst. Look for an overflow or a division by zero in the fitness "
+            "function, or narrow encoding.bounds.",
+        )
+
+
+def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
+    # A restart renews diversity, and the members of a brood are few by design.
+    if not case.is_judged or case.settings.restart or case.settings.population < 5:
+        return
+    now, highest = case.lately("diversity"), max(row["diversity"] for row in case.rows)
+    # A controller narrows the population on purpose, for as long as that pays.
+    limit = 0.1 if case.standstill() else 0.0 if case.settings.control else 0.01
+    if not limit or now > max(limit * highest, 1e-4):
+        return
+    evidence = f"Diversity is {now:.3g}, and its highest was {highest:.3g}."
+    parents, size = case.lately("parents"), case.settings.population
+    early = [row["parents"] for row in case.rows[: len(case.rows) // 2] if row["parents"]]
+    parents = min(parents, statistics.median(early or [parents]))
+    alone = next((row["generation"] for row in case.rows if row["ancestors"] == 1), None)
+    if parents < max(0.1 * size, 1.5):
+        yield Finding(
+            "diversity-lost-to-selection",
+            f"{evidence} In effect only {parents:.1f} of {size:,} genomes breed.",
+            f"Lower evolution.tournament from {case.settings.tournament}, raise "
+            f"evolution.breeders from {case.settings.breeders:g}, or set evolution.species=true.",
+        )
+    else:
+        line = "a few founders" if alone is None else f"one founder since generation {alone}"
+        yield Finding(
+            "diversity-lost-to-one-ancestor",
+            f"{evidence} Selection is mild ({parents:.0f} of {size:,} breed), but all descend from "
+            f"{line}, and mutation does not spread them.",
+            "Raise the steps' rate or sigma, raise evolution.immigrants, or set "
+            "evolution.restart=true.",
+        )
+
+
+def _bloat(case: _Case) -> Iterator[Finding]:
+    if since := case.standstill():
+        before, now = since["mean_size"], case.lately("mean_size")
+        if now >= max(1.5 * before, before + 5) and not case.settings.restart:
+            yield Finding(
+                "bloat",
+                f"Genomes grew from {before:.1f} to {now:.1f} edges since generation "
+                f"{since['generation']}, while the best stood at {since['best_so_far']:.6g}.",
+                f"Raise evolution.size_penalty from {case.settings.size_penalty:g}, give "
+                "remove_edge and remove_node more weight, or set encoding.max_edges.",
+            )
+
+
+def _piled_at_bounds(case: _Case) -> Iterator[Finding]:
+    if case.is_judged and (share := case.lately("at_bounds")) >= 0.25:
+        yield Finding(
+            "values-at-bounds",
+            f"{share:.0%} of the values lie exactly on a bound.",
+            "Widen encoding.bounds if the task needs larger values, or else lower sigma.",
+        )
+
+
+def _new_genes(case: _Case) -> Iterator[Finding]:
+    if not case.is_judged or case.last["births"] is None:
+        return
+    births = case.last["total_births"] - (case.rows[0]["births"] or 0)
+    if not births:
+        yield Finding(
+            "no-new-genes",
+            f"No edge was born in {case.generations:,} generations.",
+            "Add add_edge or split_edge to the steps, raise their probability, or raise "
+            "encoding.max_edges and max_nodes. For a fixed structure, a flat encoding is quicker.",
+        )
+    elif births >= _LEAST_TRIES:
+        later = case.rows[len(case.rows) // 2 :]
+        settled = statistics.fmean(row["settled"] or 0 for row in later) / case.settings.population
+        if settled < 0.02:
+            yield Finding(
+                "new-genes-die",
+                f"{births:,} edges were born, yet a genome has on average {settled:.3f} that "
+                f"outlived {case.settings.newborn_age} generations.",
+                "Shelter them: lower add_edge's sigma or evolution.size_penalty, raise "
+                "evolution.newborn_age, or set evolution.species=true.",
+            )
+
+
+def _steps(case: _Case) -> Iterator[Finding]:
+    for name, step in case.last["steps"].items():
+        if case.is_judged and not step["uses"] and step["stuck"] >= _LEAST_TRIES // 5:
+            yield Finding(
+                "step-without-candidates",
+                f"Step {name} was drawn {step['stuck']:,} times, and never had a legal move.",
+                "Remove it from the steps, add one that makes what it needs, or raise "
+                "encoding.max_edges and max_nodes. `mutatis candidates` gives the reason.",
+            )
+        if case.is_judged and step["uses"] >= 2 * _LEAST_TRIES and not step["successes"]:
+            yield Finding(
+                "step-without-success",
+                f"None of the {step['uses']:,} children of step {name} beat its parent.",
+                "Make its moves smaller or lower its weight in the steps, and check that fitness "
+                "responds to what it changes.",
+            )
+        ratio = step["changed"] / step["expected"] if step["expected"] else 1
+        if max(step["changed"], step["expected"]) >= _LEAST_TRIES and not 0.5 <= ratio <= 2:
+            yield Finding(
+                "rate-off",
+                f"Step {name} changed {step['changed']:,} genes, {ratio:.2g} times as many as its "
+                "rate implies.",
+                "Forced changes or resets outweigh the rate: raise rate, or set at_least_one=false."
+                if ratio > 1
+                else "Its moves are lost at the bounds or to rounding: check sigma, newborn_rate "
+                "and encoding.bounds.",
+            )
+
+
+_CHECKS: tuple[Callable[[_Case], Iterator[Finding]], ...] = (
+    _non_finite_fitness,
+    _collapsed_diversity,
+    _bloat,
+    _piled_at_bounds,
+    _new_genes,
+    _steps,
+)
+
+
+def diagnose(history: History, settings: LoopSettings, *, solved: bool) -> list[Finding]:
+    """Every fault that the statistics show."""
+    case = _Case(history.rows, settings, history.generations, solved)
+    return [finding for check in _CHECKS for finding in check(case)] if case.rows else []

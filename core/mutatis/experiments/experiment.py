@@ -1,0 +1,152 @@
+"""An experiment, built and checked: a task and a loop."""
+
+import hashlib
+import json
+import platform
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numba
+import numpy as np
+
+from mutatis.errors import MutatisError, unknown
+from mutatis.evolution.fitness import FunctionTask, as_task
+from mutatis.evolution.loop import Evolution
+from mutatis.evolution.settings import LoopSettings
+from mutatis.experiments.source import Source
+from mutatis.extension import discovery
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Operator
+from mutatis.extension.preset import Brood
+from mutatis.extension.settings import checked, text
+from mutatis.extension.task import Task
+from mutatis.genome.files import load
+from mutatis.genome.population import Population
+from mutatis.mutation.brood import kinds_of
+from mutatis.mutation.plan import describe_steps, read_steps
+
+_KEYS = ("seed", "task", "encoding", "start", "evolution", "steps", "constraints", "observers")
+START = "start.npz"
+
+
+@attrs.frozen
+class Experiment:
+    """A task and the loop that is to solve it. `folder` is where its own modules lie."""
+
+    task: Task
+    evolution: Evolution
+    folder: Path
+
+    @property
+    def operators(self) -> list[Operator]:
+        """Every operator that the plan may use."""
+        plan, encoding = self.evolution.breeder.plan, self.evolution.encoding
+        if isinstance(plan, Brood):
+            return [kind.operator for kind in kinds_of(plan, encoding, 0)]
+        return [operator for step in plan.plan(encoding) for operator in step.operators()]
+
+    def resolved(self) -> tuple[dict[str, Any], list[str]]:
+        """Every setting as plain data, and the keys that only Python objects can stand for."""
+        evolution, breeder = self.evolution, self.evolution.breeder
+        origin = {"encoding": evolution.encoding.describe()}
+        settings: dict[str, Any] = {
+            "seed": evolution.seed,
+            "task": self.task.describe(),
+            **({"start": START} if isinstance(breeder.start, Population) else origin),
+            "evolution": evolution.settings.describe(),
+            "steps": describe_steps(breeder.plan, evolution.encoding),
+            "constraints": [each.describe() for each in breeder.rules.constraints],
+            "observers": [each.describe() for each in breeder.rules.observers],
+        }
+        texts = {key: json.dumps(value, default=_in_python) for key, value in settings.items()}
+        unsaved = [key for key, text in texts.items() if "<locals>" in text or "<object " in text]
+        return {key: json.loads(text) for key, text in texts.items()}, unsaved
+
+    def versions(self) -> dict[str, str]:
+        """The versions of all the code that decides the result. A bare module's is its hash."""
+        versions = {
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "numba": numba.__version__,
+        }
+        installed = {plugin.distribution: plugin.version for plugin in discovery.installed()}
+        versions["mutatis"] = installed[discovery.BUILT_IN]
+        for code in self._code():
+            distribution = discovery.distribution_of(code) if isinstance(code, type) else None
+            file = getattr(sys.modules.get(code.__module__), "__file__", None)
+            if distribution:
+                versions[distribution] = installed[distribution]
+            elif file and Path(file).is_file():
+                versions[code.__module__] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:12]
+        return versions
+
+    def _code(self) -> Iterator[Any]:
+        breeder = self.evolution.breeder
+        parts = [self.evolution.encoding, *self.operators, *breeder.rules.constraints]
+        yield from map(type, parts + [breeder.plan] * isinstance(breeder.plan, Brood))
+        task: Any = self.task.function if isinstance(self.task, FunctionTask) else self.task
+        yield task if hasattr(task, "__qualname__") else type(task)
+
+
+def _in_python(value: object) -> str:
+    return f"<object {getattr(value, '__name__', type(value).__name__)}>"
+
+
+def set_up(source: Source) -> Experiment:
+    """Build an experiment, refusing any bad setting before work starts."""
+    settings = source.settings
+    for key in settings:
+        if key in attrs.fields_dict(LoopSettings):
+            raise MutatisError(f"experiment: {key} belongs in evolution. Write evolution.{key}.")
+        if key not in _KEYS:
+            raise MutatisError(f"experiment: {unknown('key', key, _KEYS)}")
+    if "task" not in settings:
+        raise MutatisError('the experiment has no task. Add one, as in task = "module:function".')
+    task = as_task(settings["task"])
+    start = _start(settings, task)
+    loop = settings.get("evolution", {})
+    if not isinstance(loop, Mapping):
+        raise MutatisError(f"evolution must be a table of settings, got {loop!r:.60}.")
+    for key in loop:
+        if key in _KEYS:
+            raise MutatisError(f"evolution: {key} belongs at the top of the experiment. Move it.")
+        if key not in (known := attrs.fields_dict(LoopSettings)):
+            raise MutatisError(f"evolution: {unknown('setting', key, known)}")
+    evolution = Evolution(
+        start,
+        read_steps(settings["steps"]),
+        seed=settings.get("seed"),
+        confirm=task.confirm,
+        **{key: settings.get(key, ()) for key in ("constraints", "observers")},
+        **{**task.goal(), **loop},
+    )
+    task.require_fit(evolution.encoding)
+    return Experiment(task, evolution, source.folder)
+
+
+def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
+    if (start := settings.get("start")) is not None:
+        if settings.get("encoding") is not None:
+            raise MutatisError(
+                "the genomes in `start` bring their encoding. Remove one of the two keys."
+            )
+        if isinstance(start, Population):
+            return start
+        return load(checked("experiment", "start", text, start))
+    encoding = settings.get("encoding", {})
+    encoding = {"name": encoding} if isinstance(encoding, str) else encoding
+    if isinstance(encoding, Mapping) and (own := task.experiment().get("encoding")):
+        is_a_change = encoding.keys() == {"name"} or "name" not in encoding
+        if is_a_change and encoding.get("name", own["name"]) == own["name"]:
+            encoding = {**own, **encoding}
+    if not (
+        isinstance(encoding, Encoding) or (isinstance(encoding, Mapping) and "name" in encoding)
+    ):
+        raise MutatisError(
+            'the experiment needs an encoding, as in encoding = {name = "graph", inputs = 4, '
+            f"outputs = 2}}; got {encoding!r:.60}."
+        )
+    return Encoding.of(encoding)

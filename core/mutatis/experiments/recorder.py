@@ -1,0 +1,124 @@
+"""Writes a run folder, so that a run which is killed at any moment can go on.
+
+The log, the trace and the births only grow. A checkpoint is written after them, atomically, and
+holds their lengths: whatever lies past those is dropped on resuming, and made again.
+"""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mutatis.evolution.checkpoint import write_checkpoint
+from mutatis.evolution.loop import Evolution
+from mutatis.experiments import folder as names
+from mutatis.experiments.ancestry import Births, lines_back_from, lines_leading_to
+from mutatis.experiments.trace import Tracer
+from mutatis.genome.files import save
+from mutatis.storage import atomic_write, writing
+
+SECONDS_BETWEEN_CHECKPOINTS = 1.0
+# Where a checkpoint is slow to write, they are spaced so as to take at most this share of the time.
+_MOST_SHARE_OF_TIME = 0.05
+GROWING = (names.LOG, names.TRACE, names.BIRTHS)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Replace a file with plain data, whole or not at all."""
+    with atomic_write(path) as file:
+        file.write(json.dumps(value, indent=1).encode() + b"\n")
+
+
+class Recorder:
+    """Gathers generations, and saves them about once a second."""
+
+    def __init__(self, folder: Path, evolution: Evolution, task: Any) -> None:
+        self.folder, self._evolution, self._task = folder, evolution, task
+        self._state, self._tracer = evolution.state, Tracer()
+        self._pending: list[tuple[Mapping[str, Any], bytes, Births]] = []
+        self._due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
+        self._saved_champion: object = None
+        self._is_provisional = False
+
+    def add(self, line: Mapping[str, Any]) -> None:
+        """Take the generation that has just been told, with its statistics."""
+        evolution, generation = self._evolution, line["generation"]
+        assert evolution.turnover is not None
+        if not self._is_provisional and self._may_be_cut_short():
+            # A larger budget would have made it otherwise, so a resumed run makes it again.
+            self.save()
+            self._is_provisional = True
+        block = self._tracer.block(generation, evolution.turnover)
+        self._pending.append((line, block, Births.of(generation, evolution.turnover)))
+        self._state = evolution.state
+        if time.monotonic() >= self._due:
+            self.save()
+
+    def save(self) -> None:
+        """Write the generations gathered so far, and a checkpoint."""
+        if not self._pending:
+            return
+        began, state, evolution = time.monotonic(), self._state, self._evolution
+        lines, blocks, births = zip(*self._pending, strict=True)
+        self._pending = []  # After a failure they are lost, but the last checkpoint stands.
+        if lines[-1]["generation"] != state.epoch + state.generation - 1:
+            return  # An interrupt fell within `add`.
+        living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
+        additions = (
+            ("\n".join(map(json.dumps, lines)) + "\n").encode(),
+            b"".join(blocks),
+            lines_leading_to(living, births),
+        )
+        lengths = dict(zip(GROWING, map(self._append, GROWING, additions), strict=True))
+        if not self._is_provisional:
+            extra = {"lengths": lengths, "task": self._task}
+            path = self.folder / names.CHECKPOINT
+            write_checkpoint(path, state, evolution.settings, evolution.seed, extra)
+        self.write_standing({})
+        now = time.monotonic()
+        self._due = now + max(SECONDS_BETWEEN_CHECKPOINTS, (now - began) / _MOST_SHARE_OF_TIME)
+
+    def finish(self, result: Mapping[str, Any]) -> None:
+        """Write the last population, the champion's ancestry and the result."""
+        self.save()
+        assert self._state.population is not None
+        save(self._state.population, self.folder / names.POPULATION)
+        best = self._state.champion(self._evolution.settings.sign)
+        with atomic_write(self.folder / names.ANCESTRY) as file:
+            file.writelines([*lines_back_from(self.folder / names.BIRTHS, best and best.id)][::-1])
+        self.write_standing({**result, "finished": True})
+
+    def write_standing(self, result: Mapping[str, Any]) -> None:
+        """Write the champion, and the summary."""
+        state = self._state
+        best = state.champion(self._evolution.settings.sign)
+        if best and best.genome is not self._saved_champion:
+            save(best.genome, self.folder / names.CHAMPION)
+            self._saved_champion = best.genome
+        standing = {
+            "finished": False,
+            "solved": state.solved,
+            "generations": state.generation,
+            "evaluations": state.evaluations,
+            "best_fitness": best and best.fitness,
+            "champion": best and best.id,
+        }
+        write_json(self.folder / names.SUMMARY, {**standing, **result})
+
+    def _may_be_cut_short(self) -> bool:
+        settings, now = self._evolution.settings, self._evolution.state
+        if settings.evaluations is None or now.solved:
+            return False
+        return (
+            max(self._state.evaluations + settings.population, now.evaluations)
+            >= settings.evaluations
+        )
+
+    def _append(self, name: str, data: bytes) -> int:
+        with writing(self.folder / name), (self.folder / name).open("ab") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+            return file.tell()
