@@ -1,5 +1,6 @@
 """The base class of encodings."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -182,6 +183,11 @@ class Encoding(Component, ABC):
         return [name for schema in self.schema.values() for name in schema.tunables.values()]
 
     @cached_property
+    def fingerprint(self) -> bytes:
+        """The name and the settings, as a digest takes them in."""
+        return json.dumps(self.describe(), sort_keys=True).encode()
+
+    @cached_property
     def referred_tables(self) -> frozenset[str]:
         """The tables whose rows some column refers to."""
         return frozenset(name for s in self.schema.values() for name in s.references.values())
@@ -209,6 +215,15 @@ class Encoding(Component, ABC):
             for table in self.schema
         }
 
+    @cached_property
+    def tunable_bounds(self) -> list[tuple[str, str, Any, Any, int]]:
+        """Each tunable's table and column, its low and high bounds, and how many of those."""
+        return [
+            (table, column, limits.low, limits.high, limits.low.size)
+            for table, limits in self.limits.items()
+            for column in self.schema[table].tunables
+        ]
+
     @staticmethod
     @hookimpl
     def mutatis_encode(reader: "Encoding", source: object, clip: bool) -> Population:
@@ -218,12 +233,11 @@ class Encoding(Component, ABC):
     @hookimpl
     def mutatis_check(population: Population, genomes: Array, values_only: bool) -> list[Violation]:
         encoding = population.encoding
-        structure = (
-            [] if values_only or encoding.checks_integrity else [*integrity_violations(population)]
-        )
-        if not (values_only or structure):
-            structure = [*encoding.violations(population, genomes)]
-        return [*structure, *value_violations(population)]
+        structure: list[Violation] = []
+        if not values_only:
+            structure += () if encoding.checks_integrity else integrity_violations(population)
+            structure = structure or [*encoding.violations(population, genomes)]
+        return structure + value_violations(population)
 
 
 def encoding(name: str, /, **settings: Any) -> Encoding:

@@ -14,7 +14,7 @@ from mutatis.extension.settings import setting, several, text
 from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.rows import count_marked, ranges
+from mutatis.kernels.rows import count_marked, ranges, read_only
 
 
 @attrs.define
@@ -31,6 +31,11 @@ class Tunable:
         if self.mutable is None:
             return table.sizes[batch.genomes]
         return count_marked(self.mutable, table.offsets, batch.genomes)
+
+
+def _mutable(population: Population, table: str) -> Array | None:
+    mutable = population.encoding.mutable(population, table)
+    return None if mutable is None else read_only(mutable)
 
 
 @attrs.frozen(kw_only=True)
@@ -54,18 +59,20 @@ class ParameterOperator(Operator):
 
     def tunables(self, population: Population) -> Iterator[Tunable]:
         """The columns that this operator acts on."""
-        for table, schema in population.encoding.schema.items():
+        encoding = population.encoding
+        targets = self.targets(encoding)
+        for table, schema in encoding.schema.items():
             for column, name in schema.tunables.items():
-                if name in self.targets(population.encoding):
-                    yield Tunable(table, column, population.encoding.mutable(population, table))
+                if name in targets:
+                    yield Tunable(table, column, population.derived(_mutable, table))
 
     def candidates(self, batch: Batch) -> Candidates:
-        counts: Any = 0
+        counts: Any = None
         for tunable in self.tunables(batch.population):
-            counts = counts + tunable.count(batch)
-            if counts.all():
+            counts = tunable.count(batch) if counts is None else counts + tunable.count(batch)
+            if np.count_nonzero(counts) == len(counts):
                 break
-        return Candidates.one_where(counts > 0)
+        return Candidates.one_where(counts.astype(bool))
 
     def explain(self, batch: Batch) -> Sequence[str]:
         return ["no value is enabled and unfrozen"] * len(batch.genomes)

@@ -1,209 +1,154 @@
-"""The one place where edits are validated and applied."""
+"""The one place where edits are applied."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mutatis.errors import IllegalGenomeError, MutatisError, Violation, unknown
+from mutatis.errors import IllegalGenomeError, Violation
 from mutatis.genome.edits import Change, Edits
 from mutatis.genome.population import Population
-from mutatis.genome.schema import Column
 from mutatis.genome.table import Table
 from mutatis.kernels import splice
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.rows import copy_runs, read_only
+from mutatis.kernels.rows import read_only
+from mutatis.kernels.splice import BEFORE, GENOME, MAJOR, MINOR, NOTHING_MOVED, ROW, Renumbering
 from mutatis.kernels.threads import spread
 
-_NONE = np.empty(0, np.int64)
+_NO_ROWS = np.empty(0, np.int64)
 _NONE_FROZEN = read_only(np.empty(0, bool))
 
 
-def validate(population: Population, edits: Edits, genomes: Array) -> None:
-    """Refuse edits that name unknown columns, or genomes other than the batch's `genomes`."""
-    schemas = population.encoding.schema
-    allowed = None
-    for change in (*edits.sets, *edits.adds, *edits.drops):
-        if change.table not in schemas:
-            raise MutatisError(unknown("table", change.table, schemas))
-        columns = schemas[change.table].columns
-        for column, values in change.values.items():
-            if column not in columns:
-                raise MutatisError(unknown("column", column, columns))
-            if type(values) is not bool:
-                _require_fit(column, columns[column], np.asarray(values), len(change.genomes))
-        if change.genomes is not genomes:
-            if allowed is None:
-                allowed = np.zeros(len(population) + 2, bool)
-                allowed[genomes + 1] = True
-            if not allowed.take(change.genomes + 1, mode="clip").all():
-                raise MutatisError("it edits a genome that is not in `batch.genomes`.")
-    for change in (*edits.sets, *edits.drops):
-        if change.rows.shape != change.genomes.shape:
-            raise MutatisError(
-                f"it gives {change.rows.size} rows for {len(change.genomes)} genomes."
-            )
-        if not change.values.keys().isdisjoint(schemas[change.table].key):
-            raise MutatisError(
-                "it sets a column that identifies its row. Drop the row and add one."
-            )
-    for change in edits.adds:
-        for name, spec in schemas[change.table].columns.items():
-            if spec.default is None and name not in change.values:
-                raise MutatisError(f"it adds {change.table} with no {name}.")
-
-
-def _require_fit(name: str, column: Column, values: Array, rows: int) -> None:
-    if values.ndim and values.shape != (rows,):
-        raise MutatisError(f"it gives {values.size} values of {name} for {rows} rows.")
-    if column.tunable or values.dtype == column.dtype or np.dtype(column.dtype).kind == "f":
-        return
-    if np.count_nonzero(values.astype(column.dtype) != values):  # Wrapped round, it could pass.
-        raise MutatisError(f"{name} cannot hold {values!r:.60}; it is {np.dtype(column.dtype)}.")
-
-
 def replace_columns(population: Population, edits: Edits) -> Population:
-    """Swap in the whole columns that the edits carry."""
-    tables = {}
-    for name, columns in edits.columns.items():
-        table, schema = population.tables[name], population.encoding.schema[name]
-        for column, values in columns.items():
-            if column not in schema.tunables and column not in schema.attached:
-                raise MutatisError(f"it replaces {name}.{column}, which is not tunable.")
-            if values.shape != table[column].shape or values.dtype != table[column].dtype:
-                raise MutatisError(
-                    f"it replaces {name}.{column} with {values.dtype} of shape {values.shape}, "
-                    f"but the column is {table[column].dtype} of shape {table[column].shape}."
-                )
-        tables[name] = table.replace({k: np.ascontiguousarray(v) for k, v in columns.items()})
-    return population.replace(tables)
+    """Swap in the whole columns that validated edits carry."""
+    tables = population.tables
+    return population.replace({n: tables[n].replace(own) for n, own in edits.columns.items()})
 
 
 def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
     """Set, add and drop the rows of validated edits, copying each column at most once."""
-    tables: dict[str, Table] = {}
-    renumberings: dict[str, splice.Renumbering] = {}
-    for name in population.tables:
-        edit = _TableEdit(population, name, renumberings)
-        sets = [change for each in edits for change in each.sets if change.table == name]
-        adds = [change for each in edits for change in each.adds if change.table == name]
-        drops = [change for each in edits for change in each.drops if change.table == name]
-        if adds or drops:
-            edit.splice(adds, drops)
-        for change in sets:
-            edit.set(change)
-        edit.renumber()
-        if edit.written:
-            tables[name] = Table({**edit.table.columns, **edit.written}, edit.offsets)
-    return population.replace(tables)
+    renumberings: dict[str, Renumbering] = {}
+    by_table = {name: _TableEdit(population, name) for name in population.tables}
+    for each in edits:
+        for change in each.sets:
+            by_table[change.table].sets.append(change)
+        for change in each.adds:
+            by_table[change.table].adds.append(change)
+        for change in each.drops:
+            by_table[change.table].drops.append(change)
+    return population.replace({name: edit.apply(renumberings) for name, edit in by_table.items()})
 
 
 class _TableEdit:
     """One table while it is edited. `written` holds the columns that are copies already."""
 
-    def __init__(
-        self, population: Population, name: str, renumberings: dict[str, splice.Renumbering]
-    ) -> None:
-        self.population, self.name, self.renumberings = population, name, renumberings
-        self.table = population.tables[name]
-        self.schema = population.encoding.schema[name]
-        self.offsets = self.table.offsets
+    def __init__(self, population: Population, name: str) -> None:
+        self.population, self.name = population, name
+        self.table, self.schema = population.tables[name], population.encoding.schema[name]
+        self.sets: list[Change] = []
+        self.adds: list[Change] = []
+        self.drops: list[Change] = []
         self.written: dict[str, Array] = {}
-        self.runs: Array | None = None
 
-    def splice(self, adds: list[Change], drops: list[Change]) -> None:
-        table = self.table
-        dropped = np.concatenate([self._locate(change) for change in drops]) if drops else _NONE
-        dropped.sort()
-        genomes = np.concatenate([change.genomes for change in adds]) if adds else _NONE
-        added = self._added_columns(adds, genomes) if adds else {}
-        places = self._place(added, genomes)
-        starts, order = np.zeros(len(self.offsets) + 1, np.int64), np.empty_like(genomes)
-        splice.sort_added(genomes, places, starts, order)
+    def apply(self, renumberings: dict[str, Renumbering]) -> Table:
+        """The edited table. It reads how earlier tables' rows moved, and adds how its own did."""
+        offsets, runs = self.table.offsets, None
+        if self.adds or self.drops:
+            offsets, *runs = self._splice(renumberings)
+        for change in self.sets:
+            self._set(change, runs)
+        for name, renumbering in renumberings.items():
+            if columns := tuple(map(self._writable, self.schema.referring.get(name, ()))):
+                cost = 0.5 * len(columns) * len(columns[0])
+                spread(splice.renumber, len(offsets) - 1, cost, columns, offsets, renumbering)
+        return Table(self.table.columns | self.written, offsets) if self.written else self.table
 
-        runs = np.empty((len(genomes) + len(dropped) + 1, 3), np.int64)
-        layout = splice.Layout(np.empty_like(self.offsets), runs, np.empty_like(genomes))
-        self.runs = runs[: splice.lay_out(table.offsets, dropped, starts, order, places[2], layout)]
-        self.offsets = layout.offsets
-        columns = copy_runs([(list(table.columns.values()), self.runs)], int(self.offsets[-1]))
-        self.written = dict(zip(table.columns, columns, strict=True))
-        for name, values in added.items():
-            self.written[name][layout.added] = values
-
+    def _splice(self, renumberings: dict[str, Renumbering]) -> tuple[Array, Array, int]:
+        """Add and drop rows. Returns the new offsets, the runs of kept rows, and their number."""
+        offsets, drops = self.table.offsets, _NO_ROWS
+        if self.drops:
+            drops = np.concatenate(list(map(self._locate, self.drops)))
+            drops.sort()
+        added, starts = self._place(renumberings)
+        new_offsets = np.empty(len(offsets), np.int64)
+        runs = np.empty((3, added.shape[1] + len(drops) + 1), np.int64)
+        count = splice.lay_out(added, starts, drops, offsets, new_offsets, runs)
+        self.written = self.table.copied(runs, count, new_offsets.item(-1))
+        if self.adds:
+            self._fill(added[GENOME], added[ROW])
         if self.name in self.population.encoding.referred_tables:
-            ranks = np.empty(len(table) + len(genomes), np.int32)
-            traced = self.renumberings[self.name] = splice.Renumbering(self.offsets.copy(), ranks)
-            layout = splice.Layout(self.offsets, self.runs, layout.added)
-            splice.trace_rows(table.offsets, genomes, starts, layout, traced)
+            ranks = np.empty(offsets.item(-1) + added.shape[1], np.int32)
+            traced = renumberings[self.name] = np.empty(len(offsets), np.int64), ranks
+            splice.trace_rows(added, starts, drops, offsets, new_offsets, traced)
+        return read_only(new_offsets), runs, count
 
-    def set(self, change: Change) -> None:
+    def _place(self, renumberings: dict[str, Renumbering]) -> tuple[Array, Array]:
+        """Find where the added rows go: by their keys, or else at the ends of their genomes."""
+        offsets, key = self.table.offsets, self.schema.key
+        added = np.empty((ROW + 1, sum([len(change.genomes) for change in self.adds])), np.int64)
+        starts, stop = np.zeros(len(offsets) + 1, np.int64), 0
+        if not self.adds:
+            return added, starts
+        for _, genomes, _, values in self.adds:
+            own = slice(stop, stop := stop + len(genomes))
+            added[GENOME, own] = genomes
+            for part, name in zip((MAJOR, MINOR), key[:1] + key[-1:], strict=False):
+                added[part, own] = values.get(name, self.schema.columns[name].default)
+        if key:
+            moved = renumberings.get(self.schema.references.get(key[0], ""), NOTHING_MOVED)
+            keys = self.table.columns[key[0]], self.table.columns[key[-1]]
+            splice.order_added(added, moved, starts)
+            splice.place_added(added, moved, starts, offsets, keys)
+        else:
+            added[MAJOR] = added[MINOR] = 0
+            splice.order_added(added, NOTHING_MOVED, starts)
+            added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
+        return added, starts
+
+    def _fill(self, genomes: Array, rows: Array) -> None:
+        """Write the cells of the added rows."""
+        given = set(self.written).intersection(*[change.values for change in self.adds])
+        for name, column in self.schema.columns.items():
+            if name not in given:
+                default = self.population.generation[genomes] if name == "born" else column.default
+                self.written[name][rows] = self._clipped(name, default, None)
+        stop = 0
+        for change in self.adds:
+            own = rows[stop : (stop := stop + len(change.genomes))]
+            for name, values in change.values.items():
+                self.written[name][own] = self._clipped(name, values, None)
+
+    def _set(self, change: Change, runs: list[Any] | None) -> None:
         rows = self._locate(change)
-        kept: Any = ...
-        if self.runs is not None and splice.follow_rows(self.runs, rows):
-            kept = rows >= 0
-        for name, values in change.values.items():
-            if name in self.schema.tunables:
-                values = self.population.encoding.limits[self.name].clip(values, change.rows)
-            self._writable(name)[rows[kept]] = (
-                values if kept is ... or not np.ndim(values) else values[kept]
-            )
+        kept = rows >= 0 if runs and splice.follow_rows(runs[0], runs[1], rows) else None
+        for name, given in change.values.items():
+            values = self._clipped(name, given, change.rows)
+            if kept is None:
+                self._writable(name)[rows] = values
+            else:
+                self.written[name][rows[kept]] = values[kept] if np.ndim(values) else values
 
-    def renumber(self) -> None:
-        for table, renumbering in self.renumberings.items():
-            references = self.schema.references.items()
-            if columns := tuple([self._writable(name) for name, to in references if to == table]):
-                arguments = columns, read_only(self.offsets), renumbering
-                cost = 0.6 * len(columns) * len(columns[0])
-                spread(splice.renumber, len(self.population), cost, *arguments)
+    def _clipped(self, name: str, values: Any, rows: Array | None) -> Any:
+        if name not in self.schema.tunables:
+            return values
+        return self.population.encoding.limits[self.name].clip(values, rows)
 
     def _writable(self, name: str) -> Array:
         if name not in self.written:
-            self.written[name] = self.table[name].copy()
+            self.written[name] = self.table.columns[name].copy()
         return self.written[name]
 
     def _locate(self, change: Change) -> Array:
-        rows = np.empty(len(change.rows), np.int64)
+        """A change's rows in the table, if they exist and are not frozen."""
+        genomes, rows = change[1:3]
+        located = np.empty(len(genomes), np.int64)
         frozen = self.table.columns.get("frozen", _NONE_FROZEN)
-        bad = splice.locate_rows(self.table.offsets, frozen, change.genomes, change.rows, rows)
-        if bad < 0:
-            return rows
-        genome, row = int(change.genomes[bad]), int(change.rows[bad])
+        if (bad := splice.locate_rows(self.table.offsets, frozen, genomes, rows, located)) < 0:
+            return located
+        genome, row = genomes.item(bad), rows.item(bad)
         if 0 <= row < self.table.sizes[genome]:
             locus = self.population[genome].locus(self.name, row)
             violation = Violation(genome, locus, "frozen", "a frozen gene must not change")
         else:
             violation = Violation(genome, f"{self.name} row {row}", "missing-row", "no such row")
         raise IllegalGenomeError("the edit is illegal", [violation])
-
-    def _place(self, added: dict[str, Any], genomes: Array) -> Array:
-        places = np.empty((3, len(genomes)), np.int64)
-        if not (added and self.schema.key):
-            places[:2], places[2] = np.arange(len(genomes)), self.table.offsets[genomes + 1]
-            return places
-        major, minor = self.schema.key[0], self.schema.key[-1]
-        places[0], places[1] = added[minor], added[major]
-        renumbering = self.renumberings.get(self.schema.references.get(major, "")) or (
-            splice.Renumbering(np.zeros(len(self.offsets), np.int64), np.empty(0, np.int32))
-        )
-        keys = self.table[major], self.table[minor]
-        splice.place_rows(self.table.offsets, keys, renumbering, genomes, places)
-        return places
-
-    def _added_columns(self, adds: list[Change], genomes: Array) -> dict[str, Any]:
-        """The cells of all the added rows: an array, or one value for a whole column."""
-        columns = {name: column.default for name, column in self.schema.columns.items()}
-        if "born" in columns:
-            columns["born"] = self.population.generation[genomes]
-        start, gathered = 0, {}
-        for change in adds:
-            rows = slice(start, start := start + len(change.genomes))
-            for name, values in change.values.items():
-                if name not in gathered:
-                    gathered[name] = np.empty(len(genomes), self.table[name].dtype)
-                    if columns[name] is not None:
-                        gathered[name][:] = columns[name]
-                gathered[name][rows] = values
-        columns |= gathered
-        for name in self.schema.tunables:
-            columns[name] = self.population.encoding.limits[self.name].clip(columns[name])
-        return columns

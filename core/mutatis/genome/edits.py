@@ -1,5 +1,6 @@
 """What an operator returns: rows to set, add and drop."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from mutatis.kernels.compiler import Array
 
 
 class Change(NamedTuple):
-    """Some rows of one table. `rows` count from the start of their genomes."""
+    """Some rows of one table. `rows` count within their genomes, and are None for added ones."""
 
     table: str
     genomes: Array
-    rows: Array
+    rows: Any
     values: dict[str, Any]
 
 
@@ -42,7 +43,7 @@ class Edits:
     def add(self, table: str, genomes: Array, /, **values: Any) -> "Edits":
         """Add a row to each of these genomes. It is born now, and other columns take defaults."""
         if len(genomes):
-            self.adds.append(Change(table, _indices(genomes), _NO_ROWS, values))
+            self.adds.append(Change(table, _indices(genomes), None, values))
         return self
 
     def drop(self, table: str, genomes: Array, rows: Array, /) -> "Edits":
@@ -57,7 +58,7 @@ class Edits:
         The operator itself must keep to the bounds, leave frozen rows and other genomes as they
         are, and `count` what it changed.
         """
-        self.columns.setdefault(table, {})[column] = values
+        self.columns.setdefault(table, {})[column] = np.ascontiguousarray(values)
         return self
 
     def count(self, genomes: Array, changed: Array) -> "Edits":
@@ -72,8 +73,4 @@ class Edits:
         return self
 
 
-_NO_ROWS = np.empty(0, np.int64)
-
-
-def _indices(values: Any) -> Array:
-    return np.ascontiguousarray(values, np.int64)
+_indices = partial(np.ascontiguousarray, dtype=np.int64)

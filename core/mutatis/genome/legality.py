@@ -1,5 +1,7 @@
 """The legality check, which a population has to pass only once."""
 
+from itertools import chain
+
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, Violation
@@ -19,9 +21,8 @@ def check_changes(population: Population, genomes: Array, *, values_only: bool) 
     results = hooks(type(population.encoding)).mutatis_check(
         population=population, genomes=genomes, values_only=values_only
     )
-    violations = [violation for result in results for violation in result]
-    population._checked = not violations
-    return sorted(violations, key=lambda violation: violation.genome)
+    population.__dict__["_checked"] = legal = not any(results)
+    return [] if legal else sorted(chain(*results), key=lambda violation: violation.genome)
 
 
 def require_legal(population: Population, context: str) -> Population:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -16,7 +16,6 @@ from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
 from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.rows import read_only
 
 if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding
@@ -32,7 +31,12 @@ class Population(Displayed):
     another population. `checked` says that it is known to be legal, so that it is checked once.
     """
 
-    __slots__ = ("_attachments", "_checked", "_derived", "_encoding", "_generation", "_tables")
+    encoding: Encoding  # What the tables mean, and the rules that they follow.
+    tables: MappingProxyType[str, Table]
+    generation: Array  # Each genome's.
+    attachments: Mapping[int, Array]  # Arrays that rows name by a handle, such as trained kernels.
+    _checked: bool
+    _derived: dict[Any, Any]
 
     def __init__(
         self,
@@ -43,32 +47,18 @@ class Population(Displayed):
         *,
         checked: bool = False,
     ) -> None:
-        self._encoding = encoding
-        self._tables = MappingProxyType(dict(tables))
-        self._generation = read_only(generation)
-        self._attachments = in_use(attachments, encoding, tables) if attachments else NO_ATTACHMENTS
-        self._checked = checked
-        self._derived: dict[Callable[[Population], Any], Any] = {}
+        generation.setflags(write=False)
+        self.__dict__.update(
+            encoding=encoding,
+            tables=MappingProxyType(dict(tables)),
+            generation=generation,
+            attachments=in_use(attachments, encoding, tables) if attachments else NO_ATTACHMENTS,
+            _checked=checked,
+            _derived={},
+        )
 
-    @property
-    def encoding(self) -> Encoding:
-        """What the tables mean, and the rules that they follow."""
-        return self._encoding
-
-    @property
-    def tables(self) -> Mapping[str, Table]:
-        """The tables, by name."""
-        return self._tables
-
-    @property
-    def generation(self) -> Array:
-        """Each genome's generation."""
-        return self._generation
-
-    @property
-    def attachments(self) -> Mapping[int, Array]:
-        """Arrays that rows name by a handle, such as trained kernels. Children share them."""
-        return self._attachments
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a population cannot change; make another, with a new {name}")
 
     @property
     def nbytes(self) -> int:
@@ -77,16 +67,17 @@ class Population(Displayed):
 
     def digest(self) -> str:
         """A hash of the encoding and of every gene, the same on any machine."""
-        hasher = hashlib.sha256(json.dumps(self.encoding.describe(), sort_keys=True).encode())
+        hasher = hashlib.sha256(self.encoding.fingerprint)
         for array in self._arrays():
-            hasher.update(array.astype(array.dtype.newbyteorder("<"), copy=False).data)
+            hasher.update((array if sys.byteorder == "little" else array.byteswap()).data)
         return hasher.hexdigest()[:32]
 
-    def derived(self, function: Callable[[Population], _Derived]) -> _Derived:
-        """`function(self)`, worked out once. The population never changes, so neither does it."""
-        if function not in self._derived:
-            self._derived[function] = function(self)
-        return self._derived[function]  # type: ignore[no-any-return]
+    def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
+        """`function(self, *arguments)`, worked out once: the population never changes."""
+        known: dict[Any, _Derived] = self._derived
+        if (call := (function, arguments)) not in known:
+            known[call] = function(self, *arguments)
+        return known[call]
 
     def replace(
         self,
@@ -96,35 +87,35 @@ class Population(Displayed):
     ) -> Population:
         """A population with some tables or the generations replaced, or with more attachments."""
         return Population(
-            self._encoding,
-            {**self._tables, **tables} if tables else self._tables,
-            self._generation if generation is None else generation,
-            {**self._attachments, **attachments} if attachments else self._attachments,
+            self.encoding,
+            self.tables | dict(tables or ()),
+            self.generation if generation is None else generation,
+            {**self.attachments, **attachments} if attachments else self.attachments,
             checked=self._checked and not tables,
         )
 
     def overwritten(self, genomes: Array, others: Population) -> Population:
-        """A population with these genomes, in rising order, replaced by the others."""
-        generation = self._generation.copy()
-        generation[genomes] = others._generation
+        """A population with these genomes replaced by the others."""
+        generation = self.generation.copy()
+        generation[genomes] = others.generation
         tables = {
-            n: table.overwritten(genomes, others._tables[n]) for n, table in self._tables.items()
+            n: table.overwritten(genomes, others.tables[n]) for n, table in self.tables.items()
         }
         attachments, checked = (
-            {**self._attachments, **others._attachments},
+            {**self.attachments, **others.attachments},
             self._checked and others._checked,
         )
-        return Population(self._encoding, tables, generation, attachments, checked=checked)
+        return Population(self.encoding, tables, generation, attachments, checked=checked)
 
     def detached(self) -> Population:
         """The tables without their attachments: all that mutation needs."""
-        return Population(self._encoding, self._tables, self._generation, checked=self._checked)
+        return Population(self.encoding, self.tables, self.generation, checked=self._checked)
 
     def __len__(self) -> int:
-        return len(self._generation)
+        return len(self.generation)
 
     def __iter__(self) -> Iterator[Genome]:
-        return (self._encoding.view(self, index) for index in range(len(self)))
+        return (self.encoding.view(self, index) for index in range(len(self)))
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Genome: ...
@@ -134,16 +125,16 @@ class Population(Displayed):
         if isinstance(index, int | np.integer):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no genome {index}: the population has {len(self)}")
-            return self._encoding.view(self, int(index) % len(self))
+            return self.encoding.view(self, int(index) % len(self))
         genomes = np.arange(len(self))[index]
         if genomes.ndim != 1:
             raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")
-        tables = {name: table.take(genomes) for name, table in self._tables.items()}
+        tables = {name: table.take(genomes) for name, table in self.tables.items()}
         return Population(
-            self._encoding,
+            self.encoding,
             tables,
-            self._generation[genomes],
-            self._attachments,
+            self.generation[genomes],
+            self.attachments,
             checked=self._checked,
         )
 
@@ -155,26 +146,26 @@ class Population(Displayed):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Population, (
-            self._encoding,
-            dict(self._tables),
-            self._generation,
-            dict(self._attachments),
+            self.encoding,
+            dict(self.tables),
+            self.generation,
+            dict(self.attachments),
         )
 
     def __repr__(self) -> str:
-        rows = ", ".join(f"{len(table):,} {name}" for name, table in self._tables.items())
+        rows = ", ".join(f"{len(table):,} {name}" for name, table in self.tables.items())
         return f"<Population of {len(self):,} {self.encoding.name} genomes: {rows}>"
 
     def _sheets(self) -> list[Sheet]:
         rows = [
-            [index, self[index].generation, *map(self[index].size, self._tables)]
+            [index, self[index].generation, *map(self[index].size, self.tables)]
             for index in range(min(len(self), MOST_ROWS))
         ]
-        return [Sheet(repr(self)[1:-1], ["genome", "generation", *self._tables], rows, len(self))]
+        return [Sheet(repr(self)[1:-1], ["genome", "generation", *self.tables], rows, len(self))]
 
     def _arrays(self) -> Iterator[Array]:
-        yield self._generation
-        for table in self._tables.values():
+        yield self.generation
+        for table in self.tables.values():
             yield table.offsets
             yield from table.columns.values()
 

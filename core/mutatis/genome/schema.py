@@ -50,6 +50,27 @@ class Schema:
         return {name: column.refers for name, column in self.columns.items() if column.refers}
 
     @cached_property
+    def referring(self) -> dict[str, list[str]]:
+        """The same the other way round: the columns that hold rows of each table."""
+        pairs = self.references.items()
+        return {table: [name for name, to in pairs if to == table] for _, table in pairs}
+
+    @cached_property
+    def required(self) -> frozenset[str]:
+        """The columns that have no default."""
+        return frozenset(name for name, column in self.columns.items() if column.default is None)
+
+    @cached_property
+    def settable(self) -> frozenset[str]:
+        """The columns that do not identify a row."""
+        return frozenset(self.columns.keys() - self.key)
+
+    @cached_property
+    def replaceable(self) -> list[str]:
+        """The columns that may be replaced whole, and that crossover passes on."""
+        return [*self.tunables, *self.attached]
+
+    @cached_property
     def tunables(self) -> dict[str, str]:
         """The tunable columns, and their names in `on=`."""
         return {name: column.tunable for name, column in self.columns.items() if column.tunable}

@@ -9,11 +9,11 @@ import numpy as np
 
 from mutatis.errors import Violation
 from mutatis.kernels.compiler import Array, at, inline, kernel
+from mutatis.kernels.rows import nth_of_equals
 from mutatis.kernels.threads import spread
 
 if TYPE_CHECKING:
     from mutatis.genome.population import Population
-    from mutatis.genome.table import Table
 
 # How far past a bound, relative to its size, a value may lie and still count as rounded.
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
@@ -34,7 +34,8 @@ class Limits(NamedTuple):
         low, high = self.low, self.high
         if rows is not None and low.ndim:
             low, high = low[rows], high[rows]
-        return np.minimum(np.maximum(values, low), high)  # type: ignore[no-any-return]
+        clipped: Array = np.minimum(np.maximum(values, low), high)
+        return clipped
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         """Starting values for (genomes, rows), end to end."""
@@ -64,29 +65,24 @@ def tunable_columns(population: Population) -> Iterator[tuple[str, str]]:
 
 def clip_values(population: Population, *, only_rounding: bool) -> Population:
     """Pull finite values inside the bounds: all of them, or those outside by rounding alone."""
-    for name, column in tunable_columns(population):
+    for name, column, rows in _strays(population):
         table, limits = population.tables[name], population.encoding.limits[name]
-        if _fits(table, limits) and _any_outside(table, column, limits):
-            rows = _rows_outside(table, column, limits)
-            old = table[column][rows]
-            new = limits.clip(old, table.locate(rows)[1])
-            near = np.isclose(old, new, rtol=_ROUNDING, atol=0) if only_rounding else True
-            values = table[column].copy()
-            values[rows] = np.where(np.isfinite(old) & near, new, old)
-            population = population.replace({name: table.replace({column: values})})
+        old = table[column][rows]
+        new = limits.clip(old, table.locate(rows)[1])
+        near = np.isclose(old, new, rtol=_ROUNDING, atol=0) if only_rounding else True
+        values = table[column].copy()
+        values[rows] = np.where(np.isfinite(old) & near, new, old)
+        population = population.replace({name: table.replace({column: values})})
     return population
 
 
-def value_violations(population: Population) -> Iterator[Violation]:
+def value_violations(population: Population) -> list[Violation]:
     """Every tunable value that is not finite, or lies outside its bounds."""
-    for name, column in tunable_columns(population):
+    violations = []
+    for name, column, rows in _strays(population):
         table, limits = population.tables[name], population.encoding.limits[name]
-        if not (_fits(table, limits) and _any_outside(table, column, limits)):
-            continue
-        rows = _rows_outside(table, column, limits)
-        owners = table.locate(rows)[0]
-        rows = rows[np.arange(len(rows)) - owners.searchsorted(owners) < _MOST_LISTED]
-        for value, genome, row in zip(table[column][rows], *table.locate(rows), strict=True):
+        listed = rows[nth_of_equals(table.locate(rows)[0]) < _MOST_LISTED]
+        for value, genome, row in zip(table[column][listed], *table.locate(listed), strict=True):
             rule, message = "finite", f"{column} is {value}, but values must be finite"
             if np.isfinite(value):
                 low, high = (b[row] if np.ndim(b) else b for b in (limits.low, limits.high))
@@ -95,23 +91,24 @@ def value_violations(population: Population) -> Iterator[Violation]:
                     f"{column} {value!s} is outside the bounds [{low!s}, {high!s}]; "
                     "widen `bounds`, or encode with clip=True"
                 )
-            yield Violation(int(genome), population[genome].locus(name, row), rule, message)
+            locus = population[genome].locus(name, row)
+            violations.append(Violation(int(genome), locus, rule, message))
+    return violations
 
 
-def _fits(table: Table, limits: Limits) -> bool:
-    """Bounds per row fit only genomes of that length; the encoding reports any other."""
-    return not limits.low.ndim or bool((table.sizes == len(limits.low)).all())
-
-
-def _rows_outside(table: Table, column: str, limits: Limits) -> Array:
-    values = table[column].reshape(-1, limits.low.size)
-    return np.flatnonzero(~((limits.low <= values) & (values <= limits.high)))
-
-
-def _any_outside(table: Table, column: str, limits: Limits) -> bool:
-    values, width = table[column], limits.low.size
-    arguments = values, width, limits.low, limits.high
-    return not all(spread(_all_inside, len(values) // width, len(values) * 0.1, *arguments))
+def _strays(population: Population) -> list[tuple[str, str, Array]]:
+    """The (table, column, rows) of the values that are outside their bounds, or are NaN."""
+    strays = []
+    for name, column, low, high, width in population.encoding.tunable_bounds:
+        table = population.tables[name]
+        values = table.columns[column]
+        if low.ndim and np.count_nonzero(table.sizes != width):
+            continue  # Bounds per row fit only genomes of that length; the encoding reports others.
+        count = len(values)
+        if not all(spread(_all_inside, count // width, count * 0.07, values, width, low, high)):
+            grid = values.reshape(-1, width)
+            strays.append((name, column, np.flatnonzero(~((low <= grid) & (grid <= high)))))
+    return strays
 
 
 @kernel

@@ -1,13 +1,16 @@
 """How kernels are compiled, and the few primitives that numba lacks."""
 
+import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
+
+from mutatis.kernels.pipeline import Helper, KernelCompiler
 
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -19,49 +22,62 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled.enable_caching()
+    return cast(_Function, compiled)
+
+
+def helper(function: _Function) -> _Function:
+    """Make a function that kernels can call and Python cannot, which is quicker to compile."""
+    return cast(_Function, Helper(function, {**_OPTIONS, "forceinline": False}))
 
 
 def inline(function: _Function) -> _Function:
-    """Compile a helper into each kernel that calls it. Python cannot call it."""
-    return cast(_Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+    """Make a helper whose body is copied to each place that calls it."""
+    return cast(_Function, Helper(function, {**_OPTIONS, "forceinline": True}))
 
 
 def by_type(choose: Callable[..., Any]) -> Any:
-    """Make a kernel helper whose body `choose` picks from the types of its arguments."""
+    """Make an inline helper whose body `choose` picks from the types of its arguments."""
 
-    def helper(*arguments: Any) -> Any:
+    def chosen(*arguments: Any) -> Any:
         raise TypeError(f"{choose.__name__} runs only inside a kernel")
 
-    overload(helper, strict=False, jit_options={"forceinline": True, **_OPTIONS})(choose)
-    return helper
+    overload(chosen, strict=False, jit_options={"forceinline": True, **_OPTIONS})(choose)
+    return chosen
 
 
-@by_type
-def at(values: Any, index: Any) -> Any:
-    """`values[index]`, or `values` itself where one number stands for a whole column."""
-    if isinstance(values, types.Array):
-        # Unsigned, because the test for a negative index keeps loops from being vectorised.
-        return lambda values, index: values[np.uint64(index)]
-    return lambda values, index: values
+def _at(_: Any, values: Any, index: Any) -> Any:
+    if not isinstance(values, types.Array):
+        return values(values, index), lambda *call: call[-1][0]
+    # Unsigned, because the test for a negative index keeps loops from being vectorised.
+    signature = values.dtype(values, types.uint64)
+    return signature, lambda context, builder, _, arguments: context.get_function(
+        operator.getitem, signature
+    )(builder, arguments)
 
 
 def _count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
-def _copy_bytes(_: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        into, out_of = (
-            builder.gep(
-                context.make_array(signature.args[i])(context, builder, arguments[i]).data,
-                [arguments[i + 1]],
-            )
-            for i in (0, 2)
-        )
-        cgutils.raw_memcpy(builder, into, out_of, arguments[4], 1)
+def _copy_rows(_: Any, targets: Any, to: Any, sources: Any, start: Any, count: Any) -> Any:
+    if any(a.dtype != b.dtype or b.layout != "C" for a, b in zip(targets, sources, strict=True)):
+        return None
 
-    return types.void(target, types.int64, source, types.int64, types.int64), generate
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        def address(columns: Any, place: int, argument: int) -> Any:
+            column = builder.extract_value(arguments[argument], place)
+            data = context.make_array(columns[place])(context, builder, column).data
+            return builder.gep(data, [arguments[argument + 1]])
+
+        for place, column in enumerate(targets):
+            width = context.get_abi_sizeof(context.get_data_type(column.dtype))
+            ends = address(targets, place, 0), address(sources, place, 2)
+            cgutils.raw_memcpy(builder, *ends, arguments[4], width)
+
+    return types.void(targets, types.int64, sources, types.int64, types.int64), generate
 
 
 def _read_shared(_: Any, counter: Any) -> Any:
@@ -77,10 +93,12 @@ def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
     return real(real, real, real), lambda _, builder, __, arguments: builder.fma(*arguments)
 
 
+# values[index], or `values` itself where one number stands for a whole column.
+at: Any = intrinsic(_at)
+count_bits: Any = intrinsic(_count_bits)
+# copy_rows(targets, to, sources, start, count), between two tuples of columns.
+copy_rows: Any = intrinsic(_copy_rows)
 # first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
 multiply_add: Any = intrinsic(_multiply_add)
 # counter[0], read afresh each time, because another thread changes it.
 read_shared: Any = intrinsic(_read_shared)
-count_bits: Any = intrinsic(_count_bits)
-# copy_bytes(target, to, source, start, count): `to` and `start` index the arrays' own elements.
-copy_bytes: Any = intrinsic(_copy_bytes)

@@ -95,26 +95,21 @@ def _shuffle(key: Any, count: Any, place: Any) -> Any:
             return place
 
 
-def choose(keys: Array, turn: int, weights: Array, probability: float, tried: Array) -> Array:
-    """Each key's choice, by weight, among the options that it has not `tried`; else -1.
+@kernel
+def choose(
+    keys: Array, places: Array, weights: Array, probability: float, tried: Array, choices: Array
+) -> None:
+    """Set the `choices` at these places, by weight, among the options not `tried` there; else -1.
 
     `tried` has the shape (keys, options), and is updated. A key that misses the `probability`
-    does so on every turn.
+    does so every time.
     """
-    choices = np.empty(len(keys), np.int64)
-    _choose(keys, turn, weights, probability, tried, choices)
-    return choices
-
-
-@kernel
-def _choose(
-    keys: Array, turn: int, weights: Array, probability: float, tried: Array, choices: Array
-) -> None:
-    for i in range(len(keys)):
-        total = 0.0
+    for i in places:
+        total, turn = 0.0, 1
         for option in range(len(weights)):
             total += weights[option] * (not tried[i, option])
-        mark, passed, choice = uniform(keys[i], turn + 1) * total, 0.0, 0
+            turn += tried[i, option]
+        mark, passed, choice = uniform(keys[i], turn) * total, 0.0, 0
         for option in range(len(weights)):
             passed += weights[option] * (not tried[i, option])
             choice += passed <= mark

@@ -36,7 +36,8 @@ def noise_block() -> Array:
     """This thread's scratch space for `fill_noise` and `fill_waits`."""
     if not hasattr(_thread, "block"):
         _thread.block = aligned(3 * BLOCK, float32).reshape(3, BLOCK)
-    return _thread.block  # type: ignore[no-any-return]
+    block: Array = _thread.block
+    return block
 
 
 @inline
@@ -100,7 +101,7 @@ def _vectors(count: Any) -> Any:
 
 
 @kernel
-def fill_noise(key: Any, block: int, count: int, noise: Array) -> None:
+def fill_noise(key: Any, block: Any, count: Any, noise: Array) -> None:
     """Fill `count` <= BLOCK columns of UNIFORM and NORMAL, from this block of the key's stream."""
     pairs, key = _vectors((count + 1) >> 1), word(key, 2 * block)
     salt = word(key, 0)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels.compiler import Array, copy_bytes, kernel
+from mutatis.kernels.cells import cells
+from mutatis.kernels.compiler import Array, at, copy_rows, kernel
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
@@ -25,7 +26,13 @@ def offsets_of(sizes: Array | Sequence[int]) -> Array:
 def ranges(starts: Array, counts: Array) -> Array:
     """`range(start, start + count)` for each pair, end to end."""
     offsets = offsets_of(counts)
-    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(counts)  # type: ignore[no-any-return]
+    rows: Array = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(counts)
+    return rows
+
+
+def nth_of_equals(rising: Array) -> Array:
+    """For each of these sorted numbers, how many equal ones stand before it."""
+    return np.arange(len(rising)) - rising.searchsorted(rising)
 
 
 def read_only(array: Array) -> Array:
@@ -36,80 +43,77 @@ def read_only(array: Array) -> Array:
 
 def aligned(count: int, dtype: Any) -> Array:
     """An empty vector that starts on a cache line, so that no vector load straddles two."""
-    size = count * np.dtype(dtype).itemsize
-    block = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -block.ctypes.data % _CACHE_LINE
-    return block[start : start + size].view(dtype)  # type: ignore[no-any-return]
+    block = np.empty(count * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(count, dtype, block, -block.ctypes.data % _CACHE_LINE)
 
 
-def copy_runs(parts: Sequence[tuple[Sequence[Array], Array]], rows: int) -> list[Array]:
-    """New columns of `rows` rows, from each part's columns by its runs: (old row, new row, length).
-
-    They share one block of memory, so that one kernel fills them all, whatever their types.
-    """
-    places, total = [], 0
-    for column in parts[0][0]:
-        places.append((total, column.itemsize))
-        total += -(-rows * column.itemsize // _CACHE_LINE) * _CACHE_LINE
-    block = np.empty(total, np.uint8)
-    for columns, runs in parts:
-        sources = tuple([column.view(np.uint8) for column in columns])
-        cost = total * 0.08 / len(parts) + len(runs) * len(columns) * 12
-        spread(_copy_runs, len(runs), cost, sources, tuple(places), runs, block)
-    return [
-        np.ndarray(rows, column.dtype, block, start)
-        for column, (start, _) in zip(columns, places, strict=True)
-    ]
+def copy_runs(
+    targets: tuple[Array, ...], sources: tuple[Array, ...], runs: Array, count: int
+) -> None:
+    """Copy the first `count` runs between columns. `runs` is (old rows, new rows, lengths)."""
+    cost = len(targets) * (0.25 * len(targets[0]) + 8 * count)
+    spread(_copy_runs, count, cost, targets, sources, runs)
 
 
 @kernel
-def _copy_runs(
-    sources: tuple[Array, ...],
-    places: tuple[tuple[int, int], ...],
-    runs: Array,
-    block: Array,
-    start: int,
-    stop: int,
-) -> None:
-    for column in range(len(sources)):
-        source, (base, width) = sources[column], places[column]
-        for run in range(start, stop):
-            old, new, length = runs[run, 0], runs[run, 1], runs[run, 2]
-            copy_bytes(block, base + new * width, source, old * width, length * width)
+def _copy_runs(targets: Any, sources: Any, runs: Array, start: int, stop: int) -> None:
+    old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
+    for run in range(start, stop):
+        copy_rows(targets, new[run], sources, old[run], lengths[run])
+
+
+def locate(offsets: Array, rows: Array) -> tuple[Array, Array]:
+    """The genomes that these rows belong to, and the rows within them."""
+    genomes, within = np.empty(len(rows), np.int64), rows.astype(np.int64)
+    _locate(offsets, within, genomes)
+    return genomes, within
+
+
+@kernel
+def _locate(offsets: Array, rows: Array, genomes: Array) -> None:
+    genome, start, stop = 0, 0, 0
+    for i in range(len(rows)):
+        if not start <= rows[i] < stop:
+            genome, left = 0, len(offsets) - 1
+            while left > 1:
+                half = left >> 1
+                genome, left = genome + half * (at(offsets, genome + half) <= rows[i]), left - half
+            start, stop = at(offsets, genome), at(offsets, genome + 1)
+        genomes[i] = genome
+        rows[i] -= start
 
 
 def count_marked(marks: Array, offsets: Array, genomes: Array) -> Array:
     """How many rows of each genome are marked."""
     counts = np.empty(len(genomes), np.int64)
-    _count_marked(marks.view(np.uint8), offsets, genomes, counts)
+    # Marks are always passed as read-only, so that one compilation serves all.
+    _count_marked(read_only(marks[:]), offsets, genomes, counts)
     return counts
 
 
 @kernel
 def _count_marked(marks: Array, offsets: Array, genomes: Array, counts: Array) -> None:
     for i in range(len(genomes)):
-        own = marks[offsets[genomes[i]] : offsets[genomes[i] + 1]]
-        count = np.uint32(0)
-        for row in range(len(own)):
-            count = np.uint32(count + own[row])
+        rows, count = cells(offsets, genomes[i]), np.uint32(0)
+        for row in range(rows[0], rows[1]):
+            count = np.uint32(count + cells(marks, 0)[row])
         counts[i] = count
 
 
 def find_marked(marks: Array, offsets: Array, genomes: Array, ranks: Array) -> Array:
     """The row, within its genome, of each genome's `rank`-th marked row."""
     rows = np.empty(len(genomes), np.int64)
-    _find_marked(marks.view(np.uint8), offsets, genomes, ranks, rows)
+    _find_marked(read_only(marks[:]), offsets, genomes, ranks, rows)
     return rows
 
 
 @kernel
 def _find_marked(marks: Array, offsets: Array, genomes: Array, ranks: Array, rows: Array) -> None:
+    flags, genome, row, rank = cells(marks, 0), -1, 0, 0
     for i in range(len(genomes)):
-        own = marks[offsets[genomes[i]] : offsets[genomes[i] + 1]]
-        row, left = 0, ranks[i]
-        if i > 0 and genomes[i] == genomes[i - 1] and left >= ranks[i - 1]:
-            row, left = rows[i - 1], left - ranks[i - 1]  # Listing all moves stays linear.
-        while row < len(own) and left >= own[np.uint64(row)]:
-            left -= own[np.uint64(row)]
-            row += 1
-        rows[i] = row
+        start, stop = at(offsets, genomes[i]), at(offsets, genomes[i] + 1)
+        if genomes[i] != genome or ranks[i] < rank:  # Else go on, so that listing stays linear.
+            genome, row, rank = genomes[i], start, 0
+        while row < stop and rank + flags[row] <= ranks[i]:
+            row, rank = row + 1, rank + flags[row]
+        rows[i] = row - start

@@ -9,7 +9,7 @@ from mutatis.extension.operator import Batch, Candidates, Operator
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import draw
-from mutatis.kernels.rows import ranges
+from mutatis.kernels.rows import nth_of_equals, ranges
 
 # trial(operator, batch, moves): the children that these moves would give, one for each genome.
 Trial = Callable[[Operator, Batch, Array], Population]
@@ -31,11 +31,9 @@ def walk(
     counts = found.counts
     if not found.judges and wanted == 1:
         places = counts.nonzero()[0]
-        everyone = len(places) == len(counts)
-        return Drawn(
-            places,
-            *(draw(batch.keys, counts) if everyone else draw(batch.keys[places], counts[places])),
-        )
+        if len(places) == len(counts):
+            return Drawn(places, *draw(batch.keys, counts))
+        return Drawn(places, *draw(batch.keys[places], counts[places]))
     left = counts if wanted is None else (counts > 0) * wanted
     if not found.judges:
         places = np.arange(len(counts)).repeat(left)
@@ -51,8 +49,7 @@ def walk(
         ranks, keys = draw(batch.keys[places], counts[places], ranges(walked, steps))
         tried = batch.only(places)._replace(keys=keys)
         passed = judge(operator, tried, found.select(places, ranks), found, trial).nonzero()[0]
-        nth = np.arange(len(passed)) - places[passed].searchsorted(places[passed])
-        passed = passed[nth < left[places[passed]]]
+        passed = passed[nth_of_equals(places[passed]) < left[places[passed]]]
         parts.append(Drawn(places[passed], ranks[passed], keys[passed]))
         left = left - np.bincount(places[passed], minlength=len(left))
         walked, width = walked + steps, min(2 * width, most)

@@ -10,9 +10,10 @@ from mutatis.extension.operator import Batch, Operator
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
+from mutatis.kernels.rows import nth_of_equals
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.drawing import walk
-from mutatis.mutation.moves import Nursery, find_candidates, trial
+from mutatis.mutation.moves import Nursery, find_candidates, trial, united
 from mutatis.mutation.records import Lineage, Offspring, Records
 from mutatis.mutation.rules import Rules
 from mutatis.parallel.placement import Placement
@@ -34,7 +35,7 @@ class Recipe(NamedTuple):
     strength: float
 
     def for_workers(self) -> "Recipe":
-        return self._replace(rules=self.rules.for_workers())
+        return self._replace(rules=self.rules.for_workers)
 
 
 class Litter(NamedTuple):
@@ -46,6 +47,15 @@ class Litter(NamedTuple):
     key: Array
     rank: Array
     moves: Sequence[Array]
+
+
+class _Offer(NamedTuple):
+    """The first moves that the parents have for one kind, in the order of the parents."""
+
+    parent: Array
+    rank: Array
+    key: Array
+    moves: Array
 
 
 def plan_litter(
@@ -60,99 +70,100 @@ def plan_litter(
     count, kinds = len(parents), recipe.kinds
     per_kind, family_keys = min(per_kind, max(most, 1)), draw_keys(rng, count)
     mate_of = (np.arange(count) + rng.integers(1, max(count, 2), size=count)) % max(count, 1)
-    crossing = np.array([kind.operator.needs_mates for kind in kinds])
-    mates = parents[mate_of] if crossing.any() and count > 1 else None
+    crossing = [kind.operator.needs_mates for kind in kinds]
+    mates = parents[mate_of] if any(crossing) and count > 1 else None
     chunks = placement.map(
         partial(_draw_moves, recipe.for_workers(), per_kind),
         count,
-        lambda span: (part_of(parents, span), part_of(mates, span), family_keys[span]),
+        lambda span: (part_of(parents, span), part_of(mates, span), family_keys[span], span.start),
         _slow("planning", recipe, parents),
     )
-    ranks, keys = (np.concatenate([drawn[i] for _, drawn in chunks]) for i in range(2))
-    slots = parent, kind, _ = _trim(ranks >= 0, most, rng)
-    kept, moves = np.zeros(ranks.shape, bool), []
-    kept[slots] = True
-    for index in range(len(kinds)):
-        offered = [drawn[2][index] for _, drawn in chunks if index in drawn[2]]
-        moves.append(
-            np.concatenate(offered)[kept[:, index][ranks[:, index] >= 0]] if offered else parent[:0]
-        )
-    return Litter(
-        parent,
-        kind,
-        np.where(crossing[kind], mate_of[parent], -1),
-        keys[slots],
-        ranks[slots],
-        moves,
-    )
+    offers = [_join([made[i] for _, made in chunks if i in made]) for i in range(len(kinds))]
+    parent, rank, key = (np.concatenate([offer[i] for offer in offers]) for i in range(3))
+    sizes, moves = [len(offer.parent) for offer in offers], [offer.moves for offer in offers]
+    kind, order = np.arange(len(kinds)).repeat(sizes), parent.argsort(kind="stable")
+    if len(order) > most:
+        order = order[_trim(parent[order], kind[order], (count, len(kinds)), most, rng)]
+        kept = np.split(np.bincount(order, minlength=len(kind)) > 0, np.cumsum(sizes[:-1]))
+        moves = [own[marks] for own, marks in zip(moves, kept, strict=False)]
+    parent, kind = parent[order], kind[order]
+    mate = np.where(np.array(crossing)[kind], mate_of[parent], -1)
+    return Litter(parent, kind, mate, key[order], rank[order], moves)
 
 
 def _slow(phase: str, recipe: Recipe, population: Population) -> Any:
-    slow = slow_kind((kind.operator for kind in recipe.kinds), population)
+    slow = slow_kind([kind.operator for kind in recipe.kinds], population)
     return slow and ((phase, slow[0]), slow[1])
 
 
 def _draw_moves(
-    recipe: Recipe, per_kind: int, parents: Population, mates: Population | None, family_keys: Array
-) -> tuple[Array, Array, dict[int, Array]]:
-    """Each (parent, kind, sibling)'s rank (or -1) and key, and each kind's moves."""
+    recipe: Recipe,
+    per_kind: int,
+    parents: Population,
+    mates: Population | None,
+    family_keys: Array,
+    first_parent: int,
+) -> dict[int, _Offer]:
+    """The offer of each kind that has one."""
     # Kinds with the same candidates share one enumeration, and take turns along its shuffle.
     sharing: dict[Operator, list[int]] = {}
-    for index, kind in enumerate(recipe.kinds):
-        if len(parents) and (mates is not None or not kind.operator.needs_mates):
+    for index, kind in enumerate(recipe.kinds if len(parents) else ()):
+        if mates is not None or not kind.operator.needs_mates:
             sharing.setdefault(kind.operator.enumerator, []).append(index)
-    ranks = np.full((len(parents), len(recipe.kinds), per_kind), -1)
-    keys = np.empty(ranks.shape, np.uint64)
-    moves: dict[int, Array] = {}
+    offers = {}
     everyone, strengths = np.arange(len(parents)), np.full(len(parents), recipe.strength)
     for branch, (operator, own) in enumerate(sharing.items()):
         batch = Batch(parents, everyone, derive(family_keys, branch), mates, strengths)
         found = find_candidates(operator, batch, recipe.rules)
-        places, drawn_ranks, drawn_keys = walk(operator, batch, found, len(own) * per_kind, trial)
-        if len(places):
-            sibling, turn = np.divmod(
-                np.arange(len(places)) - places.searchsorted(places), len(own)
-            )
-            slots, chosen = (
-                (places, np.array(own)[turn], sibling),
-                found.select(places, drawn_ranks),
-            )
-            ranks[slots], keys[slots] = drawn_ranks, drawn_keys
-            moves |= {index: chosen[turn == nth] for nth, index in enumerate(own)}
-    return ranks, keys, moves
+        places, ranks, keys = walk(operator, batch, found, len(own) * per_kind, trial)
+        if not len(places):
+            continue
+        offer = _Offer(places + first_parent, ranks, keys, found.select(places, ranks))
+        if len(own) == 1:
+            offers[own[0]] = offer
+            continue
+        turns = nth_of_equals(places) % len(own)
+        for turn, index in enumerate(own):
+            taken = (turns == turn).nonzero()[0]
+            offers[index] = _Offer(*[column[taken] for column in offer])
+    return offers
 
 
-def _trim(possible: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """(parent, kind, sibling) of at most `most` children, even over parents and kinds."""
-    count, kinds, _ = possible.shape
-    parent, kind, sibling = possible.nonzero()
-    if len(parent) <= most:
-        return parent, kind, sibling
+def _join(offers: Sequence[_Offer]) -> _Offer:
+    if len(offers) > 1:
+        return _Offer(*map(np.concatenate, zip(*offers, strict=True)))
+    return offers[0] if offers else _NO_OFFER
+
+
+_NO_OFFER = _Offer(*(np.empty(0, dtype) for dtype in (np.int64, np.int64, np.uint64, np.int64)))
+
+
+def _trim(
+    parent: Array, kind: Array, shape: tuple[int, int], most: int, rng: np.random.Generator
+) -> Array:
+    """Which `most` of these children to keep, evenly over `shape`: the parents and the kinds."""
+    count, kinds = shape
     # Parents take turns. Each starts on the kind after the last one that its neighbour will reach.
     seat, (quota, extra) = rng.permutation(count), divmod(most, count)
-    place = (
-        rng.permutation(kinds)[kind] - (seat * quota + np.minimum(seat, extra))[parent]
-    ) % kinds
-    order = np.lexsort((place, sibling, parent))
-    turn = np.empty_like(order)
-    turn[order] = np.arange(len(order)) - parent.searchsorted(parent)
-    kept = np.sort(np.lexsort((seat[parent], turn))[:most])
-    return parent[kept], kind[kept], sibling[kept]
+    first_kind = seat * quota + np.minimum(seat, extra)
+    place = (rng.permutation(kinds)[kind] - first_kind[parent]) % kinds
+    turn = np.empty_like(parent)
+    turn[np.lexsort((place, nth_of_equals(parent * kinds + kind), parent))] = nth_of_equals(parent)
+    return np.sort(np.lexsort((seat[parent], turn))[:most])
 
 
 def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placement) -> Offspring:
     """Make a litter."""
     bare, mate_of = parents.detached(), np.where(litter.mate >= 0, litter.mate, litter.parent)
-    members = [(litter.kind == index).nonzero()[0] for index in range(len(recipe.kinds))]
 
     def arguments(span: slice) -> tuple[Any, ...]:
-        ends = [slice(*own.searchsorted((span.start, span.stop))) for own in members]
-        groups = [
-            (own[e] - span.start, moves[e])
-            for own, moves, e in zip(members, litter.moves, ends, strict=True)
-        ]
-        mates = bare[mate_of[span]] if (litter.mate[span] >= 0).any() else None
-        return bare[litter.parent[span]], mates, litter.key[span], groups
+        starts, stops = (
+            np.bincount(litter.kind[:end], minlength=len(recipe.kinds)).tolist()
+            for end in (span.start, span.stop)
+        )
+        moves = [own[a:b] for own, a, b in zip(litter.moves, starts, stops, strict=True)]
+        mates = bare[mate_of[span]] if np.count_nonzero(litter.mate[span] >= 0) else None
+        return bare[litter.parent[span]], mates, litter.key[span], litter.kind[span], moves
 
     function = partial(_make_children, recipe.for_workers())
     chunks = placement.map(function, len(litter.key), arguments, _slow("making", recipe, parents))
@@ -171,21 +182,23 @@ def _make_children(
     parents: Population,
     mates: Population | None,
     keys: Array,
-    groups: Sequence[tuple[Array, Array]],
+    kinds: Array,
+    first_moves: Sequence[Array],
 ) -> tuple[Population, Parts]:
     strengths = np.full(len(keys), recipe.strength)
     nursery, everyone = Nursery(parents, mates, strengths, recipe.rules), np.arange(len(keys))
     nursery.begin(0, everyone)
     series = []
-    for kind, (own, moves) in zip(recipe.kinds, groups, strict=True):
-        if len(own):
+    for index, (kind, moves) in enumerate(zip(recipe.kinds, first_moves, strict=True)):
+        if len(moves):
+            own = (kinds == index).nonzero()[0]
             nursery.make(kind.operator, nursery.batch(own, keys[own]), moves)
             series += [(kind.operator, kind.rounds, own)] * (kind.rounds > 1)
     nursery.settle()
     if not series:
         return nursery.children, [(everyone, nursery.turns)]
     # The few that make more moves are set apart, so that each round copies only them.
-    busy = np.sort(np.concatenate([own for _, _, own in series]))
+    busy = united([own for _, _, own in series])
     needs_mates = mates is not None and any(operator.needs_mates for operator, _, _ in series)
     apart = Nursery(
         nursery.children[busy],

@@ -8,10 +8,11 @@ import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
 from mutatis.extension.operator import Batch, Candidates, Operator
-from mutatis.genome.editing import edit_rows, replace_columns, validate
+from mutatis.genome.editing import edit_rows, replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
 from mutatis.genome.population import Population
+from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive
 from mutatis.mutation.drawing import walk
@@ -22,7 +23,7 @@ from mutatis.mutation.rules import NO_RULES, Rules
 def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -> Candidates:
     """The operator's legal moves on the batch."""
     found = rules.hooks(operator).mutatis_candidates(operator=operator, batch=batch)
-    if not isinstance(found, Candidates) or np.shape(found.counts) != batch.genomes.shape:
+    if not isinstance(found, Candidates) or getattr(found.counts, "shape", 0) != batch.keys.shape:
         raise PluginError(f"{operator.blame} must return Candidates with one count per genome.")
     return found
 
@@ -54,9 +55,10 @@ class Nursery:
         """These children, as operators see them."""
         return Batch(self.children, genomes, keys, self.mates, self.strengths)
 
-    def begin(self, step: int, genomes: Array) -> None:
+    def begin(self, step: int, genomes: Array) -> Turn:
         """Start a turn of a step, in which each of these children gets at most one move."""
-        self.turns.append(Turn(step, genomes, [], []))
+        self.turns.append(turn := Turn(step, genomes, [], []))
+        return turn
 
     def attempt(self, operator: Operator, genomes: Array, keys: Array) -> Array | None:
         """Draw and make a move on each child. Returns a mask of those that had none, if any."""
@@ -67,8 +69,9 @@ class Nursery:
         if len(places) < len(genomes):
             stuck = np.ones(len(genomes), bool)
             stuck[places] = False
-            reasons = explain(operator, batch.only(stuck), found.counts[stuck], found)
-            self.turns[-1].stuck.append(Stuck(operator, genomes[stuck], reasons))
+            unmoved = batch.only(stuck)
+            reasons = explain(operator, unmoved, found.counts[stuck], found)
+            self.turns[-1].stuck.append(Stuck(operator, unmoved.genomes, reasons))
             genomes = genomes[places]
         if len(places):
             self.make(operator, self.batch(genomes, keys), found.select(places, ranks))
@@ -84,7 +87,7 @@ class Nursery:
             ]
             if not series:
                 return
-            self.begin(step, np.sort(np.concatenate([own for _, _, own in series])))
+            self.begin(step, united([own for _, _, own in series]))
             going = []
             for operator, rounds, own in series:
                 stuck = self.attempt(operator, own, derive(keys[own], turn))
@@ -115,22 +118,29 @@ class Nursery:
         if not pending:
             return
         parents = self.children
-        edits = [each for _, _, each in pending if each.sets or each.adds or each.drops]
-        touched = pending[0][1]
-        if len(pending) > 1:
-            marks = np.zeros(len(parents), bool)
-            for _, genomes, _ in pending:
-                marks[genomes] = True
-            touched = marks.nonzero()[0]
+        reshaping = [
+            (own, each) for _, own, each in pending if each.sets or each.adds or each.drops
+        ]
+        edits = [each for _, each in reshaping]
         try:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:
             raise _illegal_children(pending, error.violations) from None
+        touched = united([own for own, _ in reshaping] or [own for _, own, _ in pending])
         violations = check_changes(self.children, touched, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))
         if violations:
             raise _illegal_children(pending, violations)
+
+
+def united(parts: Sequence[Array]) -> Array:
+    """Separate sets of children as one, in rising order."""
+    if len(parts) == 1:
+        return parts[0]
+    genomes = np.concatenate(parts)
+    genomes.sort()
+    return genomes
 
 
 def _illegal_children(

@@ -167,7 +167,7 @@ class Mutator:
         steps = self.plan(parents.encoding)
         operators = (operator for step in steps for operator in step.operators())
         chunks = placement.map(
-            partial(_take_steps, steps, self.rules.for_workers()),
+            partial(_take_steps, steps, self.rules.for_workers),
             len(keys),
             lambda span: (
                 part_of(parents, span),

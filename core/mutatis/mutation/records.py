@@ -78,16 +78,16 @@ class Moved:
 
     def __init__(self, operator: Operator, genomes: Array, loci: Array, edits: Edits) -> None:
         self.operator, self.genomes, self.loci = operator, genomes, loci
-        self._tallies = [*edits.tallies, *((change.genomes, 1) for change in edits.adds)]
-        self._rows = [change[:3] for change in (*edits.sets, *edits.drops)]
-        self._notes = edits.notes
+        self._tallies, self._notes = edits.tallies, edits.notes
+        self._changes = edits.sets, edits.drops, edits.adds
 
     @cached_property
     def changed(self) -> Array:
         """How many genes changed in each of these children."""
-        tallies: list[tuple[Array, Any]] = list(self._tallies)
-        for table in dict.fromkeys(name for name, _, _ in self._rows):
-            rows = [genomes << 32 | rows for name, genomes, rows in self._rows if name == table]
+        sets, drops, adds = self._changes
+        tallies: list[tuple[Array, Any]] = [*self._tallies, *((add.genomes, 1) for add in adds)]
+        for table in {change.table for change in sets + drops}:
+            rows = [c.genomes << 32 | c.rows for c in sets + drops if c.table == table]
             tallies.append((np.unique(np.concatenate(rows)) >> 32, 1))
         changed = np.zeros(len(self.genomes), np.int64)
         for genomes, counts in tallies:

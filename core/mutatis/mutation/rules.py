@@ -1,5 +1,6 @@
 """The constraints and observers that a plan names, and the plugin managers that hold them."""
 
+from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
@@ -33,12 +34,11 @@ class Rules:
     def __reduce__(self) -> tuple[Any, ...]:
         return Rules, (self.constraints, self.observers)  # A worker builds its own managers.
 
+    @cached_property
     def for_workers(self) -> "Rules":
         """Without the observers that need not travel, because they wrap no hook."""
-        if not self.observers:
-            return self
         wrappers = tuple(o for o in self.observers if any(n.startswith("mutatis_") for n in dir(o)))
-        return Rules(self.constraints, wrappers)
+        return self if wrappers == self.observers else Rules(self.constraints, wrappers)
 
     def hooks(self, operator: Operator) -> Any:
         """The hooks through which an operator is called."""

@@ -34,13 +34,12 @@ class OneOf:
 
     def run(self, nursery: Nursery, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
-        nursery.begin(step, genomes)
-        first = nursery.turns[-1]
-        for generation, part in _stages(self._horizon, nursery, genomes):
-            self._choose(nursery, generation, genomes[part], keys[part])
+        first = nursery.begin(step, genomes)
+        for generation, own, own_keys in _stages(self._horizon, nursery, genomes, keys):
+            self._choose(nursery, generation, own, own_keys)
         nursery.settle()
         if series := [
-            (m.operator, m.operator.rounds, m.genomes) for m in first.moved if m.operator.rounds > 1
+            (m.operator, n, m.genomes) for m in first.moved if (n := m.operator.rounds) > 1
         ]:
             by_child = np.zeros(len(nursery.children), np.uint64)
             by_child[genomes] = keys
@@ -53,31 +52,40 @@ class OneOf:
         values += [s for o in self.options if isinstance(o, Scheduled) for _, s in o.schedules]
         return max((v.generations for v in values if isinstance(v, Schedule)), default=0)
 
-    def _choose(self, nursery: Nursery, generation: int, genomes: Array, keys: Array) -> None:
+    def _at(self, generation: int) -> tuple[list[Operator], Array, float]:
+        """The operators that children of this generation may get, their weights, and the chance."""
         operators, weights = [], []
         for option, weight in zip(self.options, self.weights, strict=True):
             if share := value_at(weight, generation):
                 operators.append(option.at(generation) if isinstance(option, Scheduled) else option)
                 weights.append(share)
-        probability = value_at(self.probability, generation)
+        return operators, np.array(weights, float), float(value_at(self.probability, generation))
+
+    @cached_property
+    def _at_horizon(self) -> tuple[list[Operator], Array, float]:
+        return self._at(self._horizon)
+
+    def _choose(self, nursery: Nursery, generation: int, genomes: Array, keys: Array) -> None:
+        operators, weights, probability = (
+            self._at_horizon if generation == self._horizon else self._at(generation)
+        )
         if len(operators) == 1 and probability == 1:
             nursery.attempt(operators[0], genomes, keys)
             return
-        # Each child tries the operators in its own order, until one has a move for it.
-        shares, tried = np.array(weights), np.zeros((len(genomes), len(operators)), bool)
-        for turn in range(len(operators)):
-            choices, stuck = choose(keys, turn, shares, probability, tried), []
+        # Each child tries the operators in its own order, until one has a move for it. It joins the
+        # batch of its next choice if that is still to come, and otherwise waits for another pass.
+        choices, tried = np.empty(len(keys), np.int64), np.zeros((len(keys), len(weights)), bool)
+        choose(keys, np.arange(len(keys)), weights, probability, tried, choices)
+        waiting = True
+        while waiting:
+            waiting = False
             for index, each in enumerate(operators):
-                places = (choices == index).nonzero()[0]
-                if (
-                    len(places)
-                    and (mask := nursery.attempt(each, genomes[places], keys[places])) is not None
-                ):
-                    stuck.append(places[mask])
-            if not stuck:
-                return
-            waiting = np.sort(np.concatenate(stuck))
-            genomes, keys, tried = genomes[waiting], keys[waiting], tried[waiting]
+                if len(places := (choices == index).nonzero()[0]):
+                    choices[places] = -1
+                    stuck = nursery.attempt(each, genomes[places], keys[places])
+                    if stuck is not None:
+                        choose(keys, places[stuck], weights, probability, tried, choices)
+                        waiting = True
 
 
 @attrs.frozen
@@ -96,22 +104,22 @@ class Repeat:
     def run(self, nursery: Nursery, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
         horizon = self.times.generations if isinstance(self.times, Schedule) else 0
-        for generation, part in _stages(horizon, nursery, genomes):
+        for generation, own, own_keys in _stages(horizon, nursery, genomes, keys):
             for turn in range(round(value_at(self.times, generation))):
-                self.step.run(nursery, step, genomes[part], derive(keys[part], turn))
+                self.step.run(nursery, step, own, derive(own_keys, turn))
 
 
 Step: TypeAlias = OneOf | Repeat
 
 
-def _stages(horizon: int, nursery: Nursery, genomes: Array) -> Sequence[tuple[int, Any]]:
+def _stages(
+    horizon: int, nursery: Nursery, genomes: Array, keys: Array
+) -> Sequence[tuple[int, Array, Array]]:
     """Group children by where they stand on the schedules, so that company changes no child."""
     if not horizon:
-        return [(0, ...)]
-    generations = np.minimum(nursery.children.generation[genomes], horizon)
-    return [
-        (generation, generations == generation) for generation in np.unique(generations).tolist()
-    ]
+        return [(0, genomes, keys)]
+    stages = np.minimum(nursery.children.generation[genomes], horizon)
+    return [(s, genomes[stages == s], keys[stages == s]) for s in np.unique(stages).tolist()]
 
 
 def as_operator(value: object) -> Operator | Scheduled:

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint32
 
 from mutatis import Population
-from mutatis.kernels import Array, at, inline, kernel
+from mutatis.kernels import Array, at, cells, inline, kernel
 from mutatis_plugins.functions import SUM, activate, aggregate
 from mutatis_plugins.topology.graphs import BEHIND, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import link_behind, order_backwards
@@ -47,8 +46,8 @@ def compile_networks(population: Population, recurrent: bool) -> Program:
     program = Program(
         nodes.offsets,
         edges.offsets,
-        np.empty((len(nodes), 3), uint32),
-        np.empty(len(edges), uint32),
+        np.empty((len(nodes), 3), np.int32),
+        np.empty(len(edges), np.int32),
         np.empty_like(edges["weight"]),
         nodes["bias"],
         nodes["gain"],
@@ -73,68 +72,62 @@ def _compile(
     start: int,
     stop: int,
 ) -> None:
-    first, queue = scratch.first[BEHIND], scratch.queue[BEHIND]
-    for genome in genomes[start:stop]:
-        graph = graph_at(graphs, genome)
+    first, queue = cells(scratch.first, BEHIND), cells(scratch.queue, BEHIND)
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
         if graph.acyclic:
             order_backwards(graph, scratch)
         else:
             link_behind(graph, scratch)
-        step = np.uint64(graph.node_start)
+        step, kept = graph.node_start, 0
         for place in range(graph.nodes):
-            node = queue[uint32(graph.nodes - 1 - place)] if graph.acyclic else uint32(place)
-            program.steps[step, 0] = node
-            program.steps[step, 1], program.steps[step, 2] = first[node], first[node + uint32(1)]
-            step += np.uint64(node >= graph.inputs)
-        kept, own = np.uint64(graph.edge_start), weights[graph.edge_start :]
-        for edge in range(len(graph.source)):
-            program.source[kept], program.weight[kept] = graph.source[edge], own[edge]
-            kept += np.uint64(graph.enabled[edge])
+            node = queue[graph.nodes - 1 - place] if graph.acyclic else place
+            own = cells(program.steps, step)
+            own[0], own[1], own[2] = node, first[node], first[node + 1]
+            step += node >= graph.inputs
+        sources, given = cells(program.source, graph.edge_start), cells(weights, graph.edge_start)
+        kept_weights = cells(program.weight, graph.edge_start)
+        for edge in range(graph.edges):
+            sources[kept], kept_weights[kept] = graph.source[edge], given[edge]
+            kept += graph.enabled[edge]
 
 
 @inline
 def _compute(program: Program, genome: Any, memory: Memory, lanes: Any) -> None:
     """Compute every node once, for `lanes` rows. Node v's values start at v * lanes."""
-    start, stop = program.node_offsets[genome], program.node_offsets[genome + 1]
-    edge_start, values = program.edge_offsets[genome], memory.values
-    sources, weights = program.source[edge_start:], program.weight[edge_start:]
-    results = memory.fresh if program.recurrent else values
-    steps = program.steps[start : stop - program.inputs]
-    for step in range(len(steps)):
-        node, edge, end = steps[step, 0], steps[step, 1], steps[step, 2]
-        row, own = np.uint64(start + node), results[node * lanes :]
-        if program.aggregation[row] == SUM:
+    start, stop = at(program.node_offsets, genome), at(program.node_offsets, genome + 1)
+    edge_start, values = at(program.edge_offsets, genome), cells(memory.values, 0)
+    sources, weights = cells(program.source, edge_start), cells(program.weight, edge_start)
+    results = cells(memory.fresh, 0) if program.recurrent else values
+    for place in range(start, stop - program.inputs):
+        step = cells(program.steps, place)
+        row, own, edge, end = start + step[0], cells(results, step[0] * lanes), step[1], step[2]
+        if at(program.aggregation, row) == SUM:
             for lane in range(lanes):
                 own[lane] = 0
             while edge < end:
-                weight, base = weights[edge], sources[edge] * lanes
+                weight, source = weights[edge], cells(values, sources[edge] * lanes)
                 for lane in range(lanes):
-                    own[lane] += weight * at(values, base + lane)
-                edge = uint32(edge + 1)
+                    own[lane] += weight * source[lane]
+                edge += 1
         else:
-            terms = memory.terms[: np.int64(end) - edge]
+            terms = cells(memory.terms, 0)
             for lane in range(lanes):
-                for term in range(len(terms)):
-                    terms[term] = weights[edge + term] * values[sources[edge + term] * lanes + lane]
-                own[lane] = aggregate(program.aggregation[row], terms)
-        bias, gain = program.bias[row], program.gain[row]
+                for term in range(edge, end):
+                    terms[term - edge] = weights[term] * values[sources[term] * lanes + lane]
+                own[lane] = aggregate(at(program.aggregation, row), memory.terms[: end - edge])
+        bias, gain = at(program.bias, row), at(program.gain, row)
         for lane in range(lanes):
             own[lane] = bias + gain * own[lane]
-        activate(program.activation[row], own, lanes)
-    if program.recurrent:
-        for node in range(program.inputs, stop - start):
-            values[node] = results[node]
+        activate(at(program.activation, row), own, lanes)
+    for node in range(program.inputs, stop - start if program.recurrent else 0):
+        values[node] = results[node]
 
 
 @kernel
 def advance(program: Program, genome: int, memory: Memory) -> None:
     """Take one step. Inputs, then outputs, are the first of `memory.values`, which is the state."""
     _compute(program, genome, memory, 1)
-
-
-@kernel
-def _compute_lanes(program: Program, genome: int, memory: Memory, lanes: int) -> None:
-    _compute(program, genome, memory, lanes)
 
 
 @kernel
@@ -150,21 +143,18 @@ def run_rows(
     """Feed-forward networks: inputs (1 or networks, inputs, rows) to (networks, rows, outputs)."""
     rows = inputs.shape[2]
     for network in range(start, stop):
-        own = inputs[network if len(inputs) > 1 else 0]
+        own, results = inputs[network if len(inputs) > 1 else 0], outputs[network]
         for row in range(0, rows, LANES):
-            lanes = min(LANES, rows - row)
+            lanes = LANES if rows - row > LANES else rows - row
             for port in range(program.inputs):
-                given, values = own[port, row:], memory.values[port * lanes :]
+                given, values = cells(cells(own, port), row), cells(memory.values, port * lanes)
                 for lane in range(lanes):
                     values[lane] = given[lane]
-            _compute_lanes(program, first + network, memory, lanes)
+            _compute(program, first + network, memory, lanes)
             for port in range(program.outputs):
-                values, results = (
-                    memory.values[(program.inputs + port) * lanes :],
-                    outputs[network, row:],
-                )
+                values = cells(memory.values, (program.inputs + port) * lanes)
                 for lane in range(lanes):
-                    results[lane, port] = values[lane]
+                    cells(results, row + lane)[port] = values[lane]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -82,6 +83,12 @@ class Wired(NetworkEncoding):
     def ports(self) -> tuple[int, int] | None:
         return self.inputs, self.outputs
 
+    @cached_property
+    def traits(self) -> tuple[int, int, bool, bool, bool]:
+        """What kernels know of the encoding: the last fields of their `Graph`."""
+        ports = self.inputs + self.outputs
+        return self.inputs, ports, not self.recurrent, self.self_loops, self.fixed_slots
+
     def as_graphs(self, population: Population) -> Population:
         return population
 
@@ -158,7 +165,7 @@ class Wired(NetworkEncoding):
         cap = self.max_edges if table == "edges" else self.max_nodes
         if cap is None:
             return None
-        return np.maximum(cap - self.count(batch.population, table, batch.genomes), 0)  # type: ignore[no-any-return]
+        return (cap - self.count(batch.population, table, batch.genomes)).clip(min=0)
 
     def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
         for table, cap in (("edges", self.max_edges), ("nodes", self.max_nodes)):
@@ -182,19 +189,15 @@ class Wired(NetworkEncoding):
 
         An edge that is enabled already gains the weight instead.
         """
-        population, genomes, edges = (
-            batch.population,
-            batch.genomes,
-            batch.population.tables["edges"],
-        )
+        population, genomes = batch.population, batch.genomes
         rows = find_edges(population, genomes, sources, targets)
         values = {"weight": weights, **self.edge_cells(batch, sources, targets)}
-        old = (rows >= 0).nonzero()[0]
-        if len(old):
-            enabled = edges.read("enabled", genomes[old], rows[old])
-            live, dead = old[enabled], old[~enabled]
-            total = edges.read("weight", genomes[live], rows[live]) + weights[live]
-            edits.set("edges", genomes[live], rows[live], weight=total)
+        if len(old := (rows >= 0).nonzero()[0]):
+            edges, dead = population.tables["edges"], old
+            if np.count_nonzero(enabled := edges.read("enabled", genomes[old], rows[old])):
+                live, dead = old[enabled], old[~enabled]
+                total = edges.read("weight", genomes[live], rows[live]) + weights[live]
+                edits.set("edges", genomes[live], rows[live], weight=total)
             revived = {name: column[dead] for name, column in values.items()}
             born = population.generation[genomes[dead]]
             edits.set("edges", genomes[dead], rows[dead], enabled=True, born=born, **revived)

@@ -1,6 +1,7 @@
 """What the crossovers share: each gene that both parents have comes from one of them."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -38,16 +39,18 @@ def inherit(batch: Batch, matches: Mapping[str, Array | None]) -> Edits:
     for branch, (name, schema) in enumerate(encoding.schema.items()):
         ours, theirs, keys = population.tables[name], mates.tables[name], derive(batch.keys, branch)
         open_rows = encoding.mutable(population, name), encoding.expressed(mates, name)
-        changed = np.zeros((len(schema.columns), len(genomes)), np.int64)
-        for column, tally in zip((*schema.tunables, *schema.attached), changed, strict=False):
-            sides = [
-                _Side(t.offsets, t[column], rows)
-                for t, rows in zip((ours, theirs), open_rows, strict=True)
-            ]
-            values, cost = ours[column].copy(), 2 * len(ours) * len(genomes) / len(population)
-            spread(_toss, len(genomes), cost, *sides, matches[name], genomes, keys, values, tally)
+        changed, cost = [], 2 * len(ours) * len(genomes) / len(population)
+        for column in schema.replaceable:
+            values, tally = ours[column].copy(), np.empty(len(genomes), np.int64)
+            sides = (
+                _Side(ours.offsets, values, open_rows[0]),
+                _Side(theirs.offsets, theirs[column], open_rows[1]),
+            )
+            spread(_toss, len(genomes), cost, *sides, matches[name], genomes, keys, tally)
             edits.replace(name, column, values)
-        edits.count(genomes, changed.max(axis=0))
+            changed.append(tally)
+        if changed:
+            edits.count(genomes, reduce(np.maximum, changed))
     return edits
 
 
@@ -65,20 +68,13 @@ def _toss(
     match: Any,
     genomes: Array,
     keys: Array,
-    values: Array,
     changed: Array,
     start: int,
     stop: int,
 ) -> None:
     for i in range(start, stop):
-        first, size = (
-            ours.offsets[genomes[i]],
-            ours.offsets[genomes[i] + 1] - ours.offsets[genomes[i]],
-        )
-        other, others = (
-            theirs.offsets[genomes[i]],
-            theirs.offsets[genomes[i] + 1] - theirs.offsets[genomes[i]],
-        )
+        first, other = ours.offsets[genomes[i]], theirs.offsets[genomes[i]]
+        size, others = ours.offsets[genomes[i] + 1] - first, theirs.offsets[genomes[i] + 1] - other
         count = 0
         for block in range((size + 63) >> 6):
             coins = word(keys[i], block)
@@ -92,6 +88,6 @@ def _toss(
                     theirs.open_rows, other + found
                 ):
                     value = at(theirs.values, other + found)
-                    count += value != at(values, first + place)
-                    values[np.uint64(first + place)] = value
+                    count += value != at(ours.values, first + place)
+                    ours.values[np.uint64(first + place)] = value
         changed[i] = count

@@ -1,6 +1,7 @@
 """What the built-in parameter operators share: their settings, and how they reach the kernel."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import attrs
@@ -16,6 +17,7 @@ from mutatis.extension.settings import (
     setting,
     whole,
 )
+from mutatis.genome.values import Limits
 from mutatis.kernels import Array, spread
 from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
@@ -71,56 +73,57 @@ class Perturbation(ParameterOperator):
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         tunables, genomes = list(self.tunables(batch.population)), batch.genomes
-        rate: Any = self.gene_rate()
+        law, rate, reset_range = self._terms
         rates = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
         chosen = Chosen(genomes, batch.keys, rates, np.zeros(len(genomes), np.int64))
-        columns = [self._prepare(batch, tunable) for tunable in tunables]
-
-        def perturb_all(start: int, stop: int) -> None:
-            for branch, (genes, law) in enumerate(columns):
-                perturb(genes, law, chosen, branch, noise_block(), start, stop)
-
-        size = sum([len(genes.values) for genes, _ in columns]) / len(batch.population)
-        per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
-        spread(perturb_all, len(genomes), len(genomes) * (size * per_gene + 65 * len(columns)))
-        if self.at_least_one:
-            _force_changes(batch, tunables, columns, chosen.changed)
-
-        edits = Edits().count(genomes, chosen.changed)
-        for tunable, (genes, _) in zip(tunables, columns, strict=True):
+        edits, columns, rows = Edits().count(genomes, chosen.changed), [], 0
+        for tunable in tunables:
+            columns.append(genes := _genes(batch, tunable, reset_range))
             edits.replace(tunable.table, tunable.column, genes.children)
+            rows += len(genes.values)
+
+        per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
+        cost = len(genomes) * (rows / len(batch.strengths) * per_gene + 65 * len(columns))
+        spread(_perturb_columns, len(genomes), cost, columns, law, chosen)
+        if self.at_least_one and np.count_nonzero(chosen.changed) < len(genomes):
+            _force_changes(batch, tunables, columns, law, chosen.changed)
         return edits
 
-    def _prepare(self, batch: Batch, tunable: Tunable) -> tuple[Genes, Law]:
-        population, strength = batch.population, self.strength()
-        table, limits = population.tables[tunable.table], population.encoding.limits[tunable.table]
-        values = table[tunable.column]
-        real = values.dtype.type
-        if strength.reset_range:
-            low, high = strength.reset_range
-            limits = limits._replace(init_low=real(low), init_high=real(high))
-        genes = Genes(
-            table.offsets,
-            values,
-            None if tunable.mutable is None else tunable.mutable.view(np.uint8),
-            table.columns.get("born"),
-            population.generation,
-            batch.strengths.astype(real),
-            limits,
-            np.empty(len(values), real) if len(batch.genomes) == len(population) else values.copy(),
-        )
-        return genes, Law(
-            np.float32(strength.reset_share),
-            real(strength.sigma_base),
-            real(strength.sigma_rel),
-            self.newborn_age,
-            np.float32(self.newborn_sigma),
-            self.newborn_rate,
-        )
+    @cached_property
+    def _terms(self) -> tuple[Law, Any, tuple[float, float] | None]:
+        sigma_base, sigma_rel, reset_share, reset_range = self.strength()
+        newborn = self.newborn_age, self.newborn_sigma, self.newborn_rate
+        return Law(reset_share, sigma_base, sigma_rel, *newborn), self.gene_rate(), reset_range
+
+
+def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | None) -> Genes:
+    population = batch.population
+    table, limits = population.tables[tunable.table], population.encoding.limits[tunable.table]
+    values = table.columns[tunable.column]
+    if reset_range:
+        start, stop = map(values.dtype.type, reset_range)
+        limits = Limits(limits.low, limits.high, start, stop, limits.scale)
+    return Genes(
+        table.offsets,
+        values,
+        None if tunable.mutable is None else tunable.mutable.view(np.uint8),
+        table.columns.get("born"),
+        population.generation,
+        batch.strengths,
+        limits,
+        np.empty(len(values), values.dtype)
+        if len(batch.genomes) == len(batch.strengths)
+        else values.copy(),
+    )
+
+
+def _perturb_columns(columns: list[Genes], law: Law, chosen: Chosen, start: int, stop: int) -> None:
+    for branch, genes in enumerate(columns):
+        perturb(genes, law, chosen, branch, noise_block(), start, stop)
 
 
 def _force_changes(
-    batch: Batch, tunables: list[Tunable], columns: list[tuple[Genes, Law]], changed: Array
+    batch: Batch, tunables: list[Tunable], columns: list[Genes], law: Law, changed: Array
 ) -> None:
     """Change one gene, drawn uniformly over all the columns, in each genome that has no change."""
     places, keys = np.arange(len(changed)), batch.keys
@@ -132,7 +135,7 @@ def _force_changes(
         unchanged = batch.only(places)
         counts = [tunable.count(unchanged) for tunable in tunables]
         ranks, draws = draw(keys, sum(counts[1:], counts[0]))
-        for tunable, (genes, law), count in zip(tunables, columns, counts, strict=True):
+        for tunable, genes, count in zip(tunables, columns, counts, strict=True):
             here = (ranks >= 0) & (ranks < count)
             genomes, rows = unchanged.genomes[here], ranks[here]
             if tunable.mutable is not None:

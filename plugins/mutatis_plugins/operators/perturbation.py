@@ -8,7 +8,7 @@ from numpy import float32, int32
 
 from mutatis.genome.values import Limits
 from mutatis.kernels import Array, at, inline, kernel
-from mutatis.kernels.compiler import by_type, copy_bytes, multiply_add
+from mutatis.kernels.compiler import by_type, copy_rows, multiply_add
 from mutatis.kernels.keys import word
 from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
 
@@ -85,7 +85,7 @@ def perturb(
             own = _genome(genes, law, genome, rate, rate * law.newborn_rate)
             chosen.changed[i] += _visit_all(genes, law, own, size, key, noise)
             continue
-        copy_bytes(genes.children, first, genes.values, first, size * genes.values.itemsize)
+        copy_rows((genes.children,), first, (genes.values,), first, size)
         if rate > 0:
             jump_rate = max(highest, _LEAST_JUMP_RATE)
             chance = rate / jump_rate
@@ -100,7 +100,7 @@ def perturb_rows(
     """Treat one row of each of these genomes as chosen. Each row becomes whether it changed."""
     for i in range(len(genomes)):
         own = _genome(genes, law, genomes[i], 1.0, np.float64(law.newborn_rate > 0))
-        fill_noise(keys[i], 0, 1, noise)
+        fill_noise(keys[i], np.int64(0), np.int64(1), noise)
         rows[i] = _move(genes, law, own, rows[i], noise, 0)
 
 
@@ -121,20 +121,22 @@ def may_change(mutable: Any, row: Any) -> Any:
 @inline
 def _odds(law: Law, chance: Any) -> _Odds:
     chosen = float32(min(chance, 1.0))
-    return _Odds(chosen, chosen * law.reset_share, float32(1) / (chosen * law.reset_share))
+    reset = chosen * float32(law.reset_share)
+    return _Odds(chosen, reset, float32(1) / reset)
 
 
 @inline
 def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: Any) -> _Genome:
     oldest = int32(max(genes.generation[genome] - law.newborn_age, 1))  # Founders are born at 0.
-    odds, strength = (_odds(law, chance), _odds(law, newborn_chance)), genes.strengths[genome]
+    real = genes.values.dtype.type
+    strength = real(genes.strengths[genome])
     return _Genome(
         genes.offsets[genome],
         oldest,
-        odds[0],
-        odds[1],
-        law.sigma_base * strength,
-        law.sigma_rel * strength,
+        _odds(law, chance),
+        _odds(law, newborn_chance),
+        real(law.sigma_base) * strength,
+        real(law.sigma_rel) * strength,
     )
 
 
@@ -153,8 +155,8 @@ def _visit_all(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, noise:
 def _jump(
     genes: Genes, law: Law, own: _Genome, size: Any, key: Any, rate: Any, noise: Array
 ) -> Any:
-    changed, row, block = 0, -1, 0
-    while row < size:
+    changed, row = 0, -1
+    for block in range(size + 1):
         expected = (size - row) * rate
         count = min(BLOCK, (int(expected + np.sqrt(expected)) | 15) + 1)
         fill_waits(key, block, count, rate, noise)
@@ -162,9 +164,8 @@ def _jump(
         for i in range(count):
             row += 1 + int(noise[WAIT, i])
             if row >= size:
-                break
+                return changed
             changed += _move(genes, law, own, row, noise, i)
-        block += 1
     return changed
 
 
@@ -178,7 +179,7 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
     chosen = own.newborn.chosen if newborn else own.adult.chosen
     reset = own.newborn.reset if newborn else own.adult.reset
     stretch = own.newborn.stretch if newborn else own.adult.stretch
-    normal = normal * law.newborn_sigma if newborn else normal
+    normal = normal * float32(law.newborn_sigma) if newborn else normal
 
     moved = multiply_add(multiply_add(own.sigma_rel, abs(old), own.sigma_base * scale), normal, old)
     start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale

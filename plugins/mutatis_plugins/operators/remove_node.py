@@ -23,7 +23,7 @@ class RemoveNode(StructureOperator):
     def candidates(self, batch: Batch) -> Candidates:
         _, nodes = removable(batch.population, batch.genomes)
         if wired(batch).fixed_slots:
-            nodes &= ~spare_nodes(batch.population, batch.genomes)
+            nodes = nodes > spare_nodes(batch.population, batch.genomes)
         return Candidates.of_rows(batch, "nodes", nodes)
 
     def apply(self, batch: Batch, moves: Array) -> Edits:

@@ -40,7 +40,7 @@ class StructureOperator(Operator):
         return reasons
 
     def loci(self, batch: Batch, moves: Array) -> Array:
-        return batch.population.tables["nodes"].read("id", batch.genomes[:, None], moves)
+        return batch.population.tables["nodes"].read("id", batch.genomes, moves.T).T
 
 
 @attrs.frozen(kw_only=True)
@@ -48,12 +48,13 @@ class EdgeOperator(StructureOperator):
     """A structure operator whose moves are rows of the edge table."""
 
     def loci(self, batch: Batch, moves: Array) -> Array:
-        return super().loci(batch, ends_of(batch, moves[:, 0]).T)
+        ends = ends_of(batch, moves[:, 0])
+        return batch.population.tables["nodes"].read("id", batch.genomes, ends).T
 
 
 def wired(batch: Batch) -> Wired:
     """The batch's encoding, which `misfit` has made sure has nodes and edges."""
-    return cast(Wired, batch.population.encoding)
+    return cast("Wired", batch.population.encoding)
 
 
 def ends_of(batch: Batch, rows: Array) -> Array:
@@ -72,7 +73,8 @@ def delete_nodes(edits: Edits, batch: Batch, doomed: Array, swept: Array | None 
         edges = edges_touching(population, owners, doomed)
         wired(batch).delete(edits, population, rows, edges)
         if swept is not None:
-            edits.note("swept", owners[swept[rows]], nodes["id"][rows[swept[rows]]])
+            listed = swept[rows]
+            edits.note("swept", owners[listed], nodes["id"][rows[listed]])
     return edits
 
 

@@ -5,12 +5,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Edits
+from mutatis.extension import Batch, Edits, Table
 from mutatis.genome.matching import match_rows
 from mutatis.kernels import Array
 from mutatis_plugins.operators.inheritance import Crossover, inherit
 from mutatis_plugins.operators.structure import StructureOperator, wired
-from mutatis_plugins.topology.union import SKIPPED, SWEPT, TAKEN, unite
+from mutatis_plugins.topology.union import ADDED, REVIVED, SKIPPED, SWEPT, unite
 
 _ENDS = ("source", "target")
 
@@ -34,38 +34,30 @@ class UnionCrossover(Crossover, StructureOperator):
         union = unite(population, mates, genomes, matches["nodes"], room)
         edits, nodes, edges = inherit(batch, matches), mates.tables["nodes"], mates.tables["edges"]
 
-        rows = (union.node_fate == TAKEN).nonzero()[0]
-        owners, cells = nodes.locate(rows)[0], _cells(nodes.columns, rows, "id")
-        if wired(batch).fixed_slots:
-            edits.set("nodes", owners, union.node_row[rows], **cells)
-        else:
-            edits.add("nodes", owners, id=nodes["id"][rows], **cells)
-
-        offered = union.edge_fate.nonzero()[0]
-        owners, fates = edges.locate(offered)[0], union.edge_fate[offered]
-        ends = np.array([nodes.offsets[owners] + edges[end][offered] for end in _ENDS])
-        old = union.edge_row[offered]
-        revived, new = ((fates == TAKEN) & test for test in (old >= 0, old < 0))
-        edits.set(
-            "edges",
-            owners[revived],
-            old[revived],
-            **_cells(edges.columns, offered[revived], *_ENDS),
-        )
-        sources, targets = union.node_row[ends[:, new]]
-        edits.add(
-            "edges",
-            owners[new],
-            source=sources,
-            target=targets,
-            **_cells(edges.columns, offered[new], *_ENDS),
-        )
-
-        skipped, swept = fates == SKIPPED, (union.node_fate == SWEPT).nonzero()[0]
-        edits.note("skipped", owners[skipped], nodes["id"][ends[:, skipped].T])
-        return edits.note("swept", nodes.locate(swept)[0], nodes["id"][swept])
+        for rows, owners in _fated(nodes, union.node_fate, ADDED):
+            edits.add("nodes", owners, **_cells(nodes, rows))
+        for rows, owners in _fated(nodes, union.node_fate, REVIVED):
+            edits.set("nodes", owners, union.node_row[rows], **_cells(nodes, rows, "id"))
+        for rows, owners in _fated(edges, union.edge_fate, ADDED):
+            starts, cells = nodes.offsets[owners], _cells(edges, rows)
+            ends = {end: union.node_row[starts + cells[end]] for end in _ENDS}
+            edits.add("edges", owners, **cells | ends)
+        for rows, owners in _fated(edges, union.edge_fate, REVIVED):
+            edits.set("edges", owners, union.edge_row[rows], **_cells(edges, rows, *_ENDS))
+        for rows, owners in _fated(edges, union.edge_fate, SKIPPED):
+            pairs = np.array([edges[end][rows] for end in _ENDS])
+            edits.note("skipped", owners, nodes.read("id", owners, pairs).T)
+        for rows, owners in _fated(nodes, union.node_fate, SWEPT):
+            edits.note("swept", owners, nodes["id"][rows])
+        return edits
 
 
-def _cells(columns: Any, rows: Array, *keys: str) -> dict[str, Array]:
+def _fated(table: Table, fates: Array, fate: int) -> list[tuple[Array, Array]]:
+    """The rows that have this fate, and their genomes; or nothing, if no row has."""
+    rows = (fates == fate).nonzero()[0]
+    return [(rows, table.locate(rows)[0])] if len(rows) else []
+
+
+def _cells(table: Table, rows: Array, *keys: str) -> dict[str, Array]:
     """What a gene brings from the mate. Whether it is frozen is for the first parent to say."""
-    return {name: column[rows] for name, column in columns.items() if name not in (*keys, "frozen")}
+    return {name: own[rows] for name, own in table.columns.items() if name not in (*keys, "frozen")}

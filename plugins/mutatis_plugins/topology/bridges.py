@@ -8,10 +8,9 @@ is a bridge if it is the only way into a vital node. Dominators give all of them
 from typing import Any
 
 import numpy as np
-from numpy import uint32
 
 from mutatis import Population
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Array, Cells, cells, helper, inline, kernel
 from mutatis_plugins.topology.graphs import (
     AHEAD,
     BEHIND,
@@ -21,17 +20,25 @@ from mutatis_plugins.topology.graphs import (
     for_each_graph,
     graph_at,
 )
-from mutatis_plugins.topology.search import is_live, order_backwards, reach_both_ways, roots
+from mutatis_plugins.topology.search import is_live, links, order_backwards, reach_both_ways, roots
 
 # Rows of `Scratch.per_node`. _VITAL and _SOLE_ENTRY have one for each direction.
 _DOMINATOR, _SEEN, _PINNED, _VITAL, _SOLE_ENTRY = 0, 1, 2, 3, 5
-_NONE = uint32(0xFFFFFFFF)
+_NONE = -1
 
 
 def removable(population: Population, genomes: Array) -> tuple[Array, Array]:
     """Mark the edges, and the hidden nodes, that these genomes can lose."""
-    edges, nodes = (np.empty(len(population.tables[name]), bool) for name in ("edges", "nodes"))
-    for_each_graph(_mark_removable, population, genomes, 12, edges, nodes)
+    if len(genomes) == len(population):  # As in a brood, where two operators ask.
+        return population.derived(_removable)
+    return _removable(population, genomes)
+
+
+def _removable(population: Population, genomes: Array | None = None) -> tuple[Array, Array]:
+    edges = np.empty(len(population.tables["edges"]), bool)
+    nodes = np.empty(len(population.tables["nodes"]), bool)
+    genomes = np.arange(len(population)) if genomes is None else genomes
+    for_each_graph(_mark_removable, population, genomes, 10, edges, nodes)
     return edges, nodes
 
 
@@ -45,47 +52,48 @@ def _mark_removable(
     start: int,
     stop: int,
 ) -> None:
-    pinned = scratch.per_node[_PINNED]
-    vital, sole = scratch.per_node[_VITAL:], scratch.per_node[_SOLE_ENTRY:]
-    for genome in genomes[start:stop]:
-        graph = graph_at(graphs, genome)
-        directions = 2 if _pin(graphs, graph, pinned) else 1
+    rows = scratch.per_node
+    pinned = cells(rows, _PINNED)
+    vital_ahead, vital_behind = cells(rows, _VITAL + AHEAD), cells(rows, _VITAL + BEHIND)
+    sole_ahead, sole_behind = cells(rows, _SOLE_ENTRY + AHEAD), cells(rows, _SOLE_ENTRY + BEHIND)
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        directions = 2 if _pin(graph, pinned) else 1
         in_order = graph.acyclic and directions == 1
         if in_order:
             _number_in_order(graph, scratch)
         reached = (graph.nodes, 0) if in_order else reach_both_ways(graph, scratch)
         for node in range(graph.nodes):
-            kept = node >= graph.first_hidden and pinned[node] != 0 and is_live(scratch, node)
-            vital[AHEAD, node] = kept | (graph.inputs <= node < graph.first_hidden)
-            vital[BEHIND, node] = kept
-            sole[AHEAD, node], sole[BEHIND, node] = _NONE, _NONE
+            hidden = node >= graph.first_hidden
+            vital_behind[node] = kept = hidden & (pinned[node] != 0) & is_live(scratch, node)
+            vital_ahead[node] = kept | ((node >= graph.inputs) & (not hidden))
+            sole_ahead[node], sole_behind[node] = _NONE, _NONE
         for direction in range(directions):
             _find_dominators(graph, direction, reached[direction], in_order, scratch)
             _find_vital(graph, direction, reached[direction], scratch)
 
-        own, frozen = edges[graph.edge_start :], graphs.frozen[graph.edge_start :]
-        for edge in range(len(graph.source)):
+        own = cells(edges, graph.edge_start)
+        for edge in range(graph.edges):
             source, target = graph.source[edge], graph.target[edge]
-            bridge = (sole[AHEAD, target] == source) | (sole[BEHIND, source] == target)
-            own[edge] = graph.enabled[edge] > (frozen[edge] | bridge)
-        own = nodes[graph.node_start :]
+            bridge = (sole_ahead[target] == source) | (sole_behind[source] == target)
+            own[edge] = graph.enabled[edge] > (graph.frozen[edge] | bridge)
+        own = cells(nodes, graph.node_start)
         for node in range(graph.nodes):
-            needed = pinned[node] | vital[AHEAD, node] | vital[BEHIND, node]
+            needed = pinned[node] | vital_ahead[node] | vital_behind[node]
             own[node] = (node >= graph.first_hidden) & (needed == 0)
 
 
 @inline
-def _pin(graphs: Graphs, graph: Graph, pinned: Array) -> Any:
+def _pin(graph: Graph, pinned: Cells) -> Any:
     """Mark the nodes whose loss would change a frozen gene. Returns whether there are any."""
-    frozen, node_frozen = graphs.frozen[graph.edge_start :], graphs.node_frozen[graph.node_start :]
     found = np.uint8(0)
     for node in range(graph.nodes):
-        pinned[node] = node_frozen[node]
-        found |= node_frozen[node]
-    for edge in range(len(graph.source)):
-        found |= frozen[edge]
-    for edge in range(len(graph.source) if found else 0):
-        if frozen[edge] and (graph.enabled[edge] or not graphs.fixed_slots):
+        pinned[node] = graph.node_frozen[node]
+        found = np.uint8(found | graph.node_frozen[node])
+    for edge in range(graph.edges):
+        found = np.uint8(found | graph.frozen[edge])
+    for edge in range(graph.edges if found else 0):
+        if graph.frozen[edge] and (graph.enabled[edge] or not graph.fixed_slots):
             pinned[graph.source[edge]], pinned[graph.target[edge]] = 1, 1
     return found != 0
 
@@ -94,17 +102,16 @@ def _pin(graphs: Graphs, graph: Graph, pinned: Array) -> Any:
 def _number_in_order(graph: Graph, scratch: Scratch) -> None:
     """Number all the nodes so that every edge leads to a higher number."""
     order_backwards(graph, scratch)
-    backwards, queue, number = scratch.queue[BEHIND], scratch.queue[AHEAD], scratch.number[AHEAD]
-    count = uint32(graph.inputs)
+    backwards, count = cells(scratch.queue, BEHIND), graph.inputs
+    queue, number = cells(scratch.queue, AHEAD), cells(scratch.number, AHEAD)
     for place in range(graph.nodes):
-        queue[count] = node = backwards[uint32(graph.nodes - 1 - place)]
-        count = uint32(count + (node >= graph.inputs))
-        number[node] = count
+        queue[count] = node = backwards[graph.nodes - 1 - place]
+        number[node] = count = count + (node >= graph.inputs)
     for node in range(graph.inputs):
         queue[node], number[node] = node, node + 1
 
 
-@kernel
+@helper
 def _find_dominators(
     graph: Graph, direction: int, reached: int, in_order: bool, scratch: Scratch
 ) -> None:
@@ -113,22 +120,22 @@ def _find_dominators(
     This is Cooper, Harvey and Kennedy's iteration. With the nodes `in_order`, one pass settles it.
     A node that the roots do not reach keeps _NONE.
     """
-    first, entries = scratch.first[1 - direction], scratch.neighbours[1 - direction]
-    queue, number = scratch.queue[direction], scratch.number[direction]
-    dominator, seen = scratch.per_node[_DOMINATOR], scratch.per_node[_SEEN]
+    first, entries = links(scratch, 1 - direction)
+    queue, number = cells(scratch.queue, direction), cells(scratch.number, direction)
+    dominator, seen = cells(scratch.per_node, _DOMINATOR), cells(scratch.per_node, _SEEN)
     start, stop = roots(graph, direction)
     for place in range(reached + 1):
         dominator[place], seen[place] = (0 if place <= stop - start else _NONE), 0
-    visit, changed = uint32(0), True
+    visit, changed = np.int32(0), True
     while changed:
         changed = False
         for place in range(stop - start + 1, reached + 1):
-            if dominator[uint32(place)] == 0:
+            if dominator[place] == 0:
                 continue
-            node, common, visit = queue[uint32(place - 1)], _NONE, uint32(visit + 1)
-            link, end = first[node], first[node + uint32(1)]
+            node, common, visit = queue[place - 1], _NONE, np.int32(visit + 1)
+            link, end = first[node], first[node + 1]
             while link < end and common != 0:
-                other, link = number[entries[link]], uint32(link + 1)
+                other, link = number[entries[link]], link + 1
                 if other == 0 or dominator[other] == _NONE:
                     continue
                 common = other if common == _NONE else common
@@ -138,23 +145,23 @@ def _find_dominators(
                         seen[other], other = visit, dominator[other]
                     else:
                         common = dominator[common]
-            changed |= common != dominator[uint32(place)] and not in_order
-            dominator[uint32(place)] = common
+            changed |= common != dominator[place] and not in_order
+            dominator[place] = common
 
 
-@kernel
+@helper
 def _find_vital(graph: Graph, direction: int, reached: int, scratch: Scratch) -> None:
     """Pass the vital mark up to dominators, and note each vital node's only way in, if so."""
-    first, entries = scratch.first[1 - direction], scratch.neighbours[1 - direction]
-    queue, number = scratch.queue[direction], scratch.number[direction]
-    dominator, vital = scratch.per_node[_DOMINATOR], scratch.per_node[_VITAL + direction]
+    first, entries = links(scratch, 1 - direction)
+    queue, number = cells(scratch.queue, direction), cells(scratch.number, direction)
+    dominator = cells(scratch.per_node, _DOMINATOR)
+    vital = cells(scratch.per_node, _VITAL + direction)
     for place in range(reached, 0, -1):
         node = queue[place - 1]
-        if (vital[node] == 0) | (dominator[place] == 0) | (dominator[place] == _NONE):
+        if (vital[node] == 0) | (dominator[place] <= 0):
             continue
-        above = queue[dominator[place] - 1]
+        above, ways_in = queue[dominator[place] - 1], 0
         vital[above] = 1
-        ways_in = 0
         for link in range(first[node], first[node + 1]):
             other = number[entries[link]]
             if other != 0 and dominator[other] != _NONE:
@@ -162,4 +169,4 @@ def _find_vital(graph: Graph, direction: int, reached: int, scratch: Scratch) ->
                     other = dominator[other]
                 ways_in += other != place  # A way back from below is no way in.
         if ways_in == 1:
-            scratch.per_node[_SOLE_ENTRY + direction, node] = above
+            cells(scratch.per_node, _SOLE_ENTRY + direction)[node] = above

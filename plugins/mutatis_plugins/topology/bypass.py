@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis import Population
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Array, cells, inline, kernel
 from mutatis_plugins.functions import SUM
 from mutatis_plugins.topology.graphs import (
     AHEAD,
@@ -18,7 +18,9 @@ from mutatis_plugins.topology.graphs import (
     graph_at,
 )
 from mutatis_plugins.topology.open_pairs import Sizes, sizes_fit
-from mutatis_plugins.topology.search import is_live, reach_both_ways
+from mutatis_plugins.topology.search import is_live, links, reach_both_ways
+
+_ILLEGAL = 1 << 62
 
 
 class _Terms(NamedTuple):
@@ -35,7 +37,7 @@ def dissolvable(population: Population, genomes: Array, sizes: Sizes, room: Arra
         nodes["bias"], nodes["aggregation"], sizes, np.empty(0, np.int64) if room is None else room
     )
     marks = np.empty(len(nodes), bool)
-    for_each_graph(_mark_dissolvable, population, genomes, 12, terms, marks)
+    for_each_graph(_mark_dissolvable, population, genomes, 10, terms, marks)
     return marks
 
 
@@ -51,51 +53,48 @@ def _mark_dissolvable(
 ) -> None:
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
-        own, frozen = marks[graph.node_start :], graphs.frozen[graph.edge_start :]
-        node_frozen, bias = graphs.node_frozen[graph.node_start :], terms.bias[graph.node_start :]
-        aggregation = terms.aggregation[graph.node_start :]
+        own, bias = cells(marks, graph.node_start), cells(terms.bias, graph.node_start)
+        aggregation = cells(terms.aggregation, graph.node_start)
         reach_both_ways(graph, scratch)
         for node in range(graph.nodes):
-            plain = (aggregation[node] == SUM) & (node_frozen[node] == 0)
+            plain = (aggregation[node] == SUM) & (graph.node_frozen[node] == 0)
             own[node] = (node >= graph.first_hidden) & plain & is_live(scratch, node)
 
         # Most graphs allow every pair, and are spared the look at each.
-        restricted = graphs.fixed_slots or len(terms.room) > 0 or len(terms.sizes.height) > 0
-        restricted |= not (graph.acyclic or graphs.self_loops)
-        for edge in range(len(graph.source)):
+        restricted = graph.fixed_slots or len(terms.room) > 0 or len(terms.sizes.height) > 0
+        restricted |= not (graph.acyclic or graph.self_loops)
+        for edge in range(graph.edges):
             source, target = graph.source[edge], graph.target[edge]
-            if frozen[edge]:
+            if graph.frozen[edge]:
                 restricted = True
-                if graph.enabled[edge] or not graphs.fixed_slots:
+                if graph.enabled[edge] or not graph.fixed_slots:
                     own[source], own[target] = False, False
             # Only a sum can take one term as several, and the bias has to go somewhere.
-            if aggregation[target] != SUM or (node_frozen[target] and bias[source] != 0):
+            if aggregation[target] != SUM or (graph.node_frozen[target] and bias[source] != 0):
                 own[source] &= not graph.enabled[edge]
         for node in range(graph.first_hidden, graph.nodes if restricted else 0):
             if own[node]:
-                growth = _growth(graphs, graph, terms.sizes, node, scratch)
+                growth = _growth(graph, terms.sizes, node, scratch)
                 own[node] = growth <= (terms.room[i] if len(terms.room) else _ILLEGAL - 1)
 
 
-_ILLEGAL = 1 << 62
-
-
 @inline
-def _growth(graphs: Graphs, graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
+def _growth(graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
     """How many more enabled edges the bypass leaves, or _ILLEGAL."""
-    first, neighbours = scratch.first, scratch.neighbours
-    sources = neighbours[BEHIND, first[BEHIND, node] : first[BEHIND, node + 1]]
-    targets = neighbours[AHEAD, first[AHEAD, node] : first[AHEAD, node + 1]]
-    growth = -len(sources) - len(targets)
-    for source in sources:
+    (first, sources), (onward, targets) = links(scratch, BEHIND), links(scratch, AHEAD)
+    before, after = cells(first, node), cells(onward, node)
+    growth = before[0] - before[1] + after[0] - after[1]
+    for inward in range(before[0], before[1]):
+        source = sources[inward]
         growth += source == node  # A self-loop is on both lists.
-        for target in targets:
+        for outward in range(after[0], after[1]):
+            target = targets[outward]
             if source == node or target == node:
                 continue
             row = edge_row(graph, source, target)
-            if row >= 0 and graphs.frozen[graph.edge_start + row]:
+            if row >= 0 and graph.frozen[row]:
                 return _ILLEGAL
-            if (row < 0 and graphs.fixed_slots) or (source == target and not graphs.self_loops):
+            if (row < 0 and graph.fixed_slots) or (source == target and not graph.self_loops):
                 return _ILLEGAL
             if len(sizes.height) and not sizes_fit(
                 sizes, graph.node_start + source, graph.node_start + target

@@ -3,8 +3,7 @@
 import numpy as np
 
 from mutatis import Population
-from mutatis.kernels import Array, kernel
-from mutatis.kernels.rows import read_only
+from mutatis.kernels import Array, cells, kernel
 from mutatis_plugins.topology.graphs import (
     AHEAD,
     BEHIND,
@@ -28,15 +27,15 @@ def live_edges(population: Population, genomes: Array) -> Array:
 def _mark_live_edges(
     graphs: Graphs, genomes: Array, marks: Array, scratch: Scratch, start: int, stop: int
 ) -> None:
-    for genome in genomes[start:stop]:
-        graph = graph_at(graphs, genome)
-        own, frozen = marks[graph.edge_start :], graphs.frozen[graph.edge_start :]
-        for edge in range(len(graph.source)):
-            own[edge] = graph.enabled[edge] > frozen[edge]
+    fed, feeding = cells(scratch.number, AHEAD), cells(scratch.number, BEHIND)
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
+        own = cells(marks, graph.edge_start)
+        for edge in range(graph.edges):
+            own[edge] = graph.enabled[edge] > graph.frozen[edge]
         if not mark_ends(graph, scratch):
             reach_both_ways(graph, scratch)
-            fed, feeding = scratch.number[AHEAD], scratch.number[BEHIND]
-            for edge in range(len(graph.source)):
+            for edge in range(graph.edges):
                 own[edge] &= (fed[graph.source[edge]] != 0) & (feeding[graph.target[edge]] != 0)
 
 
@@ -51,11 +50,11 @@ def spare_nodes(population: Population, genomes: Array) -> Array:
 def _mark_spare_nodes(
     graphs: Graphs, genomes: Array, marks: Array, scratch: Scratch, start: int, stop: int
 ) -> None:
-    for genome in genomes[start:stop]:
-        graph = graph_at(graphs, genome)
+    for i in range(start, stop):
+        graph = graph_at(graphs, genomes[i])
         mark_ends(graph, scratch)
         for node in range(graph.nodes):
-            marks[graph.node_start + node] = is_spare(graph, scratch, node)
+            cells(marks, graph.node_start)[node] = is_spare(graph, scratch, node)
 
 
 def stranded_nodes(population: Population, genomes: Array, lost_edges: Array) -> Array:
@@ -63,10 +62,10 @@ def stranded_nodes(population: Population, genomes: Array, lost_edges: Array) ->
 
     Each genome may lose one edge, or the edges of one node.
     """
-    remaining = population.tables["edges"]["enabled"].view(np.uint8).copy()
-    remaining[lost_edges] = 0
+    remaining = population.tables["edges"].columns["enabled"].copy()
+    remaining[lost_edges] = False
     marks = np.zeros(len(population.tables["nodes"]), bool)
-    for_each_graph(_mark_stranded_nodes, population, genomes, 5, read_only(remaining), marks)
+    for_each_graph(_mark_stranded_nodes, population, genomes, 4, remaining, marks)
     return marks
 
 
@@ -80,13 +79,14 @@ def _mark_stranded_nodes(
     start: int,
     stop: int,
 ) -> None:
-    for genome in genomes[start:stop]:
-        before = graph_at(graphs, genome)
-        enabled = remaining[before.edge_start : before.edge_start + len(before.source)]
-        after = Graph(before.source, before.target, enabled, *before[3:])
+    for i in range(start, stop):
+        before = graph_at(graphs, genomes[i])
+        after = Graph(
+            before.source, before.target, cells(remaining, before.edge_start), *before[3:]
+        )
         if mark_ends(after, scratch):
             continue
-        own = marks[before.node_start :]
+        own = cells(marks, before.node_start)
         reach_both_ways(after, scratch)
         for node in range(before.first_hidden, before.nodes):
             own[node] = not is_live(scratch, node)

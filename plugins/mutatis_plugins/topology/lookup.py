@@ -3,21 +3,22 @@
 import numpy as np
 
 from mutatis import Population
-from mutatis.kernels import Array, kernel
+from mutatis.kernels import Array, cells, kernel
 from mutatis_plugins.topology.graphs import Graphs, edge_row, graph_at, graphs_of
 
 
 def find_edges(population: Population, genomes: Array, sources: Array, targets: Array) -> Array:
     """The row, within its genome, of each edge source→target, or -1 where there is none."""
-    rows = np.array([genomes, sources, targets], np.int64)
-    _find_edges(graphs_of(population), rows)
-    return rows[0]  # type: ignore[no-any-return]
+    rows, ends = np.empty(len(genomes), np.int64), np.array((sources, targets), np.int32)
+    _find_edges(graphs_of(population), genomes, ends, rows)
+    return rows
 
 
 @kernel
-def _find_edges(graphs: Graphs, rows: Array) -> None:
-    for i in range(rows.shape[1]):
-        rows[0, i] = edge_row(graph_at(graphs, rows[0, i]), rows[1, i], rows[2, i])
+def _find_edges(graphs: Graphs, genomes: Array, ends: Array, rows: Array) -> None:
+    sources, targets = cells(ends, 0), cells(ends, 1)
+    for i in range(len(genomes)):
+        rows[i] = edge_row(graph_at(graphs, genomes[i]), sources[i], targets[i])
 
 
 def edges_touching(population: Population, genomes: Array, nodes: Array) -> Array:
@@ -30,9 +31,8 @@ def edges_touching(population: Population, genomes: Array, nodes: Array) -> Arra
 @kernel
 def _mark_touching(graphs: Graphs, genomes: Array, nodes: Array, marks: Array) -> None:
     for i in range(len(genomes)):
-        if i > 0 and genomes[i] == genomes[i - 1]:
-            continue
-        graph = graph_at(graphs, genomes[i])
-        marked, own = nodes[graph.node_start :], marks[graph.edge_start :]
-        for edge in range(len(graph.source)):
-            own[edge] = marked[graph.source[edge]] | marked[graph.target[edge]]
+        if i == 0 or genomes[i] != genomes[i - 1]:
+            graph = graph_at(graphs, genomes[i])
+            marked, own = cells(nodes, graph.node_start), cells(marks, graph.edge_start)
+            for edge in range(graph.edges):
+                own[edge] = marked[graph.source[edge]] | marked[graph.target[edge]]

@@ -1,22 +1,29 @@
 """Ids for new nodes. They are hashed from the split edge's, so equal innovations match anywhere."""
 
+from typing import Any
+
 import numpy as np
 
-from mutatis.kernels import Array, kernel
+from mutatis.kernels import Array, Cells, cells, inline, kernel
 from mutatis.kernels.keys import word
 
 
-@kernel
-def name_node(ids: Array, source: int, target: int, attempt: int) -> int:
-    """The first id for this edge, from `attempt` on, that is not among `ids`. It has 53 bits."""
+@inline
+def _name(ids: Cells, count: int, source: Any, target: Any, attempt: Any) -> Any:
     edge = word(word(0, source), target)
     while True:
         name, taken = np.int64(word(edge, attempt) >> np.uint64(11)), False
-        for node in range(len(ids)):
+        for node in range(count):
             taken |= ids[node] == name
         if not taken:
-            return name  # type: ignore[return-value]
+            return name
         attempt += 1
+
+
+@kernel
+def name_node(ids: Array, source: int, target: int, attempt: int) -> Any:
+    """The first id for this edge, from `attempt` on, that is not among `ids`. It has 53 bits."""
+    return _name(cells(ids, 0), len(ids), source, target, attempt)
 
 
 @kernel
@@ -25,5 +32,6 @@ def name_nodes(
 ) -> None:
     """Name a node for one edge of each genome."""
     for i in range(len(genomes)):
-        own = ids[offsets[genomes[i]] : offsets[genomes[i] + 1]]
-        names[i] = name_node(own, own[sources[i]], own[targets[i]], np.int64(0))  # type: ignore[arg-type]
+        rows = cells(offsets, genomes[i])
+        own = cells(ids, rows[0])
+        names[i] = _name(own, rows[1] - rows[0], own[sources[i]], own[targets[i]], 0)

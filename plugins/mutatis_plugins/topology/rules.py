@@ -1,13 +1,13 @@
 """The rules that make a graph legal. A kernel flags rows, and Python words the few it flags."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy import uint8
+from numpy import uint8, uint32
 
 from mutatis import Population, Violation
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Array, Cells, cells, inline, kernel
 from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, order_backwards
 
@@ -29,32 +29,19 @@ _NODE_RULES = (
 _ON_CYCLE = 1 << len(_NODE_RULES)
 
 
-class _Nodes(NamedTuple):
-    id: Array
-    gain: Array
-    activation: Array
-    aggregation: Array
-    activations: int
-    aggregations: int
-
-
 def graph_violations(population: Population, genomes: Array) -> Iterator[Violation]:
     """Every rule of structure that these genomes break."""
     encoding: Any = population.encoding
     table, columns = population.tables["nodes"], encoding.schema["nodes"].columns
-    nodes = _Nodes(
-        table["id"],
-        table["gain"],
-        table["activation"],
-        table["aggregation"],
-        len(columns["activation"].labels),
-        len(columns["aggregation"].labels),
-    )
-    flags = {name: np.empty(len(population.tables[name]), uint8) for name in ("edges", "nodes")}
+    stored = table.columns
+    nodes = stored["id"], stored["gain"], stored["activation"], stored["aggregation"]
+    known = len(columns["activation"].labels), len(columns["aggregation"].labels)
+    edge_flags = np.empty(len(population.tables["edges"]), uint8)
+    flags = {"edges": edge_flags, "nodes": np.empty(len(table), uint8)}
     broken = np.empty(len(genomes), bool)
-    for_each_graph(
-        _flag_rows, population, genomes, 6, nodes, flags["edges"], flags["nodes"], broken
-    )
+    arguments = nodes, known, *flags.values(), broken
+    if not any(for_each_graph(_flag_rows, population, genomes, 6, *arguments)):
+        return
 
     for genome in genomes[broken].tolist():
         view, own = population[genome], {}
@@ -91,54 +78,55 @@ def _cycle(alone: Population, genome: int, stuck: Array) -> Violation:
 def _flag_rows(
     graphs: Graphs,
     genomes: Array,
-    nodes: _Nodes,
+    nodes: tuple[Array, ...],
+    known: tuple[int, int],
     edge_flags: Array,
     node_flags: Array,
     broken: Array,
     scratch: Scratch,
     start: int,
     stop: int,
-) -> None:
+) -> bool:
+    any_broken = False
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
-        flags = node_flags[graph.node_start :]
-        faults = _flag_edges(graph, not graphs.self_loops, edge_flags[graph.edge_start :])
-        broken[i] = (
-            faults | _flag_nodes(graph, nodes, flags)
-        ) != 0 or graph.nodes < graph.first_hidden
+        flags = cells(node_flags, graph.node_start)
+        unsound = _flag_edges(graph, cells(edge_flags, graph.edge_start))
+        faulty = unsound | _flag_nodes(graph, nodes, known, flags)
         # The search reads by the edges' ends and order, so it needs those to be sound.
-        if graph.acyclic and not faults and order_backwards(graph, scratch) < graph.nodes:
-            broken[i] = True
+        if graph.acyclic and not unsound and order_backwards(graph, scratch) < graph.nodes:
+            faulty, waiting = True, cells(scratch.per_node, WAITING)
             for node in range(graph.nodes):
-                flags[node] |= _ON_CYCLE * (scratch.per_node[WAITING, node] != 0)
+                flags[node] |= _ON_CYCLE * (waiting[node] != 0)
+        broken[i] = faulty = faulty | (graph.nodes < graph.first_hidden)
+        any_broken |= faulty
+    return any_broken
 
 
 @inline
-def _flag_edges(graph: Graph, no_loops: bool, flags: Array) -> Any:
+def _flag_edges(graph: Graph, flags: Cells) -> Any:
     faults, previous = uint8(0), -1
-    for edge in range(len(graph.source)):
-        source, target = graph.source[edge], graph.target[edge]
-        key = np.int64(target) << 32 | source
+    for edge in range(graph.edges):
+        source, target = uint32(graph.source[edge]), uint32(graph.target[edge])
+        key: Any = np.int64(target) << 32 | source
         flag = uint8(
-            uint8(max(source, target) >= graph.nodes)
-            | uint8(target < graph.inputs) << 1
-            | uint8((source == target) & no_loops) << 2
+            uint8((source >= uint32(graph.nodes)) | (target >= uint32(graph.nodes)))
+            | uint8(target < uint32(graph.inputs)) << 1
+            | uint8((source == target) & (not graph.self_loops)) << 2
             | uint8((key <= previous) & (key >= 0)) << 3
         )
         flags[edge], faults, previous = flag, uint8(faults | flag), key
-    return faults
+    return faults != 0
 
 
 @inline
-def _flag_nodes(graph: Graph, nodes: _Nodes, flags: Array) -> Any:
+def _flag_nodes(graph: Graph, nodes: tuple[Array, ...], known: Any, flags: Cells) -> Any:
     start, faults, previous = graph.node_start, uint8(0), -1
-    ids, gains = nodes.id[start:], nodes.gain[start:]
-    activations, aggregations = nodes.activation[start:], nodes.aggregation[start:]
+    ids, gains = cells(nodes[0], start), cells(nodes[1], start)
+    activations, aggregations = cells(nodes[2], start), cells(nodes[3], start)
     for node in range(graph.nodes):
         misplaced = (node < graph.first_hidden) & (ids[node] != node)
-        unknown = (activations[node] >= nodes.activations) | (
-            aggregations[node] >= nodes.aggregations
-        )
+        unknown = (activations[node] >= known[0]) | (aggregations[node] >= known[1])
         flag = uint8(
             uint8((node > 0) & (ids[node] <= previous))
             | uint8(misplaced | (ids[node] > LARGEST_ID)) << 1
@@ -146,4 +134,4 @@ def _flag_nodes(graph: Graph, nodes: _Nodes, flags: Array) -> Any:
             | uint8(unknown) << 3
         )
         flags[node], faults, previous = flag, uint8(faults | flag), ids[node]
-    return faults
+    return faults != 0

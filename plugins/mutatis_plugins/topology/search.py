@@ -1,15 +1,15 @@
 """Order and reachability over enabled edges.
 
 The inner loops add a condition instead of branching on it: in a random graph the processor cannot
-guess a branch, and a wrong guess costs more than an edge.
+guess a branch, and a wrong guess costs more than an edge. They are `while` loops, because the
+compiler would unroll a `for` loop, which loses time on a node's few links.
 """
 
 from typing import Any
 
-import numpy as np
-from numpy import uint32, uint64
+from numpy import uint64
 
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Cells, cells, helper, inline
 from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Graph, Scratch
 
 # The rows of `Scratch.per_node` that this module uses.
@@ -17,68 +17,68 @@ WAITING, HAS_IN, HAS_OUT = 0, 1, 2
 WORD = 64
 
 
-@kernel
+@inline
+def links(scratch: Scratch, direction: Any) -> tuple[Cells, Cells]:
+    """Where each node's neighbours in one direction start, and the list of them all."""
+    return cells(scratch.first, direction), cells(scratch.neighbours, direction)
+
+
+@helper
 def link_behind(graph: Graph, scratch: Scratch) -> None:
     """List each node's predecessors, and count the successors that it has WAITING."""
-    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
-    waiting = scratch.per_node[WAITING]
+    first, neighbours = links(scratch, BEHIND)
+    waiting, count = cells(scratch.per_node, WAITING), 0
     for node in range(graph.nodes + 1):
         first[node], waiting[node] = 0, 0
-    count = uint32(0)
-    for edge in range(len(graph.source)):
+    for edge in range(graph.edges):
         source, enabled = graph.source[edge], graph.enabled[edge]
         neighbours[count] = source
         waiting[source] += enabled
-        count = uint32(count + enabled)
-        first[graph.target[edge] + uint32(1)] = count
-    count = uint32(0)
+        count += enabled
+        first[graph.target[edge] + 1] = count
+    count = 0
     for node in range(graph.nodes + 1):
-        count = max(count, first[node])
-        first[node] = count
+        first[node] = count = first[node] if first[node] > count else count
 
 
-@kernel
+@helper
 def link_ahead(graph: Graph, scratch: Scratch) -> None:
     """List each node's successors."""
-    first, neighbours = scratch.first[AHEAD], scratch.neighbours[AHEAD]
+    first, neighbours = links(scratch, AHEAD)
     for node in range(graph.nodes + 2):
         first[node] = 0
-    for edge in range(len(graph.source)):
-        first[graph.source[edge] + uint32(2)] += graph.enabled[edge]
-    count = uint32(0)
-    for node in range(graph.nodes + 2):
-        count = uint32(count + first[node])
-        first[node] = count
-    for edge in range(len(graph.source)):
+    for edge in range(graph.edges):
+        first[graph.source[edge] + 2] += graph.enabled[edge]
+    for node in range(graph.nodes + 1):
+        first[node + 1] += first[node]
+    for edge in range(graph.edges):
         if graph.enabled[edge]:
-            slot = graph.source[edge] + uint32(1)
+            slot = graph.source[edge] + 1
             neighbours[first[slot]] = graph.target[edge]
             first[slot] += 1
 
 
-@kernel
+@helper
 def order_backwards(graph: Graph, scratch: Scratch) -> int:
     """Queue nodes so that each comes after all its successors. Returns how many could be.
 
     The rest lie on a cycle or lead to one, and still have successors WAITING.
     """
     link_behind(graph, scratch)
-    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
-    queue, waiting = scratch.queue[BEHIND], scratch.per_node[WAITING]
-    head, tail = uint32(0), uint32(0)
+    first, neighbours = links(scratch, BEHIND)
+    queue, waiting = cells(scratch.queue, BEHIND), cells(scratch.per_node, WAITING)
+    head, tail = 0, 0
     for node in range(graph.nodes):
         queue[tail] = node
-        tail = uint32(tail + (waiting[node] == 0))
+        tail += waiting[node] == 0
     while head < tail:
-        link, stop = first[queue[head]], first[queue[head] + uint32(1)]
-        head = uint32(head + 1)
+        link, stop, head = first[queue[head]], first[queue[head] + 1], head + 1
         while link < stop:
             source = neighbours[link]
-            left = uint32(waiting[source] - 1)
-            waiting[source] = left
+            waiting[source] = left = waiting[source] - 1
             queue[tail] = source
-            tail, link = uint32(tail + (left == 0)), uint32(link + 1)
-    return np.int64(tail)  # type: ignore[return-value]
+            tail, link = tail + (left == 0), link + 1
+    return tail
 
 
 @inline
@@ -88,16 +88,16 @@ def bit(node: Any, base: Any) -> Any:
     return uint64(place < uint64(WORD)) << (place & uint64(WORD - 1))
 
 
-@kernel
-def ancestors(graph: Graph, base: int, words: Array, scratch: Scratch) -> None:
+@helper
+def ancestors(graph: Graph, base: int, words: Cells, scratch: Scratch) -> None:
     """After `order_backwards`: set each node's word to itself and the nodes that reach it."""
-    first, neighbours = scratch.first[BEHIND], scratch.neighbours[BEHIND]
+    first, neighbours = links(scratch, BEHIND)
+    queue = cells(scratch.queue, BEHIND)
     for place in range(graph.nodes):
-        node = scratch.queue[BEHIND, uint32(graph.nodes - 1 - place)]
-        word, link, stop = bit(node, base), first[node], first[node + uint32(1)]
+        node = queue[graph.nodes - 1 - place]
+        word, link, stop = bit(node, base), first[node], first[node + 1]
         while link < stop:
-            word |= words[neighbours[link]]
-            link = uint32(link + 1)
+            word, link = word | words[neighbours[link]], link + 1
         words[node] = word
 
 
@@ -107,67 +107,63 @@ def roots(graph: Graph, direction: Any) -> tuple[Any, Any]:
     return (0, graph.inputs) if direction == AHEAD else (graph.inputs, graph.first_hidden)
 
 
-@kernel
-def reach(graph: Graph, direction: Any, scratch: Scratch) -> int:
-    """Number the nodes that the roots reach, breadth first, over links already listed."""
-    first, neighbours = scratch.first[direction], scratch.neighbours[direction]
-    queue, number = scratch.queue[direction], scratch.number[direction]
-    for node in range(graph.nodes):
-        number[node] = 0
-    head, tail = uint32(0), uint32(0)
-    start, stop = roots(graph, direction)
-    for node in range(start, stop):
-        queue[tail] = node
-        tail = uint32(tail + 1)
-        number[node] = tail
-    while head < tail:
-        link, end = first[queue[head]], first[queue[head] + uint32(1)]
-        head = uint32(head + 1)
-        while link < end:
-            neighbour = neighbours[link]
-            new = uint32(number[neighbour] == 0)
-            queue[tail] = neighbour
-            tail, link = uint32(tail + new), uint32(link + 1)
-            number[neighbour] += tail * new
-    return np.int64(tail)  # type: ignore[return-value]
-
-
-@kernel
+@helper
 def reach_both_ways(graph: Graph, scratch: Scratch) -> tuple[int, int]:
-    """Number the nodes that inputs reach (AHEAD), and those that reach an output (BEHIND)."""
+    """Number, breadth first, the nodes that inputs reach (AHEAD) and that reach outputs (BEHIND).
+
+    Returns how many there are of each.
+    """
     link_ahead(graph, scratch)
     link_behind(graph, scratch)
-    return reach(graph, np.int64(AHEAD), scratch), reach(graph, np.int64(BEHIND), scratch)
+    reached = 0, 0
+    for direction in range(2):
+        first, neighbours = links(scratch, direction)
+        queue, number = cells(scratch.queue, direction), cells(scratch.number, direction)
+        start, stop = roots(graph, direction)
+        head, tail = 0, 0
+        for node in range(graph.nodes):
+            is_root = (start <= node) & (node < stop)
+            queue[tail] = node
+            tail += is_root
+            number[node] = tail * is_root
+        while head < tail:
+            link, end, head = first[queue[head]], first[queue[head] + 1], head + 1
+            while link < end:
+                queue[tail] = neighbour = neighbours[link]
+                new = number[neighbour] == 0
+                tail, link = tail + new, link + 1
+                number[neighbour] += tail * new
+        reached = reached[1], tail
+    return reached
 
 
 @inline
 def is_live(scratch: Scratch, node: Any) -> Any:
     """After `reach_both_ways`: whether an input reaches the node and it reaches an output."""
-    return (scratch.number[AHEAD, node] != 0) & (scratch.number[BEHIND, node] != 0)
+    return (cells(scratch.number, AHEAD)[node] != 0) & (cells(scratch.number, BEHIND)[node] != 0)
 
 
-@kernel
+@helper
 def mark_ends(graph: Graph, scratch: Scratch) -> bool:
     """Set HAS_IN and HAS_OUT. Returns true only if all edges surely lie on input→output paths.
 
     Without cycles, that holds where no path stops short, which takes no search to see.
     """
-    has_in, has_out = scratch.per_node[HAS_IN], scratch.per_node[HAS_OUT]
+    has_in, has_out = cells(scratch.per_node, HAS_IN), cells(scratch.per_node, HAS_OUT)
     for node in range(graph.nodes):
         has_in[node], has_out[node] = 0, 0
-    for edge in range(len(graph.source)):
+    for edge in range(graph.edges):
         if graph.enabled[edge]:
             has_in[graph.target[edge]], has_out[graph.source[edge]] = 1, 1
     stops_short = False
-    for node in range(graph.inputs, graph.first_hidden):
-        stops_short |= has_out[uint32(node)] > has_in[uint32(node)]
-    for node in range(graph.first_hidden, graph.nodes):
-        stops_short |= has_out[uint32(node)] != has_in[uint32(node)]
+    for node in range(graph.inputs, graph.nodes):
+        dead_end = (has_out[node] < has_in[node]) & (node >= graph.first_hidden)
+        stops_short |= dead_end | (has_out[node] > has_in[node])
     return graph.acyclic and not stops_short
 
 
 @inline
 def is_spare(graph: Graph, scratch: Scratch, node: Any) -> Any:
     """After `mark_ends`: whether this is a hidden node with no enabled edge."""
-    touched = scratch.per_node[HAS_IN, node] | scratch.per_node[HAS_OUT, node]
+    touched = cells(scratch.per_node, HAS_IN)[node] | cells(scratch.per_node, HAS_OUT)[node]
     return (node >= graph.first_hidden) & (touched == 0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mutatis import Population
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Array, cells, helper, inline, kernel
 from mutatis_plugins.topology.graphs import (
     Graph,
     Graphs,
@@ -42,12 +42,12 @@ def _narrow_marks(
 ) -> None:
     for genome in genomes[start:stop]:
         graph = graph_at(graphs, genome)
-        _chain_spares(graphs, graph, layer, scratch)
-        own = marks[graph.edge_start :]
-        for edge in range(len(graph.source)):
+        _chain_spares(graph, layer, scratch)
+        own = cells(marks, graph.edge_start)
+        for edge in range(graph.edges):
             if own[edge]:
-                source, target = np.int64(graph.source[edge]), np.int64(graph.target[edge])
-                own[edge] = _lowest(graphs, graph, layer, joined, source, target, scratch) > 0
+                source, target = graph.source[edge], graph.target[edge]
+                own[edge] = _lowest(graph, layer, joined, source, target, scratch) > 0
 
 
 @kernel
@@ -64,24 +64,24 @@ def _find_spares(
 ) -> None:
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
-        _chain_spares(graphs, graph, layer, scratch)
-        spares[i] = _lowest(graphs, graph, layer, joined, ends[0, i], ends[1, i], scratch)
+        _chain_spares(graph, layer, scratch)
+        spares[i] = _lowest(graph, layer, joined, ends[0, i], ends[1, i], scratch)
 
 
-@kernel
-def _chain_spares(graphs: Graphs, graph: Graph, layer: Array, scratch: Scratch) -> None:
+@helper
+def _chain_spares(graph: Graph, layer: Array, scratch: Scratch) -> None:
     """Link each layer's unfrozen spare nodes, lowest first. Node 0, an input, ends a chain."""
     mark_ends(graph, scratch)
-    lowest, following = scratch.queue[0], scratch.queue[1]
-    lowest[: graph.nodes] = 0
+    lowest, following = cells(scratch.queue, 0), cells(scratch.queue, 1)
+    for node in range(graph.nodes):
+        lowest[node] = 0
     for node in range(graph.nodes - 1, graph.first_hidden - 1, -1):
-        if is_spare(graph, scratch, node) and not graphs.node_frozen[graph.node_start + node]:
+        if is_spare(graph, scratch, node) and not graph.node_frozen[node]:
             following[node], lowest[layer[node]] = lowest[layer[node]], node
 
 
 @inline
 def _lowest(
-    graphs: Graphs,
     graph: Graph,
     layer: Array,
     joined: Array,
@@ -89,15 +89,13 @@ def _lowest(
     target: Any,
     scratch: Scratch,
 ) -> Any:
-    frozen = graphs.frozen[graph.edge_start :]
+    lowest, following = cells(scratch.queue, 0), cells(scratch.queue, 1)
     for between in range(1, len(joined) - 1):
         if joined[layer[source], between] and joined[between, layer[target]]:
-            node = np.int64(scratch.queue[0, between])
+            node = lowest[between]
             while node:
-                if (
-                    not frozen[edge_row(graph, source, node)]
-                    | frozen[edge_row(graph, node, target)]
-                ):
+                inward, outward = edge_row(graph, source, node), edge_row(graph, node, target)
+                if not graph.frozen[inward] | graph.frozen[outward]:
                     return node
-                node = np.int64(scratch.queue[1, node])
+                node = following[node]
     return 0

@@ -3,12 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint32
 
 from mutatis import Population
 from mutatis.genome.matching import ABSENT, UNLIKE
-from mutatis.kernels import Array, inline, kernel, spread
-from mutatis.kernels.rows import read_only
+from mutatis.kernels import Array, Cells, cells, inline, kernel, spread
 from mutatis_plugins.topology.graphs import (
     Graph,
     Graphs,
@@ -29,7 +27,7 @@ from mutatis_plugins.topology.search import (
 )
 
 # What becomes of a row of the mate.
-SHARED, TAKEN, SKIPPED, SWEPT = range(4)
+SHARED, ADDED, REVIVED, SKIPPED, SWEPT = range(5)
 # What a node of the union is.
 _OWN, _OFFERED, _ADOPTED, _BARRED = range(4)
 
@@ -44,48 +42,34 @@ class Union(NamedTuple):
 
 
 class _Merged(NamedTuple):
-    """One thread's space for the union of two genomes. `sealed` views its edges as read-only."""
+    """One thread's space for the union of two genomes."""
 
-    source: Array
-    target: Array
+    ends: Array  # Sources and targets.
     enabled: Array
-    sealed: tuple[Array, Array, Array]
     extras: Array  # Per edge on offer: its row here, and in the mate.
     places: Array  # Each node's place in the union: the genome's nodes, then the mate's.
     state: Array
-    scratch: Scratch
 
 
 def unite(
     population: Population, mates: Population, genomes: Array, node_match: Array, room: Array
 ) -> Union:
     """Decide the mates' rows. `room` is (edges, nodes) for each genome."""
-    nodes, edges = (len(mates.tables[name]) for name in ("nodes", "edges"))
+    nodes, edges = len(mates.tables["nodes"]), len(mates.tables["edges"])
     fates = np.zeros(nodes, np.uint8), np.zeros(edges, np.uint8)
     union = Union(*fates, np.empty(nodes, np.int32), np.empty(edges, np.int32))
-    most_nodes, most_edges = (
-        population.tables[n].largest + mates.tables[n].largest for n in ("nodes", "edges")
-    )
+    most_nodes = population.tables["nodes"].largest + mates.tables["nodes"].largest
+    most_edges = population.tables["edges"].largest + mates.tables["edges"].largest
 
-    def merged() -> _Merged:
-        columns = (
-            np.empty(most_edges, uint32),
-            np.empty(most_edges, uint32),
-            np.empty(most_edges, np.uint8),
-        )
-        source, target, enabled = (read_only(column[:]) for column in columns)
-        lists = (
-            np.empty((2, most_edges), np.int64),
-            np.empty(most_nodes, uint32),
-            np.empty(most_nodes, np.uint8),
-        )
-        return _Merged(
-            *columns, (source, target, enabled), *lists, scratch_for(most_nodes, most_edges)
-        )
+    def space() -> tuple[_Merged, Scratch]:
+        ends, extras = np.empty((2, 2, most_edges), np.int32)
+        places, state = np.empty((2, most_nodes), np.int32)
+        merged = _Merged(ends, np.empty(most_edges, bool), extras, places, state)
+        return merged, scratch_for(most_nodes, most_edges)
 
     ids = population.tables["nodes"]["id"], mates.tables["nodes"]["id"]
     arguments = graphs_of(population), graphs_of(mates), ids, node_match, genomes, room, union
-    spread(_unite, len(genomes), 15 * edges * len(genomes) / len(mates), *arguments, scratch=merged)
+    spread(_unite, len(genomes), 30 * edges * len(genomes) / len(mates), *arguments, scratch=space)
     return union
 
 
@@ -98,110 +82,104 @@ def _unite(
     genomes: Array,
     room: Array,
     union: Union,
-    merged: _Merged,
+    space: tuple[_Merged, Scratch],
     start: int,
     stop: int,
 ) -> None:
+    merged, scratch = space
     for i in range(start, stop):
         ours, theirs = graph_at(graphs, genomes[i]), graph_at(mates, genomes[i])
-        nodes = _merge_nodes(graphs, ours, theirs, ids, node_match, union, merged)
-        edges, extras = _merge_edges(graphs, ours, theirs, union, merged)
+        if ours.fixed_slots:
+            mark_ends(ours, scratch)
+        nodes = _merge_nodes(ours, theirs, ids, node_match, union, merged, scratch)
+        edges, extras = _merge_edges(ours, theirs, union, merged)
         if extras:
-            sealed = merged.sealed
-            both = Graph(sealed[0][:edges], sealed[1][:edges], sealed[2][:edges], nodes, *ours[4:])
-            _admit(
-                both, extras, room[0, i], room[1, i], union.edge_fate[theirs.edge_start :], merged
-            )
-            _sweep(graphs, both, ours, theirs, extras, union, merged)
+            sources, targets = cells(merged.ends, 0), cells(merged.ends, 1)
+            both = Graph(sources, targets, cells(merged.enabled, 0), edges, nodes, *ours[5:])
+            _admit(both, extras, room[0, i], room[1, i], merged, scratch)
+            _sweep(both, ours, theirs, extras, union, merged, scratch)
 
 
-@kernel
+@inline
 def _merge_nodes(
-    graphs: Graphs,
     ours: Graph,
     theirs: Graph,
     ids: Any,
     match: Array,
     union: Union,
     merged: _Merged,
+    scratch: Scratch,
 ) -> int:
-    own_ids, other_ids = ids[0][ours.node_start :], ids[1][theirs.node_start :]
-    if graphs.fixed_slots:
-        mark_ends(ours, merged.scratch)
+    own_ids, other_ids = cells(ids[0], ours.node_start), cells(ids[1], theirs.node_start)
+    places, states = cells(merged.places, 0), cells(merged.state, 0)
     one, other, count = 0, 0, 0
     while one < ours.nodes or other < theirs.nodes:
         is_ours = other == theirs.nodes or (one < ours.nodes and own_ids[one] <= other_ids[other])
         is_theirs = one == ours.nodes or (other < theirs.nodes and other_ids[other] <= own_ids[one])
         state = _OWN if is_ours else _OFFERED
         if is_ours:
-            merged.places[one] = count
-            if graphs.fixed_slots and is_spare(ours, merged.scratch, one):
-                state = _BARRED if graphs.node_frozen[ours.node_start + one] else _OFFERED
-            state = _BARRED if match[ours.node_start + one] == UNLIKE else state
+            places[one] = count
+            if ours.fixed_slots and is_spare(ours, scratch, one):
+                state = _BARRED if ours.node_frozen[one] else _OFFERED
+            state = _BARRED if cells(match, ours.node_start)[one] == UNLIKE else state
         if is_theirs:
-            merged.places[ours.nodes + other] = count
-            union.node_row[theirs.node_start + other] = one if is_ours else ABSENT
-        merged.state[count] = state
+            places[ours.nodes + other] = count
+            cells(union.node_row, theirs.node_start)[other] = one if is_ours else ABSENT
+        states[count] = state
         one, other, count = one + is_ours, other + is_theirs, count + 1
     return count
 
 
 @inline
-def _key(graph: Graph, places: Array, edge: Any) -> Any:
-    if edge == len(graph.source):
+def _key(graph: Graph, places: Cells, edge: Any) -> Any:
+    if edge == graph.edges:
         return 1 << 62
-    return np.int64(places[graph.target[uint32(edge)]]) << 32 | places[graph.source[uint32(edge)]]
+    return places[graph.target[edge]] << 32 | places[graph.source[edge]]
 
 
-@kernel
-def _merge_edges(
-    graphs: Graphs, ours: Graph, theirs: Graph, union: Union, merged: _Merged
-) -> tuple[int, int]:
+@inline
+def _merge_edges(ours: Graph, theirs: Graph, union: Union, merged: _Merged) -> tuple[int, int]:
     """Lay out the edges of both, with all that the mate offers enabled for now."""
+    sources, targets = cells(merged.ends, 0), cells(merged.ends, 1)
+    own_places, other_places = cells(merged.places, 0), cells(merged.places, ours.nodes)
+    rows, fates = (
+        cells(union.edge_row, theirs.edge_start),
+        cells(union.edge_fate, theirs.edge_start),
+    )
+    states = cells(merged.state, 0)
     one, other, count, extras = 0, 0, 0, 0
-    while one < len(ours.source) or other < len(theirs.source):
-        own_key, other_key = (
-            _key(ours, merged.places, one),
-            _key(theirs, merged.places[ours.nodes :], other),
-        )
-        key, is_ours, is_theirs = (
-            min(own_key, other_key),
-            own_key <= other_key,
-            other_key <= own_key,
-        )
-        source, target = key & 0xFFFFFFFF, key >> 32
-        enabled = is_ours and ours.enabled[uint32(one)] != 0
+    while one < ours.edges or other < theirs.edges:
+        own_key, other_key = _key(ours, own_places, one), _key(theirs, other_places, other)
+        is_ours, is_theirs = own_key <= other_key, other_key <= own_key
+        key = own_key if is_ours else other_key
+        sources[count], targets[count] = source, target = key & 0xFFFFFFFF, key >> 32
+        enabled = is_ours and ours.enabled[one] != 0
         if is_theirs and not enabled and theirs.enabled[other]:
-            union.edge_row[theirs.edge_start + other] = one if is_ours else ABSENT
-            union.edge_fate[theirs.edge_start + other] = SKIPPED
-            barred = merged.state[source] == _BARRED or merged.state[target] == _BARRED
-            if not (barred or (is_ours and graphs.frozen[ours.edge_start + one])):
-                merged.extras[0, extras], merged.extras[1, extras] = count, other
+            rows[other], fates[other] = (one if is_ours else ABSENT), SKIPPED
+            barred = states[source] == _BARRED or states[target] == _BARRED
+            if not (barred or (is_ours and ours.frozen[one])):
+                cells(merged.extras, 0)[extras], cells(merged.extras, 1)[extras] = count, other
                 enabled, extras = True, extras + 1
-        row = uint32(count)
-        merged.source[row], merged.target[row], merged.enabled[row] = source, target, enabled
+        cells(merged.enabled, 0)[count] = enabled
         one, other, count = one + is_ours, other + is_theirs, count + 1
     return count, extras
 
 
-@kernel
+@inline
 def _admit(
-    both: Graph, extras: int, edge_room: int, node_room: int, fate: Array, merged: _Merged
+    both: Graph, extras: int, edge_room: int, node_room: int, merged: _Merged, scratch: Scratch
 ) -> None:
-    """Take the edges on offer in order of target and source id, if each fits with those before."""
-    scratch, state, words = merged.scratch, merged.state, merged.scratch.words
+    """Enable the edges on offer, by target and source id, if each fits with those before."""
+    offers, state, words = cells(merged.extras, 0), cells(merged.state, 0), cells(scratch.words, 0)
     # Close relatives can mostly be joined whole, which one ordering shows.
     tangled = both.acyclic and order_backwards(both, scratch) < both.nodes
     for extra in range(extras):
-        merged.enabled[merged.extras[0, extra]] = 0
-    base: Any
-    last_target: Any
+        both.enabled[offers[extra]] = 0
     base, last_target, gained = -WORD, 0, np.uint64(0)
     for extra in range(extras):
-        edge = merged.extras[0, extra]
-        source, target = both.source[edge], both.target[edge]
+        source, target = both.source[offers[extra]], both.target[offers[extra]]
         if tangled and target >= base + WORD:
-            base, gained = np.int64(target), np.uint64(0)
+            base, gained = target, np.uint64(0)
             order_backwards(both, scratch)
             ancestors(both, base, words, scratch)
         elif gained and target != last_target:
@@ -211,49 +189,51 @@ def _admit(
                 words[node] |= gained * ((words[node] >> shift) & np.uint64(1))
             gained = np.uint64(0)
         new_nodes = (state[source] == _OFFERED) + (state[target] == _OFFERED and source != target)
-        if (
-            edge_room < 1
-            or node_room < new_nodes
-            or (tangled and words[source] & bit(target, base))
-        ):
+        closes_cycle = tangled and words[source] & bit(target, base) != 0
+        if edge_room < 1 or node_room < new_nodes or closes_cycle:
             continue
-        merged.enabled[edge], fate[merged.extras[1, extra]] = 1, TAKEN
+        both.enabled[offers[extra]] = 1
         edge_room, node_room = edge_room - 1, node_room - new_nodes
         if tangled:
-            last_target, gained = np.int64(target), gained | (words[source] & ~words[target])
+            last_target, gained = target, gained | (words[source] & ~words[target])
         for node in (source, target):
             state[node] = _ADOPTED if state[node] == _OFFERED else state[node]
 
 
-@kernel
+@inline
 def _sweep(
-    graphs: Graphs,
     both: Graph,
     ours: Graph,
     theirs: Graph,
     extras: int,
     union: Union,
     merged: _Merged,
+    scratch: Scratch,
 ) -> None:
-    """Leave out the adopted nodes that are not live, with their edges, and number the rest."""
-    all_live = mark_ends(both, merged.scratch)
+    """Leave out the adopted nodes that are not live, with their edges. Set the others' fates."""
+    all_live = mark_ends(both, scratch)
     if not all_live:
-        reach_both_ways(both, merged.scratch)
-    row = ours.nodes
+        reach_both_ways(both, scratch)
+    places, state, row = cells(merged.places, ours.nodes), cells(merged.state, 0), ours.nodes
+    rows, fates = (
+        cells(union.node_row, theirs.node_start),
+        cells(union.node_fate, theirs.node_start),
+    )
     for node in range(theirs.nodes):
-        place, own = merged.places[ours.nodes + node], theirs.node_start + node
-        if merged.state[place] != _ADOPTED:
+        if state[places[node]] != _ADOPTED:
             continue
-        if not (all_live or is_live(merged.scratch, place)):
-            union.node_fate[own], merged.state[place] = SWEPT, _BARRED
-            continue
-        union.node_fate[own] = TAKEN
-        if not graphs.fixed_slots:
-            union.node_row[own], row = row, row + 1
+        if not (all_live or is_live(scratch, places[node])):
+            fates[node], state[places[node]] = SWEPT, _BARRED
+        elif both.fixed_slots:
+            fates[node] = REVIVED
+        else:
+            fates[node], rows[node], row = ADDED, row, row + 1
+    rows, fates = (
+        cells(union.edge_row, theirs.edge_start),
+        cells(union.edge_fate, theirs.edge_start),
+    )
     for extra in range(extras):
-        edge, own = merged.extras[0, extra], theirs.edge_start + merged.extras[1, extra]
-        if both.enabled[edge] and _BARRED in (
-            merged.state[both.source[edge]],
-            merged.state[both.target[edge]],
-        ):
-            union.edge_fate[own] = SWEPT
+        edge, own = cells(merged.extras, 0)[extra], cells(merged.extras, 1)[extra]
+        if both.enabled[edge]:
+            swept = state[both.source[edge]] == _BARRED or state[both.target[edge]] == _BARRED
+            fates[own] = SWEPT if swept else ADDED if rows[own] == ABSENT else REVIVED

@@ -70,7 +70,9 @@ def test_the_first_two_siblings_draw_a_uniform_pair():
 
 def test_choices_follow_their_weights_without_replacement():
     weights, tried = np.array([1.0, 2, 5]), np.zeros((len(NEIGHBOURS), 3), bool)
-    first, second = (choose(NEIGHBOURS, turn, weights, 0.5, tried) for turn in (0, 1))
+    first, second = np.empty((2, len(NEIGHBOURS)), np.int64)
+    for choices in (first, second):
+        choose(NEIGHBOURS, np.arange(len(NEIGHBOURS)), weights, 0.5, tried, choices)
     assert (
         stats.chisquare(np.bincount(first + 1), np.array([8, 1, 2, 5]) / 16 * len(first)).pvalue
         > 1e-3

@@ -36,7 +36,7 @@ def test_children_and_records_are_the_same_on_any_number_of_threads(parents):
 
 
 def test_a_seed_gives_the_children_that_it_always_has(parents):
-    assert seeded(PLAN, parents).children.digest() == "be2f0061042bd78e6e23e6e769cafb6f"
+    assert seeded(PLAN, parents).children.digest() == "be035ba7802e97d343f175c8c36d0be8"
 
 
 def test_eight_threads_can_share_one_mutator(parents):

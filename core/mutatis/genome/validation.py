@@ -1,0 +1,64 @@
+"""What an operator's edits must satisfy before they are applied."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from mutatis.errors import MutatisError, unknown
+from mutatis.genome.edits import Change, Edits
+from mutatis.genome.population import Population
+from mutatis.genome.schema import Schema
+from mutatis.kernels.compiler import Array
+from mutatis.kernels.splice import all_among
+
+
+def validate(population: Population, edits: Edits, genomes: Array) -> None:
+    """Refuse edits that do not fit the tables, or that touch any but the batch's `genomes`."""
+    schemas = population.encoding.schema
+    for change in (*edits.sets, *edits.adds, *edits.drops):
+        name, own, rows, values = change
+        if name not in schemas:
+            raise MutatisError(unknown("table", name, schemas))
+        schema, columns = schemas[name], population.tables[name].columns
+        if not (
+            schema.required <= values.keys() <= columns.keys()
+            if rows is None
+            else values.keys() <= schema.settable
+        ):
+            _refuse_columns(change, schema)
+        if rows is not None and rows.shape != own.shape:
+            raise MutatisError(f"it gives {rows.size} rows for {len(own)} genomes.")
+        for column, cells in values.items():
+            _require_fit(column, columns[column].dtype, cells, own.shape)
+        if own is not genomes and not all_among(own, genomes, np.zeros(len(population), bool)):
+            raise MutatisError("it edits a genome that is not in `batch.genomes`.")
+    for name, replaced in edits.columns.items():
+        for column, cells in replaced.items():
+            if name not in schemas or column not in schemas[name].replaceable:
+                raise MutatisError(f"it replaces {name}.{column}, which is not tunable.")
+            old = population.tables[name].columns[column]
+            if cells.shape != old.shape or cells.dtype != old.dtype:
+                raise MutatisError(
+                    f"it replaces {name}.{column} with {cells.dtype} of shape {cells.shape}, "
+                    f"but the column is {old.dtype} of shape {old.shape}."
+                )
+
+
+def _refuse_columns(change: Change, schema: Schema) -> NoReturn:
+    for column in change.values:
+        if column not in schema.columns:
+            raise MutatisError(unknown("column", column, schema.columns))
+    if change.rows is None:
+        missing = min(schema.required - change.values.keys())
+        raise MutatisError(f"it adds {change.table} with no {missing}.")
+    raise MutatisError("it sets a column that identifies its row. Drop the row and add one.")
+
+
+def _require_fit(name: str, dtype: np.dtype[Any], cells: Any, shape: tuple[int, ...]) -> None:
+    values = np.asarray(cells)
+    if values.shape != shape and values.ndim:
+        raise MutatisError(f"it gives {values.size} values of {name} for {shape[0]} rows.")
+    if values.dtype is dtype or dtype.kind == "f":
+        return
+    if np.count_nonzero(values.astype(dtype) != values):  # Wrapped round, it could pass the check.
+        raise MutatisError(f"{name} cannot hold {values!r:.60}; it is {dtype}.")
