@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -18,6 +18,7 @@ from mutatis.kernels.rows import read_only
 from mutatis_plugins.encodings.flat_settings import (
     MOST_GENES,
     contents,
+    first_text,
     gene_bounds,
     gene_choice,
     gene_scale,
@@ -42,6 +43,8 @@ class Flat(NetworkEncoding):
         each. It multiplies sigma_base and the reset range.
     frozen: the numbers of the genes that never change, or a mask; with `shapes`, also names.
     """
+
+    checks_integrity: ClassVar[bool] = True  # It has no keys or references to check.
 
     genes: int | None = setting(whole(1, MOST_GENES), None)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(named_shapes, None)
@@ -188,14 +191,7 @@ class Flat(NetworkEncoding):
         return {"genes": Table({"value": values}, np.arange(0, len(values) + 1, self.length))}
 
     def _wrap(self, source: Any, *, copy: bool) -> Population:
-        try:
-            array = np.asarray(source)
-        except ValueError:
-            raise MutatisError(
-                f"flat: the rows differ in length; each needs {self.length} genes."
-            ) from None
-        if array.dtype.kind not in "iuf":
-            raise MutatisError(f"flat: genes must be real numbers, got an array of {array.dtype}.")
+        array = self._numbers(source)
         if array.ndim not in (1, 2) or array.shape[-1] != self.length:
             raise MutatisError(
                 f"flat: expected an array of shape (genomes, {self.length}), got {array.shape}. "
@@ -208,17 +204,33 @@ class Flat(NetworkEncoding):
         generation = np.zeros(array.size // self.length, np.int32)
         return Population(encoding, self._tables(values.reshape(-1)), generation)
 
+    def _numbers(self, source: Any) -> Array:
+        if (word := first_text(source)) is not None:
+            raise MutatisError(f"flat: genes must be real numbers, got {word!r:.60}.")
+        try:
+            array = np.asarray(source)
+        except ValueError:
+            raise MutatisError(
+                f"flat: the rows differ in length; each genome needs {self.length} genes."
+            ) from None
+        if array.dtype.kind not in "iuf":
+            raise MutatisError(f"flat: genes must be real numbers, got an array of {array.dtype}.")
+        return array
+
     @cached_property
     def _wide(self) -> "Flat":
         return attrs.evolve(self, dtype="float64")
 
-    def _join(self, arrays: Mapping[str, Any]) -> Array:
+    def _join(self, tensors: Any) -> Array:
+        if not isinstance(tensors, Mapping):
+            raise MutatisError(f"flat: every genome must be a dictionary, got {tensors!r:.60}.")
         expected = dict(self.shapes or ())
+        arrays = {name: self._numbers(tensor) for name, tensor in tensors.items()}
         found = {name: np.shape(array) for name, array in arrays.items()}
         for name in {**expected, **found}:
             if expected.get(name) != found.get(name):
                 raise MutatisError(
-                    f"flat: `shapes` gives {name!r} the shape {expected.get(name)}, but the "
+                    f"flat: `shapes` gives {name!r:.80} the shape {expected.get(name)}, but the "
                     f"dictionary has {found.get(name)}. Make the two agree."
                 )
         return np.concatenate([np.ravel(arrays[name]) for name in expected])

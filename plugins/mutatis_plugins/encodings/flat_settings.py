@@ -11,14 +11,22 @@ from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
 
 MOST_GENES = 2**31 - 1
+LARGEST_SCALE = 1e30
 _MOST_AXES = 32
 
 
+def first_text(value: Any) -> str | None:
+    """Any text in nested lists. In an array, every item would take the longest text's memory."""
+    if not isinstance(value, list | tuple):
+        return value if isinstance(value, str) else None
+    if {str, list, tuple}.isdisjoint(map(type, value)):
+        return None
+    return next((found for found in map(first_text, value) if found is not None), None)
+
+
 def _array(value: Any) -> Array:
-    if isinstance(value, list | tuple) and any(isinstance(item, str) for item in value):
-        return np.array(None)  # As an array, every item would take the longest text's memory.
     try:
-        return np.array(value)
+        return np.array(value if first_text(value) is None else None)
     except ValueError:
         return np.array(None)
 
@@ -53,8 +61,8 @@ def gene_scale(value: Any) -> Any:
     if isinstance(value, tuple) and all(isinstance(p, tuple) and len(p) == 2 for p in value):
         return tuple((text(name), gene_scale(number()(scale))) for name, scale in value) or 1.0
     scale = _per_gene(value)
-    if not np.all(np.isfinite(scale) & (scale > 0)):
-        raise UnfitError("finite and above 0")
+    if not np.all((scale > 0) & (scale <= LARGEST_SCALE)):
+        raise UnfitError(f"above 0, and at most {LARGEST_SCALE:g}")
     return scale
 
 

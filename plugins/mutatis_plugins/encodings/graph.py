@@ -10,6 +10,7 @@ from mutatis.extension import Batch, Edits, Encoding, Table
 from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import offsets_of
+from mutatis_plugins.encodings.flat_settings import LARGEST_SCALE
 from mutatis_plugins.encodings.layers import WIDTH, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
 from mutatis_plugins.topology.naming import name_nodes
@@ -34,7 +35,7 @@ class Graph(Wired):
     outputs: int = setting(whole(1, MOST_PORTS))  # type: ignore[misc]
     wiring: str = setting(WIRINGS, "full")
     hidden: tuple[int, ...] = setting(several(WIDTH), ())
-    scale: float = setting(number(0), 1.0)
+    scale: float = setting(number(0, LARGEST_SCALE), 1.0)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()

@@ -52,6 +52,10 @@ def test_named_arrays_make_the_round_trip(rng):
         mt.MutatisError, match=r"gives 'w' the shape \(2, 3\), but the dictionary has \(3, 2\)"
     ):
         flat.encode(arrays | {"w": arrays["w"].T})
+    with pytest.raises(mt.MutatisError, match="differ in length"):
+        flat.encode(arrays | {"w": [[1, 2, 3], [4]]})
+    with pytest.raises(mt.MutatisError, match="must be a dictionary"):
+        flat.encode([arrays, 5])
 
 
 def test_tensors_are_scaled_and_frozen_by_name(rng):
@@ -139,6 +143,7 @@ def test_a_bad_array_is_refused(source, message):
         ("flat", {"shapes": {"weight": [2]}, "scale": {"wieght": 1}}, "Did you mean 'weight'"),
         ("flat", {"shapes": {"w": [2]}, "scale": {"w": 0}}, "above 0"),
         ("flat", {"genes": 3, "frozen": ["w"]}, "unknown tensor 'w'"),
+        ("flat", {"genes": 3, "scale": 1e300}, "at most 1e"),
         ("flat", {}, "exactly one of genes, shapes and layers"),
         ("flat", {"genes": 3, "bounds": ([0, 0], [1, 1])}, "2 numbers, for 3 genes"),
         ("flat", {"genes": 3, "bounds": (0.1, 0.1)}, "no float32 lies within"),
