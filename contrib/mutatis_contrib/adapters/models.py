@@ -1,0 +1,140 @@
+"""Start from a model that you have: a torch module, or a dictionary of arrays."""
+
+import math
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mutatis import MutatisError, Population, decode
+from mutatis.errors import unknown
+from mutatis.genome.view import Genome
+from mutatis.kernels import Array
+from mutatis_contrib.formats.networks import bounds_for
+from mutatis_plugins.encodings.flat import Flat
+
+_Model = TypeVar("_Model")
+# A state_dict() no longer tells buffers from parameters, but these are known by their names.
+_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
+
+
+def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any) -> Population:
+    """One flat genome with a model's values, and a scale for each tensor: its root mean square.
+
+    Buffers, whole numbers and parameters that need no gradient are frozen, and so is each tensor
+    whose name matches a pattern in `frozen`, such as "encoder.*". `settings` are the encoding's.
+    """
+    tensors, fixed = _tensors(model)
+    arrays = {name: as_array(name, tensor) for name, tensor in tensors.items()}
+    for pattern in [frozen] if isinstance(frozen, str) else frozen:
+        if not (matches := {n for n in arrays if n == pattern or fnmatchcase(n, pattern)}):
+            raise MutatisError(f"frozen: {unknown('tensor', pattern, arrays)}")
+        fixed |= matches
+    arrays = {name: array for name, array in arrays.items() if array.size}
+    if not arrays:
+        raise MutatisError("the model has no values. Give one with at least one tensor.")
+    fixed |= {n for n, a in arrays.items() if a.dtype.kind != "f" or n.endswith(_STATISTICS)}
+    defaults = {
+        "shapes": {name: array.shape for name, array in arrays.items()},
+        "scale": {name: _scale(name, arrays) for name in arrays if name not in fixed},
+        # Resets make most of a child's change, and a small fresh value adds least to the loss.
+        "init_range": (-0.5, 0.5),
+        "frozen": [name for name in arrays if name in fixed],
+    }
+    flat = Flat.named("flat", defaults | fitting(arrays.values()) | settings)
+    return flat.encode({name: array.astype(flat.dtype) for name, array in arrays.items()})
+
+
+def load_into(model: _Model, genome: Population | Genome | Mapping[str, Any]) -> _Model:
+    """Write a genome's values into the model's own tensors, and return the model.
+
+    `genome` is one genome of `from_model`'s encoding, or the dictionary that it decodes to.
+    """
+    if isinstance(genome, Genome):
+        genome = genome.population[[genome.index]]
+    if isinstance(genome, Population):
+        if len(genome) != 1 or not getattr(genome.encoding, "shapes", None):
+            raise MutatisError(
+                f"load_into takes one flat genome with shapes, as population[i]; got {genome!r}."
+            )
+        genome = decode(genome)[0]
+    assert isinstance(genome, Mapping)
+    tensors = {n: t for n, t in _tensors(model)[0].items() if math.prod(np.shape(t))}
+    for name in {**tensors, **genome}:
+        own, given = (tuple(np.shape(x[name])) if name in x else None for x in (tensors, genome))
+        if own != given:
+            raise MutatisError(
+                f"{name!r} has the shape {own} in the model, but {given} in the genome. "
+                "Use the model that the genome came from."
+            )
+    for name, tensor in tensors.items():
+        if hasattr(tensor, "detach"):
+            tensor.detach().copy_(tensor.new_tensor(genome[name]))
+        elif isinstance(tensor, np.ndarray) and tensor.flags.writeable:
+            tensor[...] = genome[name]
+        else:
+            raise MutatisError(
+                f"{name!r} cannot be written to. For new arrays, use mutatis.decode(population)."
+            )
+    return model
+
+
+def as_array(name: str, tensor: Any) -> Array:
+    """A tensor's finite values. Floats that numpy lacks, such as bfloat16, become float32."""
+    if hasattr(tensor, "detach"):
+        narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        try:
+            tensor = (tensor.float() if narrow else tensor).numpy(force=True)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise MutatisError(f"cannot read {name!r}: {error}") from None
+    array = np.asarray(tensor)
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise MutatisError(
+            f"{name!r} must hold finite real numbers, got {array!r:.60}. Leave it out of a "
+            "dictionary of the other tensors."
+        )
+    return array
+
+
+def fitting(arrays: Iterable[Array]) -> dict[str, Any]:
+    """The `dtype` and `bounds` that keep every value as it is."""
+    largest = [(array.dtype, float(abs(array.astype(float)).max())) for array in arrays]
+    wide = any(dtype == np.float64 or (dtype.kind != "f" and top > 2**24) for dtype, top in largest)
+    return {
+        "dtype": "float64" if wide else "float32",
+        "bounds": bounds_for(top for _, top in largest),
+    }
+
+
+def root_mean_square(array: Array) -> float:
+    """The usual size of an array's values."""
+    return math.sqrt(np.square(array, dtype=float).mean())
+
+
+def _tensors(model: Any) -> tuple[dict[str, Any], set[str]]:
+    """Each tensor once, under its first name if it is tied; and the names of those not trained."""
+    if not (isinstance(model, Mapping) or hasattr(model, "state_dict")):
+        raise MutatisError(
+            f"a model must be a torch module or a dictionary of arrays, got {model!r:.60}."
+        )
+    state = model if isinstance(model, Mapping) else model.state_dict(keep_vars=True)
+    first: dict[Any, str] = {}
+    for name, tensor in state.items():
+        if hasattr(tensor, "materialize"):
+            raise MutatisError(f"{name!r} belongs to a lazy layer. Run the model once first.")
+        if hasattr(tensor, "data_ptr"):  # A state_dict() makes a new object for each name.
+            first.setdefault((tensor.data_ptr(), tensor.shape, tensor.stride()), name)
+        else:
+            first[name] = name
+    tensors = {name: state[name] for name in first.values()}
+    if isinstance(model, Mapping):
+        return tensors, set()
+    return tensors, {name for name, t in tensors.items() if not getattr(t, "requires_grad", False)}
+
+
+def _scale(name: str, arrays: Mapping[str, Array]) -> float:
+    """A tensor of zeros, as biases often are, takes 1/sqrt(fan-in) from its layer's weights."""
+    weights = arrays.get(name.replace("bias", "weight"), arrays[name])
+    fan_in = math.prod(weights.shape[1:]) if weights.ndim > 1 else weights.size
+    return root_mean_square(arrays[name]) or 1 / math.sqrt(fan_in)
