@@ -16,7 +16,7 @@ _VALUES = {
 }
 
 
-def neat_config(inputs, outputs, **settings):
+def neat_config(inputs, outputs, genome_type=neat.DefaultGenome, **settings):
     genome = {
         "num_inputs": inputs,
         "num_outputs": outputs,
@@ -67,7 +67,7 @@ def neat_config(inputs, outputs, **settings):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "config.ini"
         path.write_text("\n".join(lines))
-        kinds = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet
+        kinds = genome_type, neat.DefaultReproduction, neat.DefaultSpeciesSet
         config = neat.Config(*kinds, neat.DefaultStagnation, str(path))
     config.genome_config.innovation_tracker = neat.InnovationTracker()
     return config

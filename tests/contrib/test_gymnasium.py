@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import gymnasium
@@ -120,3 +121,23 @@ def test_what_cannot_be_played_is_refused(echo):
             task.goal()
     with pytest.raises(mt.MutatisError, match="needs 4 inputs and 2 outputs"):
         Gymnasium().require_fit(mt.encoding("graph", inputs=4, outputs=1))
+
+
+@pytest.mark.parametrize(("name", "threshold"), [("CartPole-v1", 475), ("Acrobot-v1", -100)])
+def test_one_command_reaches_the_reward_threshold(name, threshold, cli):
+    result = cli(
+        "run",
+        "gymnasium",
+        "--set",
+        f"task.environment={name}",
+        "--seed",
+        1,
+        "--out",
+        "run",
+        "--json",
+    )
+    summary = json.loads(result.stdout)
+    assert summary["solved"]
+    assert summary["evaluations"] >= 140
+    network = mt.decode(mt.load("run/champion.json"))[0]
+    assert np.median([by_hand(name, network, seed) for seed in range(15)]) >= threshold

@@ -140,7 +140,7 @@ def _function(node: dict[str, Any], kind: str, names: dict[str, str]) -> str:
     return names[name]
 
 
-def key_of(node: int, inputs: int) -> int:
+def _key_of(node: int, inputs: int) -> int:
     """neat-python's key for one of our ids: inputs count down from -1, and outputs up from 0."""
     return -1 - node if node < inputs else node - inputs
 
@@ -162,7 +162,7 @@ def _write(graph: Population) -> dict[str, Any]:
             weight /= scale[edge.source]
             if edge.enabled and offset[edge.source]:
                 shifts[edge.target] = shifts.get(edge.target, 0) - weight * offset[edge.source]
-        ends = {"from": key_of(edge.source, inputs), "to": key_of(edge.target, inputs)}
+        ends = {"from": _key_of(edge.source, inputs), "to": _key_of(edge.target, inputs)}
         connections.append(ends | {"weight": weight, "enabled": edge.enabled} | _frozen(edge))
     if not encoding.recurrent:  # Readers may compute the nodes in the order that they are listed.
         places = {ids.item(row): place for place, rows in enumerate(levels(graph)) for row in rows}
@@ -174,7 +174,7 @@ def _write(graph: Population) -> dict[str, Any]:
         "topology": {
             "num_inputs": inputs,
             "num_outputs": outputs,
-            "input_keys": [key_of(node, inputs) for node in range(inputs)],
+            "input_keys": [_key_of(node, inputs) for node in range(inputs)],
             "output_keys": list(range(outputs)),
         },
         "nodes": [_written_node(node, shifts.get(node.id), encoding) for node in nodes],
@@ -198,7 +198,7 @@ def _written_node(node: Any, shift: float | None, encoding: Any) -> dict[str, An
         )
     activation, factor = _THEIRS[node.activation]
     return {
-        "id": key_of(node.id, encoding.inputs),
+        "id": _key_of(node.id, encoding.inputs),
         "type": role,
         "activation": {"name": activation, "custom": False},
         "aggregation": {"name": node.aggregation, "custom": False},

@@ -1,0 +1,150 @@
+"""Genomes as other libraries hold them: each one a row.
+
+A flat genome's row is its genes. Any other's row has one item, a `Member`.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+import mutatis as mt
+from mutatis import MutatisError, Mutator, Population
+from mutatis.extension import Encoding, Table
+from mutatis.genome.legality import require_legal
+from mutatis.genome.view import Genome
+from mutatis.kernels import Array
+from mutatis_plugins.encodings.flat import Flat
+
+
+class Member:
+    """One genome on its own. It never changes, and it equals any other with the same genes."""
+
+    def __init__(self, population: Population) -> None:
+        if len(population) != 1:
+            raise MutatisError(
+                f"a Member holds one genome, got {len(population):,}. Write population[[i]]."
+            )
+        self.population = population
+
+    @property
+    def genome(self) -> Genome:
+        """Its readable view."""
+        return self.population[0]
+
+    def decode(self, decoder: str | None = None, **settings: Any) -> Any:
+        """Its phenotype. For many members, `mutatis.decode(gather(rows))` is much quicker."""
+        return mt.decode(self.population, decoder, **settings)[0]
+
+    @cached_property
+    def _genes(self) -> tuple[bytes, ...]:
+        columns = (item for t in self.population.tables.values() for item in t.columns.items())
+        return tuple(values.tobytes() for name, values in columns if name != "born")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Member) and self._genes == other._genes
+
+    def __hash__(self) -> int:
+        return hash(self._genes)
+
+    def __deepcopy__(self, _: Any) -> "Member":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Member, (self.population,)
+
+    def __repr__(self) -> str:
+        return repr(self.genome)
+
+
+def gather(rows: Iterable[Any]) -> Population:
+    """The population of a host's rows, each of which holds one member, or is one."""
+    parts = []
+    for row in rows:
+        member = row[0] if hasattr(row, "__len__") and len(row) == 1 else row
+        if not isinstance(member, Member):
+            raise MutatisError(
+                f"expected a genome as a row of one Member, got {row!r:.60}. Let the adapter "
+                "create the first ones. For rows of numbers, use a flat encoding."
+            )
+        parts.append(member.population)
+    return mt.concatenate(parts)
+
+
+def from_rows(encoding: Encoding, rows: Any) -> Population:
+    """Parents from rows. A host's own operators may have left values outside the bounds."""
+    if not len(rows):
+        return encoding.encode([])
+    if not isinstance(encoding, Flat):
+        return gather(rows)
+    # Hosts hand over a matrix of their own making, so it needs no second copy.
+    return encoding.borrow(np.asarray(rows), clip=True)
+
+
+def to_rows(population: Population) -> Array:
+    """A matrix with a row for each genome, which may be read-only."""
+    if isinstance(population.encoding, Flat):
+        return population.tables["genes"]["value"].reshape(-1, population.encoding.length)
+    return np.array([Member(each) for each in _apart(population)], object).reshape(-1, 1)
+
+
+def _apart(population: Population) -> Iterator[Population]:
+    """Each genome with columns of its own, or one elite would keep its generation in memory."""
+    require_legal(population, "cannot hand illegal genomes to a host")
+    spans = {name: list(pairwise(t.offsets.tolist())) for name, t in population.tables.items()}
+    for index in range(len(population)):
+        tables = {}
+        for name, table in population.tables.items():
+            start, stop = spans[name][index]
+            columns = {column: cells[start:stop].copy() for column, cells in table.columns.items()}
+            tables[name] = Table(columns, np.array([0, stop - start]))
+        generation = population.generation[index : index + 1].copy()
+        yield Population(
+            population.encoding, tables, generation, population.attachments, checked=True
+        )
+
+
+def width_of(encoding: Encoding) -> int:
+    """The length of a row."""
+    return encoding.length if isinstance(encoding, Flat) else 1
+
+
+def encoding_of(start: Encoding | Population) -> Encoding:
+    """The encoding of what a run starts from."""
+    if isinstance(start, Encoding):
+        return start
+    if not (isinstance(start, Population) and len(start)):
+        raise MutatisError(
+            'start must be an encoding, as from mutatis.encoding("graph", ...), or a population '
+            f"of at least one genome; got {start!r:.60}."
+        )
+    return start.encoding
+
+
+def founders(
+    start: Encoding | Population, mutator: Mutator, count: int, rng: np.random.Generator
+) -> Population:
+    """Random genomes; or the given ones, which mutated copies bring up to the count."""
+    if isinstance(start, Encoding):
+        return start.create(count, rng)
+    if count < len(start):
+        raise MutatisError(
+            f"cannot start with {count:,} genomes from {len(start):,}. Give fewer, or ask for more."
+        )
+    copies = start[np.arange(count - len(start)) % len(start)]
+    mates = mates_among(copies, mutator, rng)
+    return mt.concatenate([start, mutator.mutate(copies, rng, mates=mates).children])
+
+
+def mates_among(
+    parents: Population, mutator: Mutator, rng: np.random.Generator
+) -> Population | None:
+    """The parents in another order, if the plan has a crossover."""
+    return parents[rng.permutation(len(parents))] if mutator.needs_mates(parents.encoding) else None
+
+
+def before_crossover(parents: Population) -> Population:
+    """Hosts cross and then mutate to make one child, so only the mutation adds a generation."""
+    return parents.replace(generation=parents.generation - 1)

@@ -1,0 +1,124 @@
+"""Children that are ordered one at a time, and made in one batch when the first is read.
+
+A call to a mutator has a fixed cost, which hosts that breed one by one would pay for each child.
+"""
+
+import threading
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from mutatis import Mutator, Population
+from mutatis.extension import Encoding
+from mutatis.kernels import Array
+from mutatis.mutation.records import Record, Records
+from mutatis_contrib.adapters.members import before_crossover, from_rows, to_rows
+
+_making = threading.RLock()  # Hosts may evaluate, and so read, on several threads.
+
+
+class Order:
+    """A genome's row and generation, which may be yet to be made. Once made, it never changes."""
+
+    __slots__ = ("_book", "_failure", "_made_by", "_parents", "_row", "generation")
+
+    def __init__(self, row: Array | None, generation: int = 0) -> None:
+        self._row, self.generation = row, generation
+        self._book: OrderBook | None = None
+        self._parents: tuple[Order, ...] = ()
+        self._failure: Exception | None = None
+        self._made_by: tuple[Records, int] | None = None
+
+    @property
+    def row(self) -> Array:
+        """The row, which must not be written to. Reading it fills every open order."""
+        if self._row is None:
+            with _making:
+                if self._book:
+                    self._book.fill()
+            if self._row is None:
+                raise self._failure  # type: ignore[misc]
+        return self._row
+
+    @property
+    def record(self) -> Record | None:
+        """How the last operator made it; None for a founder, or after pickling."""
+        self.row  # noqa: B018
+        return self._made_by and self._made_by[0][self._made_by[1]]
+
+    def __deepcopy__(self, _: Any) -> "Order":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Order, (self.row, self.generation)
+
+
+class OrderBook:
+    """Open orders for mutations and crossovers.
+
+    Each kind has a random stream of its own, and is filled first come, first served. So a child
+    gets the same key, and is the same child, whenever it is read.
+    """
+
+    def __init__(self, encoding: Encoding, mutator: Mutator, crossover: Mutator, seed: Any) -> None:
+        self.encoding, self.plans = encoding, (mutator, crossover)
+        for plan in self.plans:
+            plan.plan(encoding)
+        self._streams = np.random.default_rng(seed).spawn(2)
+        self._open: tuple[list[Order], list[Order]] = [], []
+
+    def order(self, *parents: Order) -> Order:
+        """Order the mutation of one parent, or the crossover of two."""
+        for parent in parents:
+            if parent._book is not self:
+                parent.row  # noqa: B018 - or two books could each wait for the other.
+        child = Order(None)
+        child._book, child._parents = self, parents
+        with _making:
+            self._open[len(parents) - 1].append(child)
+        return child
+
+    def fill(self) -> None:
+        """Make every child that is on order."""
+        with _making:
+            try:
+                while any(self._open):
+                    self._fill_ready(crossing=True)
+                    self._fill_ready(crossing=False)
+            except Exception as error:
+                for queue in self._open:
+                    for child in queue:
+                        child._book, child._parents, child._failure = None, (), error
+                    queue.clear()
+                raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.fill()
+        return vars(self)
+
+    def _fill_ready(self, *, crossing: bool) -> None:
+        queue = self._open[crossing]
+        ready = list(takewhile(self._is_ready, queue))
+        if not ready:
+            return
+        sides = zip(*(child._parents for child in ready), strict=True)
+        parents, *mates = (self._population(side) for side in sides)
+        offspring = self.plans[crossing].mutate(
+            before_crossover(parents) if crossing else parents,
+            self._streams[crossing],
+            mates=mates[0] if crossing else None,
+        )
+        rows, generations = to_rows(offspring.children), offspring.children.generation.tolist()
+        for place, child in enumerate(ready):
+            child._made_by, child.generation = (offspring.records, place), generations[place]
+            child._row, child._book, child._parents = rows[place].copy(), None, ()
+        del queue[: len(ready)]
+
+    def _is_ready(self, child: Order) -> bool:
+        return child._parents[0]._book is not self and child._parents[-1]._book is not self
+
+    def _population(self, orders: Sequence[Order]) -> Population:
+        genomes = from_rows(self.encoding, [order.row for order in orders])
+        return genomes.replace(generation=np.array([o.generation for o in orders], np.int32))
