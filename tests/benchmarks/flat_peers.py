@@ -69,7 +69,7 @@ def _pymoo(parents, rate):
     return Job(lambda: mut_gauss(values, *bounds, sigmas, rates, random_state=rng), parents.size)
 
 
-def _deap(parents, rate):
+def deap_child(parents, rate):
     random.seed(1)
     rows = parents[:20].tolist()
 
@@ -81,6 +81,6 @@ def _deap(parents, rate):
 
 
 def flat_jobs(parents, rate):
-    peers = {"numpy": _numpy, "torch": _torch, "pymoo": _pymoo, "DEAP": _deap}
+    peers = {"numpy": _numpy, "torch": _torch, "pymoo": _pymoo, "DEAP": deap_child}
     jobs = {name: make(parents, rate) for name, make in peers.items()}
     return jobs | {"evosax": _evosax(parents)} if rate == 1 else jobs  # evosax has no rate.

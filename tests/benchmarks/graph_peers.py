@@ -57,6 +57,26 @@ def neat_rows(name, rows):
     return Job(lambda: [[n.activate(r) for r in rows] for n in networks], len(networks) * len(rows))
 
 
+def neat_xor(size, generations):
+    """A whole run, with the rates of the XOR example that neat-python ships."""
+    rates = {"conn_add_prob": 0.5, "conn_delete_prob": 0.5, "node_add_prob": 0.2}
+    config = neat_config(2, 1, **rates, node_delete_prob=0.2, weight_mutate_power=0.5)
+    config.pop_size = size
+    rows = [((a, b), a ^ b) for a in (0, 1) for b in (0, 1)]
+
+    def score(genomes, config):
+        for _, genome in genomes:
+            network = neat.nn.FeedForwardNetwork.create(genome, config)
+            genome.fitness = 4 - sum((network.activate(row)[0] - y) ** 2 for row, y in rows)
+
+    def run():
+        random.seed(1)
+        config.genome_config.node_indexer = None
+        neat.Population(config).run(score, generations)
+
+    return Job(run, generations)
+
+
 def _multineat_parameters(**settings):
     parameters = multineat.Parameters()
     for name in dir(parameters):

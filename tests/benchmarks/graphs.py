@@ -1,4 +1,4 @@
-"""The random feed-forward graphs that every contender works on."""
+"""The populations that every contender works on, and the work of row 1."""
 
 from functools import cache
 from typing import NamedTuple
@@ -22,6 +22,13 @@ SIZES = {
     "M": Size(10, 5, 100, 500, 1000, 40),
     "L": Size(32, 8, 500, 5000, 100, 6),
 }
+GRAPH_CHILD = mt.Mutator(
+    mt.operator("gaussian", rate=0.8), mt.one_of(["add_edge", "split_edge", "remove_edge"])
+)
+
+
+def flat_population():
+    return mt.encoding("flat", genes=1000).create(1000, np.random.default_rng(1))
 
 
 def random_genome(size, rng):

@@ -1,28 +1,18 @@
 """The rows of the speed table. Each yields its comparisons."""
 
-import tracemalloc
-
 import numpy as np
 
 import mutatis as mt
 from mutatis.kernels.threads import thread_limit
-from tests.benchmarks import graph_peers, workers
-from tests.benchmarks.graphs import SIZES, population
+from tests.benchmarks import graph_peers, memory, start_up, sweep, workers
+from tests.benchmarks.graphs import GRAPH_CHILD, SIZES, flat_population, population
 from tests.benchmarks.plain_split import Split, SplitByRows, among_many_plugins
-from tests.benchmarks.timing import Line, compare, ours, race
-
-GRAPH_CHILD = mt.Mutator(
-    mt.operator("gaussian", rate=0.8), mt.one_of(["add_edge", "split_edge", "remove_edge"])
-)
+from tests.benchmarks.timing import Job, compare, ours, race
 
 
 def _mutating(mutator, parents, items, **options):
     rng = np.random.default_rng(1)
     return ours(lambda workers: mutator.mutate(parents, rng, workers=workers, **options), items)
-
-
-def _flat_parents():
-    return mt.encoding("flat", genes=1000).create(1000, np.random.default_rng(1))
 
 
 def graph_child():
@@ -39,7 +29,7 @@ def graph_child():
 def flat_child(rate, target):
     from tests.benchmarks.flat_peers import flat_jobs  # torch and JAX take seconds to import.
 
-    parents, mutator = _flat_parents(), mt.Mutator(mt.operator("gaussian", rate=rate))
+    parents, mutator = flat_population(), mt.Mutator(mt.operator("gaussian", rate=rate))
     peers = flat_jobs(mt.decode(parents), rate)
     seconds = race(_mutating(mutator, parents, 1_000_000) | peers)
     for place, peer in enumerate(sorted(peers, key=seconds.get)):
@@ -102,24 +92,33 @@ def plain_operator():
     yield compare("the same, with 100 more plugins", "µs a child", seconds, "with none", 0.98)
 
 
-def memory():
-    flat, graphs = _flat_parents(), population("L")
-    genes, edges = flat.tables["genes"], graphs.tables["edges"]
-    yield Line(
-        "flat genome", "bytes a gene", genes["value"].nbytes / len(genes), None, "limit", 4, 1
-    )
-    yield Line("graph, L", "bytes an edge", graphs.nbytes / len(edges), None, "limit", 24, 1)
-    calls = {f"graph child, {name}": (GRAPH_CHILD, population(name)) for name in SIZES}
-    for work, (mutator, parents) in (calls | {"flat Gaussian": (mt.preset("basic"), flat)}).items():
-        rng = np.random.default_rng(1)
-        mutator.mutate(parents, rng)
-        tracemalloc.start()  # Kernels allocate nothing, so numpy's allocations are all there is.
-        children = mutator.mutate(parents, rng).children
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield Line(
-            f"peak of a {work}", "times the children", peak / children.nbytes, None, "limit", 4, 1
-        )
+def one_genome():
+    from tests.benchmarks.flat_peers import deap_child
+
+    rng, gaussian = np.random.default_rng(1), mt.Mutator(mt.operator("gaussian", rate=1))
+    flat = mt.encoding("flat", genes=100).create(1, rng)
+    peer = {"DEAP": deap_child(mt.decode(flat), 1)._replace(items=1)}
+    seconds = race({"ours": Job(lambda: gaussian.mutate(flat, rng), 1)} | peer)
+    yield compare("one genome of 100 genes", "µs a call", seconds, "DEAP", 2)
+
+    graphs = [population("S")[[index]] for index in range(30)]
+    job = Job(lambda: [GRAPH_CHILD.mutate(graph, rng) for graph in graphs], len(graphs))
+    seconds = race({"ours": job, "neat-python": graph_peers.neat_child("S")})
+    yield compare("one graph child, S", "µs a call", seconds, "neat-python", 2)
+
+
+def whole_generation():
+    """Both start from founders, and run on past the solution for the same generations."""
+    for size, generations, target in ((150, 40, 10), (10_000, 4, 50)):
+        limits = {"generations": generations, "evaluations": None, "target": None}
+
+        def run(workers, size=size, limits=limits):
+            result = mt.evolve("xor", seed=1, population=size, workers=workers, **limits)
+            assert result.generations == limits["generations"]
+
+        peer = {"neat-python": graph_peers.neat_xor(size, generations)}
+        seconds = race(ours(run, generations) | peer)
+        yield compare(f"xor, {size:,} genomes", "ms a generation", seconds, "neat-python", target)
 
 
 ROWS = {
@@ -130,7 +129,12 @@ ROWS = {
     "5": crossover,
     "6": brood,
     "7": plain_operator,
+    "9": one_genome,
+    "10": whole_generation,
+    "11": start_up.start_up,
     "workers": workers.two_against_one,
     "automatic": workers.automatic_against_one,
-    "memory": memory,
+    "memory": memory.usual_sizes,
+    "limits": memory.largest_sizes,
+    "sweep": sweep.worst_growth,
 }
