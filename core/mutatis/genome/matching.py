@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from mutatis.genome.population import Population
-from mutatis.kernels.compiler import Array, at, inline, kernel
+from mutatis.kernels.cells import cells
+from mutatis.kernels.compiler import Array, at, kernel
 from mutatis.kernels.threads import spread
 
 ABSENT, UNLIKE = -1, -2
@@ -24,21 +25,20 @@ def match_rows(
             matches[name] = None
             continue
         table, other = population.tables[name], mates.tables[name]
-        match = matches[name] = np.full(len(table), ABSENT, np.int32)
-        sides = [(t.offsets, t[schema.key[0]], t[schema.key[-1]]) for t in (table, other)]
+        match = matches[name] = np.empty(len(table), np.int32)
+        match.fill(ABSENT)
+        ours, theirs = ((t.offsets, t[schema.key[0]], t[schema.key[-1]]) for t in (table, other))
+        # Keys that are references are compared as the mate has them.
         referred = schema.references.get(schema.key[0], "")
-        through = matches.get(referred)
-        lookup = (
-            (table.offsets, match[:0])
-            if through is None
-            else (population.tables[referred].offsets, through)
-        )
-        cost = 3 * len(table) * len(genomes) / len(population)
-        spread(_merge, len(genomes), cost, *sides, lookup, genomes, match)
+        lookup = table.offsets, match[:0]
+        if (through := matches.get(referred)) is not None:
+            lookup = population.tables[referred].offsets, through
+        cost = 10 * len(match) * len(genomes) / len(population)
+        spread(_merge, len(genomes), cost, ours, theirs, lookup, genomes, match)
         for column in (column for column, spec in schema.columns.items() if spec.defining):
             rows = (match >= 0).nonzero()[0]
-            theirs = other.read(column, table.locate(rows)[0], match[rows])
-            match[rows[table[column][rows] != theirs]] = UNLIKE
+            shared = other.read(column, table.locate(rows)[0], match[rows])
+            match[rows[table[column][rows] != shared]] = UNLIKE
     return matches
 
 
@@ -46,22 +46,21 @@ def match_rows(
 def _merge(
     ours: Any, theirs: Any, lookup: Any, genomes: Array, match: Array, start: int, stop: int
 ) -> None:
-    for genome in genomes[start:stop]:
-        first, end = theirs[0][genome], theirs[0][genome + 1]
-        other = first
-        for row in range(ours[0][genome], ours[0][genome + 1]):
-            major = _in_mate(lookup, genome, at(ours[1], row))
-            minor = _in_mate(lookup, genome, at(ours[2], row))
-            if len(lookup[1]) and min(major, minor) < 0:
+    majors, minors, follows = cells(ours[1], 0), cells(ours[2], 0), len(lookup[1]) > 0
+    for i in range(start, stop):
+        rows, others = cells(ours[0], genomes[i]), cells(theirs[0], genomes[i])
+        their_majors, their_minors = cells(theirs[1], others[0]), cells(theirs[2], others[0])
+        in_mate = cells(lookup[1], at(lookup[0], genomes[i]) if follows else 0)
+        other, end = 0, others[1] - others[0]
+        for row in range(rows[0], rows[1]):
+            major = in_mate[majors[row]] if follows else majors[row]
+            minor = in_mate[minors[row]] if follows else minors[row]
+            if follows and (major | minor) < 0:
                 continue
-            while other < end and (at(theirs[1], other), at(theirs[2], other)) < (major, minor):
+            while other < end and (
+                (their_majors[other] < major)
+                | ((their_majors[other] == major) & (their_minors[other] < minor))
+            ):
                 other += 1
-            if other < end and at(theirs[1], other) == major and at(theirs[2], other) == minor:
-                match[np.uint64(row)] = other - first
-                other += 1
-
-
-@inline
-def _in_mate(lookup: Any, genome: Any, key: Any) -> Any:
-    """A key as the mate has it: a reference has to follow the row that it refers to."""
-    return np.int64(at(lookup[1], lookup[0][genome] + key) if len(lookup[1]) else key)
+            if other < end and (their_majors[other] == major) & (their_minors[other] == minor):
+                cells(match, 0)[row], other = other, other + 1

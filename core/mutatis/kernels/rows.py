@@ -58,8 +58,13 @@ def copy_runs(
 @kernel
 def _copy_runs(targets: Any, sources: Any, runs: Array, start: int, stop: int) -> None:
     old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
+    rows = 0  # Runs that follow on from each other are copied as one.
     for run in range(start, stop):
-        copy_rows(targets, new[run], sources, old[run], lengths[run])
+        rows += lengths[run]
+        old_end, new_end = old[run] + lengths[run], new[run] + lengths[run]
+        if rows and (run + 1 == stop or old[run + 1] != old_end or new[run + 1] != new_end):
+            copy_rows(targets, new_end - rows, sources, old_end - rows, rows)
+            rows = 0
 
 
 def locate(offsets: Array, rows: Array) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any
 
@@ -21,7 +20,7 @@ from mutatis.kernels.compiler import Array, kernel, read_shared
 _LEAST_NANOSECONDS_A_THREAD = 30_000  # About what handing over a range costs.
 _POLLS = 3_000_000  # About a millisecond.
 # The caller holds the GIL until its own kernel starts, and a helper that asked sooner would sleep.
-_POLLS_FOR_THE_GIL = 40_000
+_POLLS_FOR_THE_GIL = 150_000  # About 15 µs.
 
 thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
 
@@ -53,23 +52,25 @@ def spread(
     `nanoseconds` estimates the whole job; a small one stays on the calling thread. Each range
     gets its own `scratch()`, passed before `start`. Returns what each call returned.
     """
-    threads = 1
-    if nanoseconds >= 2 * _LEAST_NANOSECONDS_A_THREAD:
-        worthwhile = int(nanoseconds // _LEAST_NANOSECONDS_A_THREAD)
-        threads = min(count, worthwhile, thread_limit.get() or usable_cpus())
-    if threads <= 1:
-        return [_run(work, arguments, scratch, 0, count)]
+    threads = int(nanoseconds // _LEAST_NANOSECONDS_A_THREAD)
+    if threads < 2 or (threads := min(count, threads, thread_limit.get() or _crew.cpus)) < 2:
+        return [work(*arguments, scratch(), 0, count) if scratch else work(*arguments, 0, count)]
     # The others start late, so the caller takes a little more.
-    lead = count * _LEAST_NANOSECONDS_A_THREAD / 2 / nanoseconds
-    ends = [int(lead + (count - lead) * i / threads) for i in range(1, threads)]
-    jobs = [_Job(work, arguments, scratch, *span) for span in pairwise([*ends, count])]
+    lead = count * _LEAST_NANOSECONDS_A_THREAD * 0.7 / nanoseconds
+    jobs, stop = [], count
+    for thread in range(threads - 1, 0, -1):
+        start = int(lead + (count - lead) * thread / threads)
+        jobs.append(_Job(work, arguments, scratch, start, stop))
+        stop = start
     _crew.offer(jobs)
     try:
-        first = _run(work, arguments, scratch, 0, ends[0])
+        results = [_run(work, arguments, scratch, 0, stop)]
     finally:
         for job in jobs:
             job.run()
-    return [first, *[job.result() for job in jobs]]
+    while jobs:
+        results.append(jobs.pop().result())
+    return results
 
 
 def _run(work: Any, arguments: tuple[Any, ...], scratch: Any, start: int, stop: int) -> Any:
@@ -80,13 +81,11 @@ class _Job:
     """One range of work, done by whichever thread gets to it first."""
 
     def __init__(self, *call: Any) -> None:
-        self._unclaimed = [call]
+        self._unclaimed = {0: call}
         self._outcome: SimpleQueue[tuple[Any, Exception | None]] = SimpleQueue()
 
     def run(self) -> None:
-        try:
-            call = self._unclaimed.pop()
-        except IndexError:
+        if (call := self._unclaimed.pop(0, None)) is None:
             return
         try:
             self._outcome.put((_run(*call), None))
@@ -112,7 +111,7 @@ class _Crew:
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         # Counters to poll, far enough apart not to share a cache line.
         self._offers, self._finishes, self._unread = np.zeros((3, 16), np.int64)
-        self._size = 0
+        self._size, self.cpus = 0, usable_cpus()
 
     def offer(self, jobs: list[_Job]) -> None:
         while self._size < len(jobs):

@@ -25,7 +25,7 @@ class Crossover(Operator):
         return Candidates.one_where(np.ones(len(batch.genomes), bool))
 
 
-class _Side(NamedTuple):
+class _Parent(NamedTuple):
     offsets: Array
     values: Array
     open_rows: Any
@@ -43,8 +43,8 @@ def inherit(batch: Batch, matches: Mapping[str, Array | None]) -> Edits:
         for column in schema.replaceable:
             values, tally = ours[column].copy(), np.empty(len(genomes), np.int64)
             sides = (
-                _Side(ours.offsets, values, open_rows[0]),
-                _Side(theirs.offsets, theirs[column], open_rows[1]),
+                _Parent(ours.offsets, values, open_rows[0]),
+                _Parent(theirs.offsets, theirs[column], open_rows[1]),
             )
             spread(_toss, len(genomes), cost, *sides, matches[name], genomes, keys, tally)
             edits.replace(name, column, values)
@@ -63,8 +63,8 @@ def _place_in_mate(match: Any, row: Any, place: Any) -> Any:
 
 @kernel
 def _toss(
-    ours: _Side,
-    theirs: _Side,
+    ours: _Parent,
+    theirs: _Parent,
     match: Any,
     genomes: Array,
     keys: Array,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis import Population
-from mutatis.kernels import Array, cells, inline, kernel
+from mutatis.kernels import Array, Cells, cells, inline, kernel
 from mutatis_plugins.functions import SUM
 from mutatis_plugins.topology.graphs import (
     AHEAD,
@@ -61,8 +61,7 @@ def _mark_dissolvable(
             own[node] = (node >= graph.first_hidden) & plain & is_live(scratch, node)
 
         # Most graphs allow every pair, and are spared the look at each.
-        restricted = graph.fixed_slots or len(terms.room) > 0 or len(terms.sizes.height) > 0
-        restricted |= not (graph.acyclic or graph.self_loops)
+        restricted = graph.fixed_slots or len(terms.sizes.height) > 0
         for edge in range(graph.edges):
             source, target = graph.source[edge], graph.target[edge]
             if graph.frozen[edge]:
@@ -72,10 +71,28 @@ def _mark_dissolvable(
             # Only a sum can take one term as several, and the bias has to go somewhere.
             if aggregation[target] != SUM or (graph.node_frozen[target] and bias[source] != 0):
                 own[source] &= not graph.enabled[edge]
-        for node in range(graph.first_hidden, graph.nodes if restricted else 0):
-            if own[node]:
-                growth = _growth(graph, terms.sizes, node, scratch)
-                own[node] = growth <= (terms.room[i] if len(terms.room) else _ILLEGAL - 1)
+        if not (graph.acyclic or graph.self_loops):
+            _bar_short_cycles(graph, own, scratch)
+        room = terms.room[i] if len(terms.room) else _ILLEGAL - 1
+        before, after = cells(scratch.first, BEHIND), cells(scratch.first, AHEAD)
+        for node in range(graph.first_hidden, graph.nodes):
+            pairs = (before[node + 1] - before[node]) * (after[node + 1] - after[node])
+            if own[node] and (restricted or pairs > room):
+                own[node] = _growth(graph, terms.sizes, node, scratch) <= room
+
+
+@inline
+def _bar_short_cycles(graph: Graph, marks: Cells, scratch: Scratch) -> None:
+    """Clear the marks of nodes that feed a predecessor: the bypass would be a self-loop."""
+    (first, sources), (onward, targets) = links(scratch, BEHIND), links(scratch, AHEAD)
+    feeds = cells(scratch.per_node, 0)
+    for node in range(graph.nodes):
+        feeds[node] = -1
+    for node in range(graph.nodes):
+        for link in range(first[node], first[node + 1]):
+            feeds[sources[link]] = node
+        for link in range(onward[node], onward[node + 1]):
+            marks[node] &= feeds[targets[link]] != node
 
 
 @inline
@@ -94,7 +111,7 @@ def _growth(graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
             row = edge_row(graph, source, target)
             if row >= 0 and graph.frozen[row]:
                 return _ILLEGAL
-            if (row < 0 and graph.fixed_slots) or (source == target and not graph.self_loops):
+            if row < 0 and graph.fixed_slots:
                 return _ILLEGAL
             if len(sizes.height) and not sizes_fit(
                 sizes, graph.node_start + source, graph.node_start + target

@@ -52,7 +52,8 @@ class Scratch(NamedTuple):
     queue: Array  # Nodes in the order of a search.
     number: Array  # Each node's place in the queue, from 1; 0 if it was not reached.
     per_node: Array  # Rows for each algorithm's own use.
-    words: Array
+    words: Array  # One for each node.
+    ancestry: Array  # Four words for each node.
 
 
 def graphs_of(population: Population) -> Graphs:
@@ -129,7 +130,8 @@ def scratch_for(nodes: int, edges: int) -> Scratch:
 def _allocate(nodes: int, edges: int) -> Scratch:
     rows = np.empty((13, nodes + 2), np.int32)
     neighbours = np.empty((2, edges + 1), np.int32)
-    return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], np.empty(nodes, np.uint64))
+    words, ancestry = np.empty(nodes, np.uint64), np.empty(4 * nodes, np.uint64)
+    return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], words, ancestry)
 
 
 @inline

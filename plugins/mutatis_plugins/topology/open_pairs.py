@@ -21,12 +21,14 @@ from mutatis_plugins.topology.graphs import (
     graph_at,
 )
 from mutatis_plugins.topology.search import (
+    SPAN,
     WORD,
     ancestors,
     bit,
     is_spare,
     mark_ends,
     order_backwards,
+    trace_ancestry,
 )
 
 
@@ -53,7 +55,7 @@ def open_pairs(population: Population, genomes: Array, sizes: Sizes) -> Candidat
     kept = min(blocks, 1 + len(population.tables["edges"]) // (rows or 1))
     tally = np.empty(rows, np.int64), np.empty((kept, rows), uint64)
     counts = np.empty(len(genomes), np.int64)
-    for_each_graph(_count_pairs, population, genomes, 7 + blocks, sizes, tally, counts)
+    for_each_graph(_count_pairs, population, genomes, 7 + blocks / 2, sizes, tally, counts)
 
     def select(places: Array, ranks: Array) -> Array:
         pairs, passes = np.empty((2, len(places)), np.int32), 0.5 if kept == blocks else 6
@@ -79,7 +81,7 @@ def _count_pairs(
         graph, total = graph_at(graphs, genomes[i]), 0
         for block in range((graph.nodes + WORD - 1) // WORD):
             words, count = _words(graph, tally, block, scratch), 0
-            _open_targets(graph, sizes, block * WORD, block == 0, words, scratch)
+            _open_targets(graph, sizes, block * WORD, (block - 1) * WORD, words, scratch)
             for source in range(graph.nodes):
                 count += count_bits(words[source])
             cells(tally[0], graph.node_start)[block], total = count, total + count
@@ -107,7 +109,8 @@ def _select_pairs(
             rank, block = rank - per_block[block], block + 1
         words = _words(graph, tally, block, scratch)
         if block >= len(tally[1]) and (genome != last_genome or block != last_block):
-            _open_targets(graph, sizes, block * WORD, genome != last_genome, words, scratch)
+            last_base = last_block * WORD if genome == last_genome else -1
+            _open_targets(graph, sizes, block * WORD, last_base, words, scratch)
             last_genome, last_block = genome, block
         while rank >= count_bits(words[source]):
             rank, source = rank - count_bits(words[source]), source + 1
@@ -127,14 +130,18 @@ def _words(graph: Graph, tally: _Tally, block: Any, scratch: Scratch) -> Cells:
 
 @helper
 def _open_targets(
-    graph: Graph, sizes: Sizes, base: int, new_graph: bool, words: Cells, scratch: Scratch
+    graph: Graph, sizes: Sizes, base: int, last_base: int, words: Cells, scratch: Scratch
 ) -> None:
-    """Set `words[source]` to the targets, of the 64 from `base`, that the source could join."""
+    """Set `words[source]` to the targets, of the 64 from `base`, that the source could join.
+
+    `last_base` is that of the last call, whose work is still in the scratch space; or negative, if
+    that was for another graph.
+    """
     end = base + WORD if base + WORD < graph.nodes else graph.nodes
     start = first_edge_from(graph, 0, base) if base else 0
     stop = first_edge_from(graph, 0, end) if end < graph.nodes else graph.edges
     if graph.fixed_slots:
-        if new_graph:
+        if last_base < 0:
             mark_ends(graph, scratch)
         for node in range(graph.nodes):
             words[node] = 0
@@ -146,9 +153,12 @@ def _open_targets(
         return
 
     if graph.acyclic:
-        if new_graph:
+        if last_base < 0:
             order_backwards(graph, scratch)
-        ancestors(graph, base, words, scratch)
+        if last_base // SPAN != base // SPAN:
+            trace_ancestry(graph, base - base % SPAN, scratch)
+        for node in range(graph.nodes):
+            words[node] = ancestors(scratch, node, base % SPAN // WORD)
     else:
         for node in range(graph.nodes):
             words[node] = uint64(0) if graph.self_loops else bit(node, base)

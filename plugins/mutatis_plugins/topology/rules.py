@@ -105,17 +105,17 @@ def _flag_rows(
 
 @inline
 def _flag_edges(graph: Graph, flags: Cells) -> Any:
-    faults, previous = uint8(0), -1
+    faults, last_source, last_target = uint8(0), np.int32(-1), np.int32(-1)
     for edge in range(graph.edges):
-        source, target = uint32(graph.source[edge]), uint32(graph.target[edge])
-        key: Any = np.int64(target) << 32 | source
+        source, target = graph.source[edge], graph.target[edge]
+        repeated = (target < last_target) | ((target == last_target) & (source <= last_source))
         flag = uint8(
-            uint8((source >= uint32(graph.nodes)) | (target >= uint32(graph.nodes)))
-            | uint8(target < uint32(graph.inputs)) << 1
+            uint8((uint32(source) >= uint32(graph.nodes)) | (uint32(target) >= uint32(graph.nodes)))
+            | uint8(uint32(target) < uint32(graph.inputs)) << 1
             | uint8((source == target) & (not graph.self_loops)) << 2
-            | uint8((key <= previous) & (key >= 0)) << 3
+            | uint8(repeated & (source >= 0) & (target >= 0)) << 3
         )
-        flags[edge], faults, previous = flag, uint8(faults | flag), key
+        flags[edge], faults, last_source, last_target = flag, uint8(faults | flag), source, target
     return faults != 0
 
 

@@ -15,6 +15,7 @@ from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Graph, Scratch
 # The rows of `Scratch.per_node` that this module uses.
 WAITING, HAS_IN, HAS_OUT = 0, 1, 2
 WORD = 64
+SPAN = 4 * WORD  # Following the links costs more than the bits, so each pass serves four words.
 
 
 @inline
@@ -89,16 +90,26 @@ def bit(node: Any, base: Any) -> Any:
 
 
 @helper
-def ancestors(graph: Graph, base: int, words: Cells, scratch: Scratch) -> None:
-    """After `order_backwards`: set each node's word to itself and the nodes that reach it."""
+def trace_ancestry(graph: Graph, base: int, scratch: Scratch) -> None:
+    """After `order_backwards`: find which of the SPAN nodes from `base` reach each node."""
     first, neighbours = links(scratch, BEHIND)
     queue = cells(scratch.queue, BEHIND)
     for place in range(graph.nodes):
         node = queue[graph.nodes - 1 - place]
-        word, link, stop = bit(node, base), first[node], first[node + 1]
+        a, b = bit(node, base), bit(node, base + WORD)
+        c, d = bit(node, base + 2 * WORD), bit(node, base + 3 * WORD)
+        link, stop = first[node], first[node + 1]
         while link < stop:
-            word, link = word | words[neighbours[link]], link + 1
-        words[node] = word
+            above, link = cells(scratch.ancestry, 4 * neighbours[link]), link + 1
+            a, b, c, d = a | above[0], b | above[1], c | above[2], d | above[3]
+        own = cells(scratch.ancestry, 4 * node)
+        own[0], own[1], own[2], own[3] = a, b, c, d
+
+
+@inline
+def ancestors(scratch: Scratch, node: Any, word: Any) -> Any:
+    """After `trace_ancestry`: one word of the span, with the node and those that reach it."""
+    return cells(scratch.ancestry, word)[4 * node]
 
 
 @inline

@@ -24,6 +24,7 @@ from mutatis_plugins.topology.search import (
     mark_ends,
     order_backwards,
     reach_both_ways,
+    trace_ancestry,
 )
 
 # What becomes of a row of the mate.
@@ -181,7 +182,9 @@ def _admit(
         if tangled and target >= base + WORD:
             base, gained = target, np.uint64(0)
             order_backwards(both, scratch)
-            ancestors(both, base, words, scratch)
+            trace_ancestry(both, base, scratch)
+            for node in range(both.nodes):
+                words[node] = ancestors(scratch, node, 0)
         elif gained and target != last_target:
             # What now reaches the last target reaches all that it does.
             shift = np.uint64(last_target - base)
