@@ -34,7 +34,7 @@ def two_against_one():
 
     def bare(**place):
         work = lambda span: (turns * (span.stop - span.start),)  # noqa: E731
-        return Job(lambda: Placement(**place).map(spin, 96, work, None), 96)
+        return Job(lambda: Placement(**place).map(spin, 96, work), 96)
 
     for work, job, target in (
         ("a bare loop, for the machine's limit", bare, None),

@@ -29,7 +29,7 @@ from mutatis.kernels.keys import require_generator
 def float_type(value: Any) -> str:
     """The name of a floating-point type, given as text or as numpy's."""
     name = np.dtype(value).name if isinstance(value, type | np.dtype) else value
-    return choice("float32", "float64")(name)  # type: ignore[no-any-return]
+    return str(choice("float32", "float64")(name))
 
 
 def no_bounds(value: Any) -> bool:
@@ -123,8 +123,7 @@ class Encoding(Component, ABC):
 
     def read(self, source: object) -> Population:
         """Read a source for `encode`. This version reads genomes as dictionaries or views."""
-        listed = isinstance(source, list | tuple | Population)
-        genomes: Iterable[Any] = source if listed else [source]  # type: ignore[assignment]
+        genomes: Any = source if isinstance(source, list | tuple | Population) else [source]
         return from_plain(self, [g.to_dict() if isinstance(g, Genome) else g for g in genomes])
 
     @classmethod

@@ -148,7 +148,7 @@ def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
         for p in parameters[2:]
     }
     body = {"function": staticmethod(function), "__doc__": function.__doc__}
-    cls: Any = attrs.make_class(
+    cls: type[ParameterOperator] = attrs.make_class(
         function.__name__,
         settings,
         (_FunctionOperator,),
@@ -158,4 +158,4 @@ def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
         kw_only=True,
     )
     cls.__module__, cls.__qualname__ = function.__module__, function.__qualname__
-    return cls  # type: ignore[no-any-return]
+    return cls

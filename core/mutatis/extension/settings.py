@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -137,10 +138,14 @@ def _span(least: float, most: float) -> str:
 _BY_ANNOTATION: dict[Any, Check] = {bool: flag, int: whole(-math.inf), float: number(), str: text}
 
 
+@lru_cache(maxsize=512)
+def _fields(cls: Any) -> dict[str, Any]:
+    return {field.alias: field for field in attrs.fields(cls) if field.init}
+
+
 def build(cls: type[_Settings], owner: str, settings: Mapping[str, Any]) -> _Settings:
     """Make an attrs class from settings, refusing unknown and missing ones by name."""
-    fields = {field.alias: field for field in attrs.fields(cls) if field.init}  # type: ignore[arg-type]
-    values = {}
+    fields, values = _fields(cast("Any", cls)), {}
     for name, value in settings.items():
         if name not in fields:
             raise MutatisError(f"{owner}: {unknown('setting', name, fields)}")

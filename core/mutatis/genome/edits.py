@@ -34,6 +34,11 @@ class Edits:
         self.tallies: list[tuple[Array, Array]] = []
         self.notes: list[tuple[str, Array, Array]] = []
 
+    @property
+    def change_rows(self) -> bool:
+        """Whether they set, add or drop any row."""
+        return bool(self.sets or self.adds or self.drops)
+
     def set(self, table: str, genomes: Array, rows: Array, /, **values: Any) -> "Edits":
         """Change some columns of these rows."""
         if len(genomes):

@@ -49,7 +49,7 @@ class Genome(Displayed):
     def size(self, table: str) -> int:
         """The number of rows in a table."""
         offsets = self.population.tables[table].offsets
-        return offsets.item(self.index + 1) - offsets.item(self.index)  # type: ignore[no-any-return]
+        return int(offsets.item(self.index + 1) - offsets.item(self.index))
 
     def column(self, table: str, name: str) -> Array:
         """This genome's part of a column, as it is stored."""

@@ -2,15 +2,13 @@
 
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from mutatis.kernels.pipeline import Helper, KernelCompiler
+from mutatis.kernels.pipeline import Helper, Kernel
 
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -22,20 +20,17 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
-    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        compiled.enable_caching()
-    return cast(_Function, compiled)
+    return cast(_Function, Kernel(function, {}, _OPTIONS))
 
 
 def helper(function: _Function) -> _Function:
     """Make a function that kernels can call and Python cannot, which is quicker to compile."""
-    return cast(_Function, Helper(function, {**_OPTIONS, "forceinline": False}))
+    return cast(_Function, Helper(function, {}, {**_OPTIONS, "forceinline": False}))
 
 
 def inline(function: _Function) -> _Function:
     """Make a helper whose body is copied to each place that calls it."""
-    return cast(_Function, Helper(function, {**_OPTIONS, "forceinline": True}))
+    return cast(_Function, Helper(function, {}, {**_OPTIONS, "forceinline": True}))
 
 
 def by_type(choose: Callable[..., Any]) -> Any:

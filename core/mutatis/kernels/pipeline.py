@@ -1,23 +1,44 @@
-"""Spares numba work that it would throw away, and which would be a quarter of a first run.
+"""Spares numba work that it would throw away: a third of a first run, and of a warm start.
 
-If numba renames a method that is overridden here, only time is lost.
+This is the only file that reaches into numba's compiler and cache.
 """
 
 # Numba has no type information.
 # mypy: disable-error-code="attr-defined, misc"
 
 import gc
+from contextlib import suppress
 from typing import Any
 
 from numba.core import types
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 
-class KernelCompiler(Compiler):
-    """Compiles a function that Python calls."""
+class Kernel(CPUDispatcher):
+    """A function that Python calls, and that runs without the GIL."""
 
+    def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
+        options = {**options, "nopython": True, "nogil": True}
+        super().__init__(function, local_types, options, pipeline_class=_KernelCompiler)
+        cache = _OwnCache if str(function.__module__).startswith("mutatis") else FunctionCache
+        with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+            self._cache = cache(function)
+
+
+class _OwnCache(FunctionCache):
+    """Loads machine code without importing all that numba could compile, which ours never needs."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+class _KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         # Compiling makes so many objects that the collector would scan the heap over and over.
         collecting = gc.isenabled()
@@ -32,9 +53,9 @@ class KernelCompiler(Compiler):
 class Helper(CPUDispatcher):
     """A function that kernels call. It is compiled once for each set of types, whoever calls it."""
 
-    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+    def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         options = {**options, "nopython": True, "no_cpython_wrapper": True}
-        super().__init__(function, targetoptions=options, pipeline_class=_HelperCompiler)
+        super().__init__(function, local_types, options, pipeline_class=_HelperCompiler)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)

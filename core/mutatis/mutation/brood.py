@@ -53,10 +53,8 @@ def propose_batch(
     """
     require_generator(rng)
     require_population(parents, "parents")
-    per_kind, depth = (
-        checked("propose_batch", n, whole(1), v)
-        for n, v in (("per_kind", per_kind), ("depth", depth))
-    )
+    per_kind = checked("propose_batch", "per_kind", whole(1), per_kind)
+    depth = checked("propose_batch", "depth", whole(1), depth)
     left = (
         MOST_CHILDREN
         if max_children is None
@@ -79,11 +77,8 @@ def propose_batch(
             )
         share = left if max_children is None else -(-left // (depth - level))
         recipe = Recipe(kinds, rules, strength)
-        levels.append(
-            breed(
-                aged, recipe, plan_litter(aged, recipe, per_kind, share, rng, placement), placement
-            )
-        )
+        litter = plan_litter(aged, recipe, per_kind, share, rng, placement)
+        levels.append(breed(aged, recipe, litter, placement))
         parents, left = levels[-1].children, left - len(levels[-1].children)
         if not len(parents):
             break
@@ -103,13 +98,11 @@ def replay(brood: BroodLike, record: Record, parents: Population, constraints: A
         )
     zero = np.zeros(1, np.int64)
     key, rank = np.array([record.key], np.uint64), zero + record.rank
-    moves = find_candidates(
-        kinds[0].operator, Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
-    ).select(zero, rank)
+    batch = Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
+    moves = find_candidates(kinds[0].operator, batch).select(zero, rank)
     recipe = Recipe(kinds, Rules.of(constraints, ()), record.strength)
-    return breed(
-        aged, recipe, Litter(zero, zero, zero + 1, key, rank, [moves]), Placement()
-    ).children
+    litter = Litter(zero, zero, zero + 1, key, rank, [moves])
+    return breed(aged, recipe, litter, Placement()).children
 
 
 @lru_cache(maxsize=16)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate
@@ -13,10 +14,10 @@ from mutatis.mutation.rules import Rules
 Parts = list[tuple[Array, Sequence[Turn]]]
 
 
-def slow_kind(operators: Iterable[Operator], population: Population) -> tuple[Hashable, int] | None:
-    """For `Placement.map`: the work's kind and size, if any of it is plain Python."""
-    plain = tuple([type(operator) for operator in operators if operator.plain_python])
-    return ((plain, population.encoding.name), population.nbytes) if plain else None
+def slow_kind(operators: Iterable[Operator], encoding: Encoding) -> Hashable:
+    """For `Placement.map`: the work's kind, if any of it is plain Python."""
+    plain = [type(operator) for operator in operators if operator.plain_python]
+    return (*plain, encoding.name) if plain else None
 
 
 def part_of(population: Population | None, span: slice) -> Any:
@@ -47,6 +48,8 @@ def join(
         children = concatenate([children for _, (children, _) in chunks])
         parts = [(own + span.start, turns) for span, (_, made) in chunks for own, turns in made]
     attachments = {**parents.attachments, **(mates.attachments if mates else {})}
+    if children.encoding is parents.encoding and not attachments:  # They never left.
+        return children, parts
     # Each was checked where it was made, but there it had no attachments to fit.
     tables, generation = children.tables, children.generation
     children = Population(

@@ -1,6 +1,6 @@
 """One level of a brood: its children are settled first, and made afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,6 +36,10 @@ class Recipe(NamedTuple):
 
     def for_workers(self) -> "Recipe":
         return self._replace(rules=self.rules.for_workers)
+
+    def slow(self, phase: str, parents: Population) -> Hashable:
+        slow = slow_kind([kind.operator for kind in self.kinds], parents.encoding)
+        return slow and (phase, slow)
 
 
 class Litter(NamedTuple):
@@ -76,7 +80,8 @@ def plan_litter(
         partial(_draw_moves, recipe.for_workers(), per_kind),
         count,
         lambda span: (part_of(parents, span), part_of(mates, span), family_keys[span], span.start),
-        _slow("planning", recipe, parents),
+        recipe.slow("planning", parents),
+        lambda: parents.nbytes,
     )
     offers = [_join([made[i] for _, made in chunks if i in made]) for i in range(len(kinds))]
     parent, rank, key = (np.concatenate([offer[i] for offer in offers]) for i in range(3))
@@ -89,11 +94,6 @@ def plan_litter(
     parent, kind = parent[order], kind[order]
     mate = np.where(np.array(crossing)[kind], mate_of[parent], -1)
     return Litter(parent, kind, mate, key[order], rank[order], moves)
-
-
-def _slow(phase: str, recipe: Recipe, population: Population) -> Any:
-    slow = slow_kind([kind.operator for kind in recipe.kinds], population)
-    return slow and ((phase, slow[0]), slow[1])
 
 
 def _draw_moves(
@@ -165,16 +165,20 @@ def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placem
         mates = bare[mate_of[span]] if np.count_nonzero(litter.mate[span] >= 0) else None
         return bare[litter.parent[span]], mates, litter.key[span], litter.kind[span], moves
 
-    function = partial(_make_children, recipe.for_workers())
-    chunks = placement.map(function, len(litter.key), arguments, _slow("making", recipe, parents))
+    chunks = placement.map(
+        partial(_make_children, recipe.for_workers()),
+        len(litter.key),
+        arguments,
+        recipe.slow("making", parents),
+        lambda: parents.nbytes,
+    )
     children, parts = join(chunks, parents, None)
     observe(recipe.rules, parts)
     labels = np.array([kind.label for kind in recipe.kinds], object)[litter.kind]
     lineage = Lineage(labels, litter.rank, np.ones_like(litter.rank))
     columns = litter.parent, litter.mate, litter.key, children.generation
-    return Offspring(
-        children, Records(*columns, np.full(len(children), recipe.strength), parts, lineage)
-    )
+    strengths = np.full(len(children), recipe.strength)
+    return Offspring(children, Records(*columns, strengths, parts, lineage))
 
 
 def _make_children(
@@ -199,19 +203,9 @@ def _make_children(
         return nursery.children, [(everyone, nursery.turns)]
     # The few that make more moves are set apart, so that each round copies only them.
     busy = united([own for _, _, own in series])
-    needs_mates = mates is not None and any(operator.needs_mates for operator, _, _ in series)
-    apart = Nursery(
-        nursery.children[busy],
-        mates[busy] if mates and needs_mates else None,
-        strengths[busy],
-        recipe.rules,
-    )
-    apart.go_on(
-        0,
-        [(operator, rounds, busy.searchsorted(own)) for operator, rounds, own in series],
-        keys[busy],
-    )
-    return nursery.children.overwritten(busy, apart.children), [
-        (everyone, nursery.turns),
-        (busy, apart.turns),
-    ]
+    crossing = any(operator.needs_mates for operator, _, _ in series)
+    own_mates = mates[busy] if mates and crossing else None
+    apart = Nursery(nursery.children[busy], own_mates, strengths[busy], recipe.rules)
+    apart.go_on(0, [(o, rounds, busy.searchsorted(own)) for o, rounds, own in series], keys[busy])
+    children = nursery.children.overwritten(busy, apart.children)
+    return children, [(everyone, nursery.turns), (busy, apart.turns)]

@@ -118,15 +118,12 @@ class Nursery:
         if not pending:
             return
         parents = self.children
-        reshaping = [
-            (own, each) for _, own, each in pending if each.sets or each.adds or each.drops
-        ]
-        edits = [each for _, each in reshaping]
+        edits = [each for _, _, each in pending if each.change_rows]
         try:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:
             raise _illegal_children(pending, error.violations) from None
-        touched = united([own for own, _ in reshaping] or [own for _, own, _ in pending])
+        touched = united([own for _, own, each in pending if each.change_rows or not edits])
         violations = check_changes(self.children, touched, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))

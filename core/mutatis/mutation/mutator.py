@@ -1,8 +1,9 @@
 """The mutator: a plan of steps that turns parents into legal children."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeAlias, Union
+from typing import Any, NamedTuple, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,15 @@ from mutatis.parallel.placement import Placement
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
 
 
+class _Plan(NamedTuple):
+    """A mutator's steps for one encoding, and what each call needs to know of them."""
+
+    encoding: Encoding | None = None
+    steps: tuple[Step, ...] = ()
+    needs_mates: bool = False
+    slow: Hashable = None
+
+
 class Mutator:
     """Steps that run in order on each parent. It holds settings only, so threads can share it.
 
@@ -42,7 +52,7 @@ class Mutator:
         self._steps = tuple(part for step in steps for part in _parts(step))
         inner = (step.rules for step in steps if isinstance(step, Mutator))
         self.rules: Rules = sum(inner, Rules.of(constraints, observers))
-        self._last_plan: tuple[Encoding | None, tuple[Step, ...], bool] = (None, (), False)
+        self._last_plan = _Plan()
 
     def mutate(
         self,
@@ -66,16 +76,17 @@ class Mutator:
         """
         require_generator(rng)
         placement = Placement(workers, executor)
-        prepared = self._prepare(parents, mates, generation, strength)
-        return self._breed(*prepared, draw_keys(rng, len(parents)), placement)
+        return self._breed(parents, mates, generation, strength, placement, partial(draw_keys, rng))
 
     def replay(
         self, record: Record, parents: Population, mates: Population | None = None
     ) -> Population:
         """Make one child again, from its record and the populations that it came from."""
         mate = None if mates is None or record.mate is None else mates[[record.mate]]
-        prepared = self._prepare(parents[[record.parent]], mate, record.generation, record.strength)
-        return self._breed(*prepared, np.array([record.key], np.uint64), Placement()).children
+        terms, key = (record.generation, record.strength), np.array([record.key], np.uint64)
+        return self._breed(
+            parents[[record.parent]], mate, *terms, Placement(), lambda _: key
+        ).children
 
     def mutate_array(
         self,
@@ -99,8 +110,8 @@ class Mutator:
         values = np.asarray(array)
         if values.ndim == 0:
             raise MutatisError(f"mutate_array takes a vector or a matrix, got {array!r:.60}.")
-        genes = values.size if values.ndim == 1 else int(np.prod(values.shape[1:]))
-        dtype = values.dtype.name if values.dtype.kind == "f" else "float64"
+        genes = values.size if values.ndim == 1 else math.prod(values.shape[1:])
+        dtype = values.dtype if values.dtype.kind == "f" else "float64"
         flat = _flat_encoding(genes, dtype, bounds, scale)
         offspring = self.mutate(
             flat.borrow(values.reshape(-1, genes), clip=clip),
@@ -111,15 +122,16 @@ class Mutator:
             workers=workers,
             executor=executor,
         )
-        return flat.release(offspring.children, values).reshape(values.shape)  # type: ignore[no-any-return]
+        children: Array = flat.release(offspring.children, values)
+        return children.reshape(values.shape)
 
     def plan(self, encoding: Encoding) -> tuple[Step, ...]:
         """The steps for an encoding. Raises if an operator does not fit it."""
-        return self._plan(encoding)[1]
+        return self._plan(encoding).steps
 
     def needs_mates(self, encoding: Encoding) -> bool:
         """Whether any step is a crossover."""
-        return self._plan(encoding)[2]
+        return self._plan(encoding).needs_mates
 
     def __repr__(self) -> str:
         return f"Mutator({', '.join(map(repr, self._steps))})"
@@ -132,57 +144,46 @@ class Mutator:
     def __hash__(self) -> int:
         return hash(self._steps)
 
-    def _plan(self, encoding: Encoding) -> tuple[Encoding | None, tuple[Step, ...], bool]:
+    def _plan(self, encoding: Encoding) -> _Plan:
         plan = self._last_plan
-        if plan[0] is not encoding:
+        if plan.encoding is not encoding:
             steps = tuple(_expand(self._steps, encoding))
             operators = [operator for step in steps for operator in step.operators()]
             for operator in operators:
                 operator.require_fit(encoding)
             self.rules.require_fit(encoding)
-            plan = self._last_plan = encoding, steps, any(o.needs_mates for o in operators)
+            crossing, slow = any(o.needs_mates for o in operators), slow_kind(operators, encoding)
+            plan = self._last_plan = _Plan(encoding, steps, crossing, slow)
         return plan
-
-    def _prepare(
-        self, parents: Population, mates: Population | None, generation: int | None, strength: Any
-    ) -> tuple[Population, Population | None, Array | None, Array]:
-        require_population(parents, "parents")
-        if self.needs_mates(parents.encoding) and mates is None:
-            raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
-        require_legal(parents, "cannot mutate illegal parents")
-        mate_of = None
-        if mates is not None:
-            mates, mate_of = pair_up(parents, mates)
-        return next_generation(parents, generation), mates, mate_of, strengths_of(strength, parents)
 
     def _breed(
         self,
         parents: Population,
         mates: Population | None,
-        mate_of: Array | None,
-        strengths: Array,
-        keys: Array,
+        generation: int | None,
+        strength: Any,
         placement: Placement,
+        keys_for: Callable[[int], Array],
     ) -> Offspring:
-        steps = self.plan(parents.encoding)
-        operators = (operator for step in steps for operator in step.operators())
-        chunks = placement.map(
-            partial(_take_steps, steps, self.rules.for_workers),
-            len(keys),
-            lambda span: (
-                part_of(parents, span),
-                part_of(mates, span),
-                keys[span],
-                strengths[span],
-            ),
-            None if placement.workers is None else slow_kind(operators, parents),
-        )
-        children, parts = join(chunks, parents, mates)
+        require_population(parents, "parents")
+        plan, mate_of = self._plan(parents.encoding), None
+        if plan.needs_mates and mates is None:
+            raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
+        require_legal(parents, "cannot mutate illegal parents")
+        if mates is not None:
+            mates, mate_of = pair_up(parents, mates)
+        aged, strengths = next_generation(parents, generation), strengths_of(strength, parents)
+        keys = keys_for(len(strengths))  # Last, so that a refused call leaves the generator alone.
+
+        def arguments(span: slice) -> tuple[Any, ...]:
+            return part_of(aged, span), part_of(mates, span), keys[span], strengths[span]
+
+        function = partial(_take_steps, plan.steps, self.rules.for_workers)
+        chunks = placement.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
+        children, parts = join(chunks, aged, mates)
         observe(self.rules, parts)
-        return Offspring(
-            children,
-            Records(np.arange(len(keys)), mate_of, keys, children.generation, strengths, parts),
-        )
+        columns = np.arange(len(keys)), mate_of, keys, children.generation, strengths
+        return Offspring(children, Records(*columns, parts))
 
 
 def _take_steps(
@@ -237,7 +238,7 @@ def _flat_encoding(*settings: Any) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _build_flat(genes: int, dtype: str, bounds: Any, scale: Any) -> Encoding:
+def _build_flat(genes: int, dtype: Any, bounds: Any, scale: Any) -> Encoding:
     return Encoding.named(
         "flat", {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale}
     )

@@ -16,6 +16,7 @@ from mutatis.genome.population import (
 from mutatis.kernels.compiler import Array
 
 _GENERATION = whole(0, LAST_GENERATION - 1)
+_SEVERAL = np.ndarray, list, tuple
 _STRONGEST = 1e30
 _STRENGTH = number(0, _STRONGEST)
 
@@ -45,8 +46,8 @@ def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
 
 def strengths_of(strength: Any, parents: Population) -> Array:
     """Each child's factor on the size of parameter steps, from one for all or one each."""
-    if not isinstance(strength, np.ndarray | list | tuple):
-        return np.full(len(parents), checked("mutate", "strength", _STRENGTH, strength))
+    if not isinstance(strength, _SEVERAL):
+        return np.array([checked("mutate", "strength", _STRENGTH, strength)]).repeat(len(parents))
     given = np.asarray(strength)
     if given.shape != (len(parents),) or given.dtype.kind not in "iuf":
         raise MutatisError(

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 def pack(value: Any) -> bytes:
     """A value as bytes."""
     try:
-        return cloudpickle.dumps(value, protocol=pickle.HIGHEST_PROTOCOL)  # type: ignore[no-any-return]
+        return bytes(cloudpickle.dumps(value, protocol=pickle.HIGHEST_PROTOCOL))
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise MutatisError(
             f"this work cannot be sent to another process: {error}. Make what cannot be pickled "

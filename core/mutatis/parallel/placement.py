@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mutatis.parallel.sites import Site
 
 _SECONDS_TO_START = 2.0
-_LEAST_SECONDS = 0.03
+_LEAST_SECONDS = 0.015  # That a pool must save on a call.
 _SECONDS_A_BYTE = 6e-9  # There and back.
 _MOST_PACES = 256
 
@@ -61,16 +61,18 @@ class Placement:
 
         pace, pool = _pace(kind), own_site("processes", self.size)
         saving = pace.seconds_an_item * count * (1 - 1 / self.size) - nbytes * _SECONDS_A_BYTE
-        if saving < _LEAST_SECONDS / 2:
+        if saving < _LEAST_SECONDS:
             return None
         # Starting waits until staying has cost many times as much, so it is never a large loss.
         pace.seconds_forgone += saving
         return pool if pool.is_running or pace.seconds_forgone > 5 * _SECONDS_TO_START else None
 
     def here(self, kind: Hashable, count: int, function: Callable[[], Any]) -> Any:
-        """Do plain-Python work in this process, and remember its pace."""
+        """Do work in this process. If the caller gave workers, remember its pace."""
+        if self.workers is None:
+            return function()
         start = time.perf_counter()
-        with limited_to(self.workers or 0):
+        with limited_to(self.workers):
             result = function()
         remember(kind, count, time.perf_counter() - start)
         return result
@@ -80,40 +82,33 @@ class Placement:
         function: Callable[..., Any],
         count: int,
         arguments: Callable[[slice], tuple[Any, ...]],
-        slow: tuple[Hashable, int] | None,
+        slow: Hashable = None,
+        weigh: Callable[[], int] = int,
     ) -> list[tuple[slice, Any]]:
         """`function(*arguments(span))` for spans that cover `range(count)`, with each span.
 
-        `slow` is the kind and the bytes of work that runs plain Python; None if it is compiled.
+        `slow` is the kind of the work if it runs plain Python, and `weigh` gives the bytes to send.
         The function has no side effects, so what a worker does not finish is done here.
         """
-        whole_span, site = slice(0, count), self.named_site()
-        if site is None and self.workers is None:
-            return [(whole_span, function(*arguments(whole_span)))]
+        everything, site = slice(0, count), self.named_site()
         if site is None and slow and self.may_use_pool():
-            site = self.pool_if_it_pays(slow[0], count, slow[1])
-            if site is None:
-                return [
-                    (
-                        whole_span,
-                        self.here(slow[0], count, lambda: function(*arguments(whole_span))),
-                    )
-                ]
-        with limited_to(self.workers or 0):
-            if site is None or not count:
-                return [(whole_span, function(*arguments(whole_span)))]
-            from mutatis.parallel.chunks import cut, gather
+            site = self.pool_if_it_pays(slow, count, weigh())
+        if site is None or not count:
+            return [(everything, self.here(slow, count, lambda: function(*arguments(everything))))]
 
+        from mutatis.parallel.chunks import cut, gather
+
+        with limited_to(self.workers or 0):
             spans = cut(count, site.size)
             outcomes = gather(site, site.share(function), spans, arguments)
             for error in (outcome.error for outcome in outcomes if outcome and outcome.error):
                 # Done whole, the work raises the same with the caller's genome numbers in it.
-                function(*arguments(whole_span))
+                function(*arguments(everything))
                 raise error
             if lost := outcomes.count(None):
                 log.event(logging.WARNING, "pool_broke", chunks_finished_in_caller=lost)
-            elif slow:
-                remember(slow[0], count, sum(outcome.seconds for outcome in outcomes if outcome))
+            else:
+                remember(slow, count, sum(outcome.seconds for outcome in outcomes if outcome))
             done = zip(spans, outcomes, strict=True)
             return [(span, o.value if o else function(*arguments(span))) for span, o in done]
 

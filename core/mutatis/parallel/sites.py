@@ -20,6 +20,7 @@ class Site:
     """An executor that the caller owns. What all chunks share goes with each of them."""
 
     recovers = False  # Whether it works again after it has lost a worker.
+    is_running = True  # Whether the cost of starting has been paid.
     in_flight = sys.maxsize  # The most chunks to have submitted at once.
 
     def __init__(self, executor: Executor, size: int) -> None:
@@ -71,13 +72,8 @@ class Pool(Site):
     def __init__(self, size: int) -> None:
         # Only what is running is lost when a pool breaks, so little more than that is submitted.
         self.size, self.in_flight = size, 2 * size
-        self._lock, self._running = threading.Lock(), None
+        self._lock, self._running, self.is_running = threading.Lock(), None, False
         atexit.register(self.abandon)
-
-    @property
-    def is_running(self) -> bool:
-        """Whether the cost of starting has been paid."""
-        return self._running is not None
 
     def share(self, function: Callable[..., Any]) -> Any:
         data = pack(function)
@@ -94,8 +90,10 @@ class Pool(Site):
                     self.size, timeout=300, env={"PYTHONFAULTHANDLER": "0"}, **deaf
                 )
             executor: Any = self._running
+            self.is_running = True
         shared = str(shared.path) if isinstance(shared, _SharedFile) else shared
-        return executor.submit(perform, shared, pack(arguments), list(sys.path))  # type: ignore[no-any-return]
+        future: Future[Any] = executor.submit(perform, shared, pack(arguments), list(sys.path))
+        return future
 
     def is_loss(self, error: BaseException) -> bool:
         # The second is what other threads' chunks get when one of them abandons the pool.
@@ -104,7 +102,7 @@ class Pool(Site):
     def abandon(self) -> None:
         with self._lock:
             executor: Any = self._running
-            self._running = None
+            self._running, self.is_running = None, False
         if executor is not None:
             executor.shutdown(wait=True, kill_workers=True)
 
@@ -134,7 +132,7 @@ class Cluster(Site):
 _own: dict[tuple[str, int], Site] = {}
 
 
-def own_site(kind: str, size: int) -> Any:
+def own_site(kind: str, size: int) -> Site:
     """Our "threads" or "processes" of this size, the same ones each time."""
     if (kind, size) not in _own:
         site = Pool(size) if kind == "processes" else Threads(ThreadPoolExecutor(size), size)
@@ -145,7 +143,7 @@ def own_site(kind: str, size: int) -> Any:
 def site_of(executor: Any, size: int) -> Site:
     """The site for what a user passed as `executor`."""
     if executor in ("threads", "processes"):
-        return own_site(executor, size)  # type: ignore[no-any-return]
+        return own_site(executor, size)
     if hasattr(executor, "get_executor"):
         return Cluster(executor)
     if isinstance(executor, Executor):

@@ -84,12 +84,12 @@ class Network:
     def __call__(self, inputs: ArrayLike) -> Array:
         """Inputs (rows, inputs) to (rows, outputs), or one row to one."""
         array = self._runner.compiled.checked(inputs, ("rows",), ())
-        outputs = self._runner.run(array.reshape(1, -1, array.shape[-1]))[0]
-        return outputs if array.ndim == 2 else outputs[0]  # type: ignore[no-any-return]
+        outputs = self._runner.run(array.reshape(1, -1, array.shape[-1]))
+        return outputs.reshape(*array.shape[:-1], outputs.shape[-1])
 
     def step(self, inputs: ArrayLike) -> Array:
         """One row of inputs to one of outputs. A recurrent network remembers earlier steps."""
-        return self._runner.step(self._runner.compiled.checked(inputs, ())[None])[0]  # type: ignore[no-any-return]
+        return self._runner.step(self._runner.compiled.checked(inputs, ())[None]).ravel()
 
     def reset(self) -> None:
         """Forget earlier steps."""

@@ -81,7 +81,7 @@ class GraphDraft(Draft):
 
     def weight(self, source: int, target: int) -> float:
         """An edge's weight."""
-        return self.get("edges", (source, target), "weight")  # type: ignore[no-any-return]
+        return float(self.get("edges", (source, target), "weight"))
 
     def set_weight(self, source: int, target: int, weight: float) -> None:
         """Change an edge's weight."""
@@ -120,7 +120,7 @@ class GraphDraft(Draft):
         ids, attempt = self.parent.column("nodes", "id"), 0
         while self.has("nodes", node := name_node(ids, source, target, attempt)):
             attempt += 1
-        return self.add("nodes", id=node, **cells)  # type: ignore[no-any-return]
+        return int(self.add("nodes", id=node, **cells))
 
     def remove_node(self, node: int) -> None:
         """Delete a hidden node with its edges. In a masked genome, switch its edges off."""
