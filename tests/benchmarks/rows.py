@@ -92,6 +92,12 @@ def plain_operator():
     yield compare("the same, with 100 more plugins", "µs a child", seconds, "with none", 0.98)
 
 
+def in_hosts():
+    from tests.benchmarks import hosts  # pymoo takes seconds to import.
+
+    return hosts.in_hosts()
+
+
 def one_genome():
     from tests.benchmarks.flat_peers import deap_child
 
@@ -129,6 +135,7 @@ ROWS = {
     "5": crossover,
     "6": brood,
     "7": plain_operator,
+    "8": in_hosts,
     "9": one_genome,
     "10": whole_generation,
     "11": start_up.start_up,
