@@ -1,5 +1,6 @@
 """The loop's state in one NPZ file."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +11,9 @@ import numpy as np
 
 from mutatis.evolution.restarts import Attempt
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.state import Adaptation, Champion, Members, State, Streams
+from mutatis.evolution.state import Adaptation, Champion, Members, State
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.settings import build, flag, number, whole
+from mutatis.extension.settings import build
 from mutatis.genome.attachments import require_attachments
 from mutatis.genome.files import from_arrays, to_arrays
 from mutatis.genome.legality import require_legal
@@ -20,8 +21,7 @@ from mutatis.genome.population import Population
 from mutatis.storage import atomic_write, interpreting, parse_json, read_arrays, require_format
 
 FORMAT = "mutatis-checkpoint/1"
-_COUNTS = ("epoch", "generation", "evaluations", "births")
-_FLAGS = ("solved", "is_stale")
+_PLAIN = ("epoch", "generation", "evaluations", "births", "solved", "is_stale")
 _CHAMPIONS = ("leader", "former")
 
 
@@ -35,7 +35,7 @@ def write_checkpoint(
         "seed": seed,
         "encoding": state.population and state.population.encoding.describe(),
         "settings": settings.describe(),
-        **{name: getattr(state, name) for name in (*_COUNTS, *_FLAGS, "streams")},
+        **{name: getattr(state, name) for name in (*_PLAIN, "streams")},
         "attempt": attrs.asdict(state.attempt),
         "adaptation": [rule and attrs.asdict(rule) for rule in state.adaptation],
         "champions": {name: best[1:] for name, best in champions.items()},
@@ -46,8 +46,17 @@ def write_checkpoint(
     for part, population in populations.items():
         if population is not None:
             arrays |= {f"{part}/{name}": a for name, a in to_arrays(population).items()}
+    arrays["header"] = np.array(json.dumps(header).encode())
     with atomic_write(path) as file:
-        np.savez(file, header=json.dumps(header).encode(), **arrays)
+        np.savez(file, seal=_seal(arrays), **arrays)
+
+
+def _seal(arrays: Mapping[str, Any]) -> bytes:
+    """A hash of all but the genomes, which have their own check. So no edit goes unnoticed."""
+    hasher = hashlib.sha256()
+    for name in ("header", *(f"members/{name}" for name in Members._fields)):
+        hasher.update(arrays[name].dtype.str.encode() + arrays[name].tobytes())
+    return hasher.hexdigest().encode()
 
 
 def read_checkpoint(
@@ -57,6 +66,8 @@ def read_checkpoint(
     with interpreting(path):
         arrays = read_arrays(path)
         header = require_format(parse_json(arrays["header"].item()), FORMAT)
+        if arrays["seal"].item() != _seal(arrays):
+            raise ValueError("it does not match its seal")
         old, new = header["settings"], json.loads(json.dumps(settings.describe()))
         rules = []
         for name, saved in zip(Adaptation._fields, header["adaptation"], strict=True):
@@ -64,12 +75,8 @@ def read_checkpoint(
             rules.append(
                 build(type(rule), name, saved) if rule and old[name] == new[name] else rule
             )
-        for saved, _ in zip(header["streams"], Streams._fields, strict=True):
-            np.random.PCG64(0).state = saved
-        plain = {name: whole(0, 2**62)(header[name]) for name in _COUNTS}
-        plain |= {name: flag(header[name]) for name in _FLAGS}
-        plain["attempt"] = build(Attempt, "attempt", header["attempt"])
-        state = State(Adaptation(*rules), tuple(header["streams"]), **plain)
+        plain, attempt = {name: header[name] for name in _PLAIN}, Attempt(**header["attempt"])
+        state = State(Adaptation(*rules), tuple(header["streams"]), attempt=attempt, **plain)
         if header["encoding"] is not None:
             state = _with_genomes(state, header["champions"], arrays, encoding)
         if not settings.restart:
@@ -77,7 +84,7 @@ def read_checkpoint(
         same = header["encoding"] in (None, json.loads(json.dumps(encoding.describe())))
         if not same or any(old[name] != new[name] for name in ("direction", "target")):
             state = state.staled()
-        return whole(0)(header["seed"]), state, dict(header["extra"])
+        return header["seed"], state, header["extra"]
 
 
 def _with_genomes(
@@ -91,11 +98,7 @@ def _with_genomes(
 
     population = read("population")
     members = Members(*(arrays[f"members/{name}"] for name in Members._fields))
-    for column, empty in zip(members, Members(), strict=True):
-        if (column.shape, column.dtype) != ((len(population),), empty.dtype) or not len(column):
-            raise ValueError("the columns of its members do not fit its population")
-    named: dict[str, Any] = {
-        name: Champion(read(name)[:1], number()(fitness), whole(0)(birth))
-        for name, (fitness, birth) in champions.items()
-    }
+    if members.fitness.shape != (len(population),):
+        raise ValueError("its members do not fit its population")
+    named: dict[str, Any] = {name: Champion(read(name), *rest) for name, rest in champions.items()}
     return state._replace(population=population, members=members, **named)

@@ -57,7 +57,7 @@ class Statistics:
     mean_size: enabled edges per genome; genes, for an encoding with nothing to enable.
     mean_age: generations since an enabled gene was born.
     births, settled: how many enabled genes were born in this generation, and how many that no
-        founder had have outlived being newborn. None where genes have no age.
+        founder had have come through selection since they were newborn. None with no ages.
     strength: the median factor on parameter steps.
     restarts, species: how many there have been, and are.
     ancestors: how many founders still have descendants, new immigrants apart.
@@ -106,7 +106,7 @@ class Statistics:
         diversity, mutable, at_bounds = survey(population, immigrants)
         size, born = _births(population)
         per_genome = {name: number / count for name, number in mutable.items()}
-        old = max(generation - newborn_age, 1)
+        old = max(generation - newborn_age - 1, 1)
         return cls(
             generation=generation,
             best=finite.item(0) if len(finite) else None,

@@ -45,7 +45,7 @@ class _Trial(NamedTuple):
 
 def compare(
     experiment: Any,
-    vary: Mapping[str, Sequence[Any]],
+    vary: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]],
     *,
     evaluations: int,
     seeds: int | Sequence[int] = 30,
@@ -57,7 +57,8 @@ def compare(
     """Run every combination of the values in `vary`, each on the same seeds and budget.
 
     experiment, changes: as in `evolve`.
-    vary: dotted keys, with the values to try. The first combination is the baseline.
+    vary: dotted keys, with the values to try; or a list of each variant's own changes. The first
+        variant is the baseline.
     seeds: how many, counting from 1; or the seeds themselves.
     out: a folder for the tables and the runs. Given it again, only what is missing is run.
     workers: from 2 up, runs go to that many processes; 0 means one for each CPU.
@@ -101,7 +102,8 @@ def compare(
             _open(folder, plan)
             stack.enter_context(locked(folder))
         outcomes = _run_all(trials, Placement(1 if workers is None else workers).size, observe)
-        labels = [{key: _label(value) for key, value in variant.items()} for variant in variants]
+        blank = {key: "" for variant in variants for key in variant}
+        labels = [blank | {key: _label(value) for key, value in v.items()} for v in variants]
         comparison = Comparison(labels, outcomes, evaluations, signs.pop())
         if folder:
             comparison.save(folder)
@@ -114,13 +116,20 @@ def _seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(checked("compare", "seeds", several(whole(0), 1), seeds)))
 
 
-def _variants(vary: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    for key, values in vary.items():
+def _variants(vary: Any) -> list[dict[str, Any]]:
+    if isinstance(vary, Mapping):
+        for key, values in vary.items():
+            if not isinstance(values, list | tuple) or not values:
+                raise MutatisError(f"compare: give {key} a list of values, got {values!r:.60}.")
+        vary = [dict(zip(vary, each, strict=True)) for each in itertools.product(*vary.values())]
+    if not (isinstance(vary, list | tuple) and vary and all(isinstance(v, Mapping) for v in vary)):
+        raise MutatisError(
+            f"compare: vary is a table of lists, or a list of tables; got {vary!r:.60}."
+        )
+    for key in (key for variant in vary for key in variant):
         if key in ("seed", "evolution.evaluations", "evolution.generations"):
             raise MutatisError(f"compare: {key} cannot vary: all variants share seeds and budget.")
-        if not isinstance(values, list | tuple) or not values:
-            raise MutatisError(f"compare: give {key} a list of values to try, got {values!r:.60}.")
-    return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+    return list(map(dict, vary))
 
 
 def _label(value: Any) -> str:

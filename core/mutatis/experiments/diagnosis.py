@@ -146,7 +146,7 @@ def _new_genes(case: _Case) -> Iterator[Finding]:
             yield Finding(
                 "new-genes-die",
                 f"{births:,} edges were born, yet a genome has on average {settled:.3f} that "
-                f"outlived {case.settings.newborn_age} generations.",
+                f"lasted over {case.settings.newborn_age + 1} generations.",
                 "Shelter them: lower add_edge's sigma or evolution.size_penalty, raise "
                 "evolution.newborn_age, or set evolution.species=true.",
             )

@@ -17,7 +17,6 @@ from mutatis.experiments.experiment import START, Experiment, set_up
 from mutatis.experiments.folder import Run
 from mutatis.experiments.recorder import GROWING, Recorder, write_json
 from mutatis.experiments.source import Source, allow_imports_from
-from mutatis.extension.settings import whole
 from mutatis.genome.files import save
 from mutatis.genome.population import Population
 from mutatis.storage import claim_folder, interpreting, locked, writing
@@ -113,7 +112,7 @@ def _restore(experiment: Experiment, folder: Path, task: Any) -> dict[str, int]:
         if seed != evolution.seed:
             raise MutatisError(f"it is of another run, with seed {seed}. Put back this run's own.")
         evolution.go_on_from(state if extra["task"] == task else state.staled())
-        return {name: whole(0)(extra["lengths"][name]) for name in GROWING}
+        return {name: extra["lengths"][name] for name in GROWING}
 
 
 def _drop_what_is_ahead(folder: Path, lengths: Mapping[str, int]) -> None:

@@ -53,7 +53,8 @@ class Comparison(Displayed):
     def names(self) -> list[str]:
         """A label for each variant."""
         return [
-            ", ".join(f"{k}={v}" for k, v in each.items()) or "as given" for each in self.variants
+            ", ".join(f"{k}={v}" for k, v in each.items() if v) or "as given"
+            for each in self.variants
         ]
 
     @cached_property

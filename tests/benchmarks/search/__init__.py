@@ -1,0 +1,1 @@
+"""Evaluations to a solution, beside neat-python and pycma: `python -m tests.benchmarks.search`."""

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+import mutatis as mt
+from mutatis.experiments.history import MOST_ROWS, History
+
+FLAT, GRAPH = mt.encoding("flat", genes=10), mt.encoding("graph", inputs=4, outputs=2)
+STILL = mt.operator("gaussian", rate=0.3, sigma_base=1e-5, sigma_rel=0, reset_share=0)
+LIVELY = mt.operator("gaussian", rate=0.5, sigma_base=0.1)
+
+
+@mt.batched
+def sphere(genes, seeds):
+    return -(genes**2).sum(axis=1)
+
+
+@mt.batched
+def chance(networks, seeds):
+    return 1000 + seeds % 1000 / 1000
+
+
+FAULTS = {
+    "non-finite-fitness": (
+        lambda x, rng: np.nan if x[0] > 0.9 else -x @ x,
+        FLAT,
+        LIVELY,
+        {"generations": 3},
+    ),
+    "diversity-lost-to-selection": (sphere, FLAT, STILL, {"tournament": 200}),
+    "diversity-lost-to-one-ancestor": (
+        sphere,
+        FLAT.encode(np.ones(10)),
+        STILL,
+        {"tournament": 2, "immigrants": 0},
+    ),
+    "bloat": (chance, GRAPH, mt.Mutator(LIVELY, "split_edge"), {"size_penalty": 0, "noisy": True}),
+    "values-at-bounds": (
+        mt.batched(lambda x, _: x.sum(axis=1)),
+        FLAT,
+        mt.operator("gaussian", rate=0.3, sigma_base=2),
+        {},
+    ),
+    "no-new-genes": (chance, GRAPH, LIVELY, {"noisy": True}),
+    "new-genes-die": (
+        chance,
+        GRAPH,
+        mt.Mutator(LIVELY, mt.one_of(["split_edge"], 0.1)),
+        {"size_penalty": 10, "noisy": True, "newborn_age": 0, "tournament": 5},
+    ),
+    "step-without-candidates": (chance, GRAPH, mt.Mutator(LIVELY, "remove_node"), {"noisy": True}),
+    "step-without-success": (sphere, FLAT.encode(np.zeros(10)), LIVELY, {"breeders": 0.01}),
+    "rate-off": (sphere, FLAT, mt.operator("gaussian", rate=0.001, at_least_one=True), {}),
+}
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_each_diagnosis_fires_on_a_run_with_its_fault(kind, tmp_path):
+    *run, settings = FAULTS[kind]
+    result = mt.evolve(
+        *run, seed=1, out=tmp_path / "run", **{"population": 100, "generations": 50} | settings
+    )
+    kinds = [finding.kind for finding in result.diagnosis]
+    assert kind in kinds
+    assert sum(each.startswith("diversity") for each in kinds) <= 1
+    assert mt.Run(tmp_path / "run").diagnosis == result.diagnosis
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(
+    "name", ["xor", "rastrigin", "double-pole", "double-pole-blind", "double-pole-damped"]
+)
+def test_none_fires_on_a_built_in_experiment(name, seed):
+    assert mt.evolve(name, seed=seed).diagnosis == []
+
+
+def test_the_command_ends_with_the_evidence_and_the_setting(cli):
+    output = cli("run", "rastrigin", "--set", "steps.0.rate=0.0001", "--generations", 5).stdout
+    assert "Diagnosis: rate-off" in output
+    assert "at_least_one=false" in output
+
+
+def test_a_history_stays_small_and_keeps_its_totals():
+    history, step = (
+        History(-1),
+        dict.fromkeys(["uses", "successes", "stuck", "changed", "expected"], 1),
+    )
+    for generation in range(10_007):
+        best = -5 if generation == 777 else 1
+        history.add(
+            {
+                "generation": generation,
+                "best": best,
+                "births": 2,
+                "non_finite": 0,
+                "steps": {"a": step},
+            }
+        )
+    last = history.rows[-1]
+    assert MOST_ROWS // 2 <= len(history.rows) <= MOST_ROWS + 1
+    assert (last["generation"], last["best_so_far"], last["steps"]["a"]["uses"]) == (
+        10_006,
+        -5,
+        10_007,
+    )
