@@ -11,7 +11,7 @@ import pytest
 from tests import reference
 from tests.kernel_cache import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -53,5 +53,6 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [h.lower().replace("`", "").replace(" ", "-") for h in headings]
 
 
-def test_the_component_reference_is_up_to_date():
-    assert reference.PAGE.read_text("utf-8") == reference.render(), "run python -m tests.reference"
+@pytest.mark.parametrize("page", reference.PAGES, ids=lambda page: page.name)
+def test_the_reference_is_up_to_date(page):
+    assert page.read_text("utf-8") == reference.PAGES[page](), "run python -m tests.reference"

@@ -13,7 +13,8 @@ from mutatis_contrib.report.canvas import BLUE, GREY, ORANGE, blank, literal
 from mutatis_contrib.report.network import is_drawable, network_figure
 
 Rows = list[dict[str, Any]]
-_WINDOWS = 25  # A success rate is taken over this part of the run.
+# A success rate is taken over this part of the run, and over at least so many children.
+_WINDOWS, _LEAST_USES = 25, 60
 _MOST_STEPS = 14
 
 
@@ -85,18 +86,19 @@ def _single(rows: Rows, name: str, title: str) -> Figure:
 
 def _success(rows: Rows) -> Figure:
     figure, axes, generations = _by_generation(rows, "Children that beat their parents, in %")
-    totals, lag = rows[-1]["steps"], max(len(rows) // _WINDOWS, 8)
-    earlier = np.maximum(np.arange(len(rows)) - lag, 0)
+    totals, lag = rows[-1]["steps"], max(len(rows) // _WINDOWS, 1)
     for name in sorted(totals, key=lambda name: -totals[name]["uses"])[:_MOST_STEPS]:
         counts = np.array(
             [[row["steps"].get(name, {}).get(c, 0) for c in ("successes", "uses")] for row in rows],
             float,
         )
+        enough = counts[:, 1].searchsorted(counts[:, 1] - _LEAST_USES, "right") - 1
+        earlier = np.minimum(np.arange(len(rows)) - lag, enough).clip(0)
         successes, uses = (counts - counts[earlier]).T
         _line(
             axes,
             generations,
-            100 * successes / np.where(uses > 0, uses, np.nan),
+            100 * successes / np.where(uses >= min(5, uses.max() or 1), uses, np.nan),
             label=f" {literal(name)}",
         )
     axes.set_ylim(bottom=0)

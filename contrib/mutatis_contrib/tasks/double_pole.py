@@ -10,6 +10,7 @@ from mutatis.extension import Encoding, Task
 from mutatis.extension.settings import setting, whole
 from mutatis.kernels import Array
 from mutatis_contrib.tasks.balancing import balance
+from mutatis_contrib.tasks.few_parents import few_parents
 from mutatis_plugins.encodings.network import network_misfit
 
 
@@ -40,17 +41,9 @@ class DoublePole(Task):
     def experiment(self) -> Mapping[str, Any]:
         return {
             "encoding": {"name": "graph", "inputs": len(self.seen), "outputs": 1, "biases": False},
-            "evolution": {
-                "population": 10,
-                "elites": 0.3,
-                "breeders": 0.3,
-                "tournament": 1,
-                "immigrants": 0,
-                "restart": {"patience": 100, "progress": 0.05, "growth": 1},
-                "evaluations": 100_000,
-            },
+            "evolution": few_parents(patience=60),
             "steps": [
-                {"operator": "iso_line", "iso_sigma": 0.15, "line_sigma": 1.2},
+                {"operator": "iso_line", "iso_sigma": 0.5, "line_sigma": 1.0},
                 {"one_of": {"add_edge": 2, "split_edge": 1, "remove_edge": 1}, "probability": 0.06},
             ],
         }

@@ -9,6 +9,7 @@ import numpy as np
 from mutatis import Population, decode
 from mutatis.extension import Encoding, Task
 from mutatis.kernels import Array
+from mutatis_contrib.tasks.few_parents import few_parents
 from mutatis_plugins.encodings.network import network_misfit
 
 _INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], float)
@@ -34,9 +35,15 @@ class Xor(Task):
     def experiment(self) -> Mapping[str, Any]:
         return {
             "encoding": {"name": "graph", "inputs": 2, "outputs": 1},
-            "evolution": {"population": 150, "evaluations": 200_000},
+            "evolution": few_parents(patience=120) | {"control": "self_adaptive"},
             "steps": [
-                {"operator": "gaussian", "rate": 0.5, "sigma_base": 0.4, "newborn_sigma": 1.0},
-                {"one_of": {"add_edge": 4, "split_edge": 2, "remove_edge": 1}, "probability": 0.4},
+                {
+                    "operator": "gaussian",
+                    "rate": 1,
+                    "sigma_base": 0.8,
+                    "reset_share": 0,
+                    "newborn_sigma": 1,
+                },
+                {"one_of": {"add_edge": 7, "split_edge": 1, "remove_edge": 1}, "probability": 0.6},
             ],
         }

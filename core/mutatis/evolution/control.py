@@ -67,16 +67,21 @@ class SelfAdaptation:
     """Log-normal self-adaptation: a child's strength is its parent's times exp(tau * N(0, 1)).
 
     A founder's is 1. Selection does the rest, because a strength lasts only if its child does.
+    But where every child fails, none passes a smaller strength on, so a long drought halves them.
 
     tau: how fast strengths change. Theory suggests 1/sqrt(genes).
+    drought: after this many generations in which all children were worse than their parents,
+        each further one halves the strengths that are drawn.
     lowest, highest: the limits of strength.
     """
 
     name: ClassVar[str] = "self_adaptive"
 
-    tau: float = setting(number(0, 10), 0.5)
+    tau: float = setting(number(0, 10), 0.25)
+    drought: int = setting(whole(0), 20)
     lowest: float = setting(_POSITIVE, 1e-9)
     highest: float = setting(_POSITIVE, 10.0)
+    dry: int = setting(whole(0), 0, repr=False)
 
     def __attrs_post_init__(self) -> None:
         _require_between(self.name, self.lowest, 1.0, self.highest)
@@ -84,11 +89,13 @@ class SelfAdaptation:
     def draw(self, inherited: Array, rng: np.random.Generator) -> Array:
         """Each child's strength, from the one that made its parent."""
         strengths = inherited * rng.lognormal(0, self.tau, len(inherited))
+        strengths *= 0.5 ** max(self.dry - self.drought, 0)
         return np.minimum(np.maximum(strengths, self.lowest), self.highest)
 
     def update(self, gains: ArrayLike, strengths: ArrayLike) -> "SelfAdaptation":
-        """The same controller: all of its state is in the population."""
-        return self
+        """The controller after these children, given by how much each beat its parent."""
+        dry = self.dry + 1 if (np.asarray(gains) < 0).all() else 0
+        return self if dry == self.dry else attrs.evolve(self, dry=dry)
 
 
 @attrs.frozen(kw_only=True)

@@ -34,3 +34,10 @@ def sized_tables(population: Population) -> list[str]:
     """The tables whose rows make up a genome's size: those that can be disabled, or else all."""
     tables = population.tables
     return [name for name, table in tables.items() if "enabled" in table.columns] or list(tables)
+
+
+def mean_size(population: Population) -> float:
+    """Enabled edges per genome; or genes, where there is nothing to enable."""
+    tables = [population.tables[name] for name in sized_tables(population)]
+    rows = [np.count_nonzero(t["enabled"]) if "enabled" in t.columns else len(t) for t in tables]
+    return int(sum(rows)) / len(population)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,6 +16,7 @@ from mutatis.errors import MutatisError
 from mutatis.evolution.breeding import Breeder, Proposal
 from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
 from mutatis.evolution.fitness import as_fitness, legal_returns
+from mutatis.evolution.genes import mean_size
 from mutatis.evolution.selection import Select, tournament
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Adaptation, Champion, Members, State, Streams
@@ -266,6 +268,8 @@ class Evolution:
             )
         attempt = state.attempt
         if settings.restart:
+            if attempt.mark is None:
+                attempt = attrs.evolve(attempt, genes=mean_size(genomes))
             attempt = attempt.after(settings.restart, score, settings.target_score, evaluations)
         return state._replace(
             evaluations=evaluations,

@@ -13,6 +13,7 @@ class Restart:
     """Replaces the population with founders once it has stalled. The champion is kept aside.
 
     patience: the evaluations without progress that count as a stall.
+    per_gene: more patience, for each of a founder's edges or genes.
     loyalty: more patience, as a share of the evaluations for which this start made progress.
     growth: the factor on patience at each restart, so that a slow task gets its time in the end.
     progress: the least gain that counts, as a share of the least of: the best fitness, its
@@ -21,10 +22,11 @@ class Restart:
 
     name: ClassVar[str] = "restart"
 
-    patience: int = setting(whole(1), 200)
-    loyalty: float = setting(number(0), 0.5)
+    patience: int = setting(whole(1), 100)
+    per_gene: float = setting(number(0), 10.0)
+    loyalty: float = setting(number(0), 0.4)
     growth: float = setting(number(1, 100), 1.2)
-    progress: float = setting(number(0), 0.01)
+    progress: float = setting(number(0), 0.005)
 
 
 @attrs.frozen
@@ -37,14 +39,16 @@ class Attempt:
     first: float | None = None  # The best score of its founders.
     mark: float | None = None  # The score at the last progress.
     has_stalled: bool = False
+    genes: float = 0.0  # Of a founder.
 
     def after(self, rule: Restart, best: float, target: float | None, now: int) -> "Attempt":
         """The attempt after a generation with this best score."""
         if best > self._least_progress(rule, target):
-            return Attempt(
-                self.number, self.began, now, best if self.first is None else self.first, best
-            )
-        patience = rule.patience * rule.growth ** min(self.number, 100)
+            first = best if self.first is None else self.first
+            return Attempt(self.number, self.began, now, first, best, genes=self.genes)
+        patience = (rule.patience + rule.per_gene * self.genes) * rule.growth ** min(
+            self.number, 100
+        )
         if now - self.progressed < patience + rule.loyalty * (self.progressed - self.began):
             return self
         return attrs.evolve(self, has_stalled=True)

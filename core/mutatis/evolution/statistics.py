@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mutatis.evolution.genes import sized_tables
+from mutatis.evolution.genes import mean_size, sized_tables
 from mutatis.evolution.survey import survey
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
@@ -104,7 +104,7 @@ class Statistics:
         finite = np.sort(scores[np.isfinite(scores)])[:: 1 if direction == "minimize" else -1]
         generation = int(population.generation.max()) if generation is None else generation
         diversity, mutable, at_bounds = survey(population, immigrants)
-        size, born = _births(population)
+        born = _births(population)
         per_genome = {name: number / count for name, number in mutable.items()}
         old = max(generation - newborn_age - 1, 1)
         return cls(
@@ -115,7 +115,7 @@ class Statistics:
             non_finite=len(scores) - len(finite),
             diversity=diversity,
             at_bounds=at_bounds / max(sum(mutable.values()), 1),
-            mean_size=size / count,
+            mean_size=mean_size(population),
             mean_age=generation - (0.0 if born is None else int(born.sum()) / max(len(born), 1)),
             births=None if born is None else int(np.count_nonzero(born == max(generation, 1))),
             settled=None if born is None else int(np.count_nonzero(born[born < old])),
@@ -142,15 +142,11 @@ def _median(ordered: Array) -> float:
     return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2  # type: ignore[no-any-return]
 
 
-def _births(population: Population) -> tuple[int, Array | None]:
-    """How many genes count towards size, and when they were born."""
-    size, births = 0, []
-    for table in (population.tables[name] for name in sized_tables(population)):
-        enabled = table.columns.get("enabled")
-        size += len(table) if enabled is None else int(np.count_nonzero(enabled))
-        if "born" in table.columns:
-            births.append(table["born"] if enabled is None else table["born"][enabled])
-    return size, np.concatenate(births) if births else None
+def _births(population: Population) -> Array | None:
+    """When the genes that count towards size were born."""
+    tables = (population.tables[name].columns for name in sized_tables(population))
+    births = [table["born"][table.get("enabled", ...)] for table in tables if "born" in table]
+    return np.concatenate(births) if births else None
 
 
 def _steps(

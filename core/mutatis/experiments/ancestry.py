@@ -2,18 +2,18 @@
 
 import heapq
 import json
+import math
 import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 
-from mutatis.evolution.loop import Turnover
+from mutatis.experiments.generation import Generation
 from mutatis.extension.settings import number, whole
-from mutatis.kernels.compiler import Array
-from mutatis.mutation.records import Record, Records, StepRecord
-from mutatis.storage import parse_json
+from mutatis.mutation.records import Record, StepRecord
+from mutatis.storage import interpreting, parse_json
 
 
 @attrs.frozen
@@ -31,51 +31,36 @@ class Ancestor:
     records: tuple[Record, ...]
 
 
-class Births(NamedTuple):
-    """What has to be kept of a generation until it is known who in it has descendants."""
-
-    generation: int
-    first: int
-    fitness: Array
-    records: Records | None
-    old_ids: Array
-    parents: Array
-    mates: Array | None
-
-    @staticmethod
-    def of(generation: int, turnover: Turnover) -> "Births":
-        before, made, _, scored, first = turnover
-        return Births(
-            generation, first, scored.fitness, made.records, before.ids, made.parents, made.mates
-        )
-
-    def entry(self, birth: int) -> dict[str, Any]:
-        place, parent, mate, line = birth - self.first, None, None, []
-        if self.records and place < len(self.records):
-            parent, line = self.old_ids.item(self.parents[place]), self.records.ancestry(place)
-            mate = None if self.mates is None else self.old_ids.item(self.mates[place])
-        fitness = self.fitness.item(place)
-        return {
-            "id": birth,
-            "parent": parent,
-            "mate": mate,
-            "generation": self.generation,
-            "fitness": fitness if fitness - fitness == 0 else None,
-            "records": line,
-        }
-
-
-def lines_leading_to(living: Iterable[int], generations: Sequence[Births]) -> bytes:
-    """A line of JSON for each birth in these generations that is an ancestor of the living."""
-    wanted, entries = sorted({-birth for birth in living}), list[dict[str, Any]]()
-    for births in reversed(generations):
-        while wanted and -wanted[0] >= births.first:
-            birth = -heapq.heappop(wanted)
-            if not entries or entries[-1]["id"] != birth:
-                entries.append(births.entry(birth))
-                if entries[-1]["parent"] is not None:
-                    heapq.heappush(wanted, -entries[-1]["parent"])
+def lines_leading_to(living: Iterable[int], generations: Sequence[Generation], first: int) -> bytes:
+    """A line of JSON for each ancestor of the living that the `first` generations gave birth to."""
+    wanted, entries, last = sorted({-birth for birth in living}), [], None
+    for place, generation in reversed(list(enumerate(generations))):
+        while wanted and -wanted[0] >= generation.first_id:
+            if (birth := -heapq.heappop(wanted)) != last:
+                last, parent = birth, generation.parent_of(birth)
+                if parent is not None:
+                    heapq.heappush(wanted, -parent)
+                if place < first:
+                    entries.append(_entry(generation, birth, parent))
     return "".join([f"{_ENCODER.encode(entry)}\n" for entry in reversed(entries)]).encode()
+
+
+def _entry(generation: Generation, birth: int, parent: int | None) -> dict[str, Any]:
+    place, mate, records = birth - generation.first_id, None, []
+    if generation.records and parent is not None:
+        records = generation.records.ancestry(place)
+        mate = (
+            None if generation.mates is None else generation.old_ids.item(generation.mates[place])
+        )
+    fitness = generation.fitness.item(place)
+    return {
+        "id": birth,
+        "parent": parent,
+        "mate": mate,
+        "generation": generation.number,
+        "fitness": fitness if math.isfinite(fitness) else None,
+        "records": records,
+    }
 
 
 def _plain(value: Any) -> Any:
@@ -97,7 +82,11 @@ def lines_back_from(path: Path, birth: int | None) -> Iterator[bytes]:
     """The lines of a genome and of its ancestors, newest first, as far as the file has them."""
     if birth is None or not (path.is_file() and path.stat().st_size):
         return
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+    with (
+        interpreting(path),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+    ):
         end = len(text)
         while (
             birth is not None and (end := text.rfind(b'{"id": %d, "parent"' % birth, 0, end)) >= 0

@@ -42,6 +42,7 @@ class Run:
     versions: those of the code that it uses.
     resumes: for each time that it was resumed, the generation and what changed.
     summary: its result, or how it stood at the last checkpoint.
+    champion, ancestry, diagnosis: its best genome, the line that led to that, and its faults.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -95,8 +96,8 @@ class Run:
     @cached_property
     def ancestry(self) -> list[Ancestor]:
         """The line of first parents from a founder to the champion."""
+        lines = list(lines_back_from(self.folder / BIRTHS, self.summary["champion"]))
         with interpreting(self.folder / BIRTHS):
-            lines = lines_back_from(self.folder / BIRTHS, self.summary["champion"])
             return [*map(read_ancestor, lines)][::-1]
 
     @cached_property

@@ -14,14 +14,17 @@ from typing import Any
 from mutatis.evolution.checkpoint import write_checkpoint
 from mutatis.evolution.loop import Evolution
 from mutatis.experiments import folder as names
-from mutatis.experiments.ancestry import Births, lines_back_from, lines_leading_to
+from mutatis.experiments.ancestry import lines_back_from, lines_leading_to
+from mutatis.experiments.generation import Generation
 from mutatis.experiments.trace import Tracer
 from mutatis.genome.files import save
 from mutatis.storage import atomic_write, writing
 
-SECONDS_BETWEEN_CHECKPOINTS = 1.0
+SECONDS_BETWEEN_CHECKPOINTS = 1.5
 # Where a checkpoint is slow to write, they are spaced so as to take at most this share of the time.
 _MOST_SHARE_OF_TIME = 0.05
+# Most lines of descent end within a few generations, and those need never be written.
+_MOST_HELD, _GENERATIONS_TO_DIE_OUT = 100, 20
 GROWING = (names.LOG, names.TRACE, names.BIRTHS)
 
 
@@ -32,46 +35,40 @@ def write_json(path: Path, value: Any) -> None:
 
 
 class Recorder:
-    """Gathers generations, and saves them about once a second."""
+    """Gathers generations, and saves them every second or two."""
 
     def __init__(self, folder: Path, evolution: Evolution, task: Any) -> None:
         self.folder, self._evolution, self._task = folder, evolution, task
         self._state, self._tracer = evolution.state, Tracer()
-        self._pending: list[tuple[Mapping[str, Any], bytes, Births]] = []
+        self._held: list[tuple[Mapping[str, Any], Generation]] = []
+        self._unwritten = {name: bytearray() for name in GROWING}
         self._due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
         self._saved_champion: object = None
         self._is_provisional = False
 
     def add(self, line: Mapping[str, Any]) -> None:
         """Take the generation that has just been told, with its statistics."""
-        evolution, generation = self._evolution, line["generation"]
+        evolution = self._evolution
         assert evolution.turnover is not None
         if not self._is_provisional and self._may_be_cut_short():
             # A larger budget would have made it otherwise, so a resumed run makes it again.
             self.save()
             self._is_provisional = True
-        block = self._tracer.block(generation, evolution.turnover)
-        self._pending.append((line, block, Births.of(generation, evolution.turnover)))
+        self._held.append((line, Generation.of(line["generation"], evolution.turnover)))
         self._state = evolution.state
+        if len(self._held) == _MOST_HELD:
+            self._spell_out(_MOST_HELD - _GENERATIONS_TO_DIE_OUT)
         if time.monotonic() >= self._due:
             self.save()
 
     def save(self) -> None:
         """Write the generations gathered so far, and a checkpoint."""
-        if not self._pending:
-            return
         began, state, evolution = time.monotonic(), self._state, self._evolution
-        lines, blocks, births = zip(*self._pending, strict=True)
-        self._pending = []  # After a failure they are lost, but the last checkpoint stands.
-        if lines[-1]["generation"] != state.epoch + state.generation - 1:
-            return  # An interrupt fell within `add`.
-        living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
-        additions = (
-            ("\n".join(map(json.dumps, lines)) + "\n").encode(),
-            b"".join(blocks),
-            lines_leading_to(living, births),
-        )
-        lengths = dict(zip(GROWING, map(self._append, GROWING, additions), strict=True))
+        # After a failed write or an interrupt within `add`, the last checkpoint has to stand.
+        if not self._held or self._held[-1][1].number != state.epoch + state.generation - 1:
+            return
+        self._spell_out(len(self._held))
+        lengths = {name: self._append(name) for name in GROWING}
         if not self._is_provisional:
             extra = {"lengths": lengths, "task": self._task}
             path = self.folder / names.CHECKPOINT
@@ -107,6 +104,16 @@ class Recorder:
         }
         write_json(self.folder / names.SUMMARY, {**standing, **result})
 
+    def _spell_out(self, count: int) -> None:
+        """Turn the oldest generations that are held into the files' bytes."""
+        (lines, generations), state = zip(*self._held, strict=True), self._state
+        held, self._held = self._held, []
+        living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
+        self._unwritten[names.LOG] += ("\n".join(map(json.dumps, lines[:count])) + "\n").encode()
+        self._unwritten[names.TRACE] += self._tracer.blocks(generations[:count])
+        self._unwritten[names.BIRTHS] += lines_leading_to(living, generations, count)
+        self._held = held[count:]
+
     def _may_be_cut_short(self) -> bool:
         settings, now = self._evolution.settings, self._evolution.state
         if settings.evaluations is None or now.solved:
@@ -116,9 +123,10 @@ class Recorder:
             >= settings.evaluations
         )
 
-    def _append(self, name: str, data: bytes) -> int:
+    def _append(self, name: str) -> int:
         with writing(self.folder / name), (self.folder / name).open("ab") as file:
-            file.write(data)
+            file.write(self._unwritten[name])
+            self._unwritten[name].clear()
             file.flush()
             os.fsync(file.fileno())
             return file.tell()

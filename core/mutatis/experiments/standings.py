@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from mutatis.display import Displayed, Sheet
-from mutatis.evolution.statistics import Statistics
+from mutatis.evolution.genes import mean_size
 from mutatis.experiments.running import Result
 from mutatis.kernels.compiler import Array
 from mutatis.storage import atomic_write
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
     @staticmethod
     def of(variant: int, result: Result) -> "Outcome":
         points = [(row["evaluations"], row["best_so_far"]) for row in result.history.rows]
-        size = Statistics.of(result.champion, [0]).mean_size if result.champion else None
+        size = mean_size(result.champion) if result.champion else None
         figures = result.seed, result.solved, result.evaluations, result.best_fitness
         return Outcome(variant, *figures, size, np.array(points, float).T)
 

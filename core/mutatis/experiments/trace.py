@@ -6,16 +6,17 @@ They are what lets `diff` name a genome and a step, with no need to run anything
 import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.loop import Turnover
+from mutatis.experiments.generation import Generation
 from mutatis.extension.operator import Operator
 from mutatis.kernels.compiler import Array
-from mutatis.mutation.records import Records
+from mutatis.kernels.rows import ranges
 
 # The rows of a block. A row for each step of the plan follows.
 GENOME, FITNESS, PARENTS, CHANCE, FIRST_STEP = range(5)
@@ -32,37 +33,59 @@ class Block(NamedTuple):
 
 
 class Tracer:
-    """Turns each generation into the bytes of a block."""
+    """Turns generations into blocks. It takes many at once, since each has few genomes."""
 
     def __init__(self) -> None:
         self._operators: dict[int, tuple[Operator, int]] = {}
 
-    def block(self, generation: int, turnover: Turnover) -> bytes:
-        """The block of one generation."""
-        proposal, records = turnover.proposal, turnover.proposal.records
-        turns = [turn for _, turns in records.parts for turn in turns] if records else []
-        rows = FIRST_STEP + max([turn.step + 1 for turn in turns], default=0)
-        sums = np.zeros((rows, len(turnover.genomes)), np.uint64)
-        _add_genomes(turnover, sums[GENOME])
-        sums[FITNESS] = turnover.scored.fitness.view(np.uint64)
-        if records:
-            mates = 0 if proposal.mates is None else proposal.mates << 32
-            sums[PARENTS, : len(records)] = proposal.parents + 1 + mates
-            sums[CHANCE, : len(records)] = records.keys ^ records.strengths.view(np.uint64)
-            self._add_steps(records, sums[FIRST_STEP:])
-        sums *= _ODD
-        return _HEADER.pack(generation, *sums.shape) + (sums >> 48).astype("<u2").tobytes()
+    def blocks(self, generations: Sequence[Generation]) -> bytes:
+        """A block for each generation."""
+        ends = [0, *accumulate(len(each.fitness) for each in generations)]
+        bred = [
+            (each, first) for each, first in zip(generations, ends, strict=False) if each.records
+        ]
+        steps = {each.number: 1 + _last_step(each.records) for each, _ in bred}
+        sums = np.zeros((FIRST_STEP + max(steps.values(), default=0), ends[-1]), np.uint64)
+        sums[GENOME] = np.concatenate([each.genes for each in generations])
+        sums[FITNESS] = np.concatenate([each.fitness for each in generations]).view(np.uint64)
+        if bred:
+            self._add_children(bred, sums)
+        prints, parts = (sums * _ODD >> 48).astype("<u2"), []
+        for each, start, stop in zip(generations, ends, ends[1:], strict=False):
+            block = prints[: FIRST_STEP + steps.get(each.number, 0), start:stop]
+            parts += [_HEADER.pack(each.number, *block.shape), block.tobytes()]
+        return b"".join(parts)
 
-    def _add_steps(self, records: Records, sums: Array) -> None:
-        for own, turns in records.parts:
-            for turn in turns:
-                for moved in turn.moved:
-                    marks: Any = self._mark(moved.operator)
-                    for cells in moved.loci.T:
-                        if cells.dtype == object:
-                            cells = np.array([zlib.crc32(repr(cell).encode()) for cell in cells])
-                        marks = marks * 1_000_003 + cells.astype(np.uint64)
-                    sums[turn.step, own[moved.genomes]] += marks
+    def _add_children(self, bred: Sequence[tuple[Any, int]], sums: Array) -> None:
+        counts, firsts = np.array([(len(each.parents), first) for each, first in bred]).T
+        columns = [
+            (
+                e.parents,
+                e.parents if e.mates is None else e.mates,
+                e.records.keys,
+                e.records.strengths,
+            )
+            for e, _ in bred
+        ]
+        parents, mates, keys, strengths = map(np.concatenate, zip(*columns, strict=True))
+        children = ranges(firsts, counts)
+        sums[PARENTS, children] = parents + 1 + (mates << 32)
+        sums[CHANCE, children] = keys ^ strengths.view(np.uint64)
+        alike: dict[tuple[int, int], list[Any]] = {}
+        for each, first in bred:
+            for own, turns in each.records.parts:
+                for turn in turns:
+                    for moved in turn.moved:
+                        made = own[moved.genomes] + first, moved.loci
+                        alike.setdefault((turn.step, self._mark(moved.operator)), []).append(made)
+        for (step, mark), moves in alike.items():
+            places, loci = map(np.concatenate, zip(*moves, strict=True))
+            marks = np.full(len(places), mark, np.uint64)
+            for cells in loci.T:
+                if cells.dtype == object:
+                    cells = np.array([zlib.crc32(repr(cell).encode()) for cell in cells])
+                marks = marks * _ODD + cells.astype(np.uint64)
+            np.add.at(sums[FIRST_STEP + step], places, marks)
 
     def _mark(self, operator: Operator) -> int:
         """A hash of an operator with its settings."""
@@ -74,15 +97,8 @@ class Tracer:
         return self._operators[id(operator)][1]
 
 
-def _add_genomes(turnover: Turnover, sums: Array) -> None:
-    for table in turnover.genomes.tables.values():
-        filled: Any = ... if table.sizes.all() else table.sizes.nonzero()[0]
-        starts = table.offsets[:-1][filled]
-        for column in table.columns.values() if len(table) else ():
-            sums *= _ODD
-            sums[filled] += np.add.reduceat(
-                column.view(f"u{column.itemsize}"), starts, dtype=f"u{column.itemsize}"
-            )
+def _last_step(records: Any) -> int:
+    return max([turn.step for _, turns in records.parts for turn in turns], default=0)
 
 
 def read_blocks(path: Path) -> Iterator[Block]:

@@ -25,15 +25,15 @@ class Auto(ActivationChoice):
     """
 
     line: float = settings.setting(settings.probability, 0.3)
-    probability: float = settings.setting(settings.probability, 0.5)
+    probability: float = settings.setting(settings.probability, 0.6)
 
     def steps(self, encoding: Encoding) -> Sequence[Any]:
         steps = [
-            one_of([IsoLine(iso_sigma=0, line_sigma=1.5)], self.line),
-            Gaussian(rate=1, sigma_base=0.4, sigma_rel=0.04, reset_share=0, newborn_sigma=1),
+            one_of([IsoLine(iso_sigma=0, line_sigma=1.1)], self.line),
+            Gaussian(rate=1, sigma_base=0.8, sigma_rel=0.1, reset_share=0, newborn_sigma=1),
         ]
         if isinstance(encoding, Wired):
-            weights = {AddEdge(sigma=0.3): 6, "split_edge": 2, "remove_edge": 2}
+            weights = {AddEdge(sigma=0.5): 7, "split_edge": 1, "remove_edge": 2}
             weights |= dict.fromkeys(self.activation_operators(), 1)
             steps.append(one_of(weights, self.probability))
         return steps
@@ -41,8 +41,8 @@ class Auto(ActivationChoice):
     def loop(self) -> Mapping[str, Any]:
         return {
             "population": 10,
-            "elites": 0.3,
-            "breeders": 0.3,
+            "elites": 0.2,
+            "breeders": 0.2,
             "tournament": 1,
             "immigrants": 0,
             "control": "self_adaptive",

@@ -22,6 +22,11 @@ def test_self_adaptation_is_log_normal_about_the_parents_strength(rng):
     assert stats.kstest(strengths, stats.lognorm(0.3, scale=0.02).cdf).pvalue > 0.001
 
 
+def test_auto_refines_a_start_for_which_its_first_steps_are_far_too_large():
+    start = mt.encoding("flat", genes=60).encode(np.full(60, 0.501, np.float32))
+    assert mt.evolve(sphere, start, seed=1, evaluations=1500).best_fitness > -60e-6 / 4
+
+
 def test_gesmr_judges_a_group_by_its_best_and_keeps_the_best_strength(rng):
     strengths = np.repeat([0.1, 1.0, 4.0, 0.01], 3)
     gains = [1, 1, 1, -50, -50, 2, np.nan, -9, -9, 0, 0, 0]  # The best mean is the first group's.
@@ -66,7 +71,7 @@ def test_the_loop_gives_more_children_to_the_operator_that_succeeds():
 
 @pytest.mark.parametrize("noisy", [False, True])
 def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
-    restart = {"patience": 27, "growth": 2, "loyalty": 0}
+    restart = {"patience": 27, "growth": 2, "loyalty": 0, "per_gene": 0}
     evolution = mt.Evolution(FLAT, STEP, seed=1, population=10, restart=restart, noisy=noisy)
     champion, told, restarts = evolution.ask()[[0]], 0, []
     for _ in range(20):
@@ -84,7 +89,9 @@ def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
 
 
 def test_progress_puts_a_restart_off():
-    evolution = mt.Evolution(FLAT, STEP, seed=1, population=10, restart={"patience": 20})
+    evolution = mt.Evolution(
+        FLAT, STEP, seed=1, population=10, restart={"patience": 20, "per_gene": 0}
+    )
     for generation in range(30):
         assert evolution.tell(np.full(len(evolution.ask()), 1e6 + generation)).restarts == 0
 
@@ -153,7 +160,7 @@ def test_species_shelter_a_structure_that_selection_alone_would_lose():
     "settings",
     [
         {"species": {"count": 3}},
-        {"species": True, "noisy": True, "elites": 0, "restart": {"patience": 99}},
+        {"species": True, "noisy": True, "elites": 0, "restart": {"patience": 99, "per_gene": 0}},
     ],
 )
 def test_the_size_never_drifts_with_species_and_restarts(settings, rng):

@@ -43,8 +43,8 @@ FAULTS = {
     "no-new-genes": (chance, GRAPH, LIVELY, {"noisy": True}),
     "new-genes-die": (
         chance,
-        GRAPH,
-        mt.Mutator(LIVELY, mt.one_of(["split_edge"], 0.1)),
+        mt.encoding("graph", inputs=4, outputs=2, wiring="none"),
+        mt.Mutator(LIVELY, mt.one_of(["add_edge"], 0.1)),
         {"size_penalty": 10, "noisy": True, "newborn_age": 0, "tournament": 5},
     ),
     "step-without-candidates": (chance, GRAPH, mt.Mutator(LIVELY, "remove_node"), {"noisy": True}),

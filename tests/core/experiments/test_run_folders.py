@@ -18,8 +18,9 @@ from tests.samples import ENCODINGS, grown
 
 FLAT = mt.encoding("flat", genes=5)
 UNENDING = {"evolution.target": "none"}
+IMPATIENT = {"patience": 15, "per_gene": 0, "progress": 0.5}
 RUNS = {
-    "auto": ("xor", {"steps": "auto", "evolution.restart.patience": 15}),
+    "auto": ("xor", {"steps": "auto", "evolution.restart": IMPATIENT}),
     "adaptive": (
         "xor",
         {
@@ -69,7 +70,7 @@ def test_stopping_and_resuming_is_the_same_as_going_on(name, tmp_path):
 
 @pytest.mark.parametrize("budget", [101, 104, 110, 153])
 def test_a_budget_that_cut_a_generation_short_leaves_no_mark_on_a_longer_run(budget, tmp_path):
-    changes = {"steps": "auto", "evolution.restart.patience": 15} | UNENDING
+    changes = {"steps": "auto", "evolution.restart": IMPATIENT} | UNENDING
     whole = mt.evolve("xor", seed=1, changes=changes, evaluations=300)
     assert (
         mt.evolve(
@@ -238,7 +239,8 @@ def test_resuming_says_that_a_plugin_has_another_version(cli, install):
 
 
 def test_the_ancestry_leads_from_a_founder_to_the_champion_and_replays(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(recorder, "_MOST_HELD", 5)
+    monkeypatch.setattr(recorder, "_GENERATIONS_TO_DIE_OUT", 2)
     graph, plan, settings = (
         ENCODINGS["graph-capped"],
         mt.preset("basic", probability=0.7),

@@ -1,0 +1,44 @@
+site_name: Mutatis
+site_description: The mutation engine for neuroevolution
+strict: true
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+nav:
+  - index.md
+  - tutorial.md
+  - Guide:
+      - genomes.md
+      - mutation.md
+      - experiments.md
+      - runs.md
+      - search.md
+      - parallel.md
+      - convolution.md
+  - Extend:
+      - write-an-operator.md
+      - hooks.md
+  - Swap an encoding:
+      - swap-an-encoding.md
+      - write-an-encoding.md
+  - Embed:
+      - embed/index.md
+  - Reference:
+      - components.md
+      - api.md
+      - files.md
+      - limits.md
+      - benchmarks.md
+      - changelog.md
+  - Project:
+      - architecture.md
+      - contributing.md

@@ -1,0 +1,50 @@
+"""What a run folder costs: `python -m tests.benchmarks.runs`."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+import mutatis as mt
+from mutatis_contrib.report import write_report
+
+GENERATIONS = 10_000
+
+
+def timed(generations, **options):
+    start = time.perf_counter()
+    mt.evolve("rastrigin", seed=1, generations=generations, **options)
+    return time.perf_counter() - start
+
+
+def main(folder):
+    timed(50, out=folder / "warm")
+    generations = round(10 / timed(300) * 300)
+    pairs = [
+        (timed(generations), timed(generations, out=folder / f"run{turn}")) for turn in range(3)
+    ]
+    share = statistics.median(kept / bare - 1 for bare, kept in pairs)
+    print("| Figure | Measured | Limit |\n| --- | ---: | ---: |")
+    print(
+        f"| Time added to a {pairs[0][0]:.0f} s `rastrigin` run by its folder | {share:.1%} | 10% |"
+    )
+
+    process, memory = psutil.Process(), []
+
+    def observe(line):
+        if line.generation % 100 == 0:
+            memory.append(process.memory_info().rss / 1e6)
+
+    timed(GENERATIONS, out=folder / "long", observe=observe)
+    growth = max(memory[70:]) - max(memory[:40])
+    print(f"| Growth of peak memory from generation 4,000 to {GENERATIONS:,} | {growth:.1f} MB | |")
+    stored = sum(path.stat().st_size for path in (folder / "long").iterdir())
+    print(f"| That run's folder | {stored / 1e6:.0f} MB | |")
+    size = write_report(folder / "long", folder / "report.html").stat().st_size
+    print(f"| Its report | {size / 1e6:.2f} MB | 5 MB |")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    main(Path(scratch))
