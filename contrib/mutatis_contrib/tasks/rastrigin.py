@@ -34,7 +34,7 @@ class Rastrigin(Task):
         span = [-5.12, 5.12]
         return {
             "encoding": {"name": "flat", "genes": 100, "bounds": span, "init_range": span},
-            "evolution": {"population": 150, "generations": 500},
+            "evolution": {"population": 150, "generations": 500, "tournament": 6},
             "steps": [
                 {
                     "operator": "gaussian",

@@ -126,13 +126,15 @@ class Breeder:
         if shares:
             mutator = Mutator(*shares.reweigh(mutator.plan(population.encoding), generation))
             mutator.rules = self.rules
+        strength: Any = 1.0
+        if control:
+            ages = generation - population.generation[chosen[0]]
+            strength = control.draw(state.members.strengths[chosen[0]], self.streams.control, ages)
         offspring = mutator.mutate(
             population[chosen[0]],
             self.streams.mutation,
             mates=population[chosen[1]] if mated else None,
-            strength=control.draw(state.members.strengths[chosen[0]], self.streams.control)
-            if control
-            else 1.0,
+            strength=strength,
             **self._terms(state),
         )
         parts = [offspring.children]

@@ -46,7 +46,7 @@ class OneFifthRule:
     def __attrs_post_init__(self) -> None:
         _require_between(self.name, self.lowest, self.strength, self.highest)
 
-    def draw(self, inherited: Array, rng: np.random.Generator) -> Array:
+    def draw(self, inherited: Array, rng: np.random.Generator, ages: ArrayLike = 0) -> Array:
         """The same strength for every child."""
         return np.full(len(inherited), self.strength)
 
@@ -67,35 +67,35 @@ class SelfAdaptation:
     """Log-normal self-adaptation: a child's strength is its parent's times exp(tau * N(0, 1)).
 
     A founder's is 1. Selection does the rest, because a strength lasts only if its child does.
-    But where every child fails, none passes a smaller strength on, so a long drought halves them.
+    But where every child fails, none passes a smaller strength on. So the children of a parent
+    that has long been unbeaten try ever smaller ones.
 
     tau: how fast strengths change. Theory suggests 1/sqrt(genes).
-    drought: after this many generations in which all children were worse than their parents,
-        each further one halves the strengths that are drawn.
+    drought: past this age in generations, a parent's children also get a factor of
+        2^-U(0, the excess), down to 2^-20.
     lowest, highest: the limits of strength.
     """
 
     name: ClassVar[str] = "self_adaptive"
 
     tau: float = setting(number(0, 10), 0.25)
-    drought: int = setting(whole(0), 20)
+    drought: int = setting(whole(0), 16)
     lowest: float = setting(_POSITIVE, 1e-9)
     highest: float = setting(_POSITIVE, 10.0)
-    dry: int = setting(whole(0), 0, repr=False)
 
     def __attrs_post_init__(self) -> None:
         _require_between(self.name, self.lowest, 1.0, self.highest)
 
-    def draw(self, inherited: Array, rng: np.random.Generator) -> Array:
-        """Each child's strength, from the one that made its parent."""
+    def draw(self, inherited: Array, rng: np.random.Generator, ages: ArrayLike = 0) -> Array:
+        """Each child's strength, from the one that made its parent, and the parent's age."""
         strengths = inherited * rng.lognormal(0, self.tau, len(inherited))
-        strengths *= 0.5 ** max(self.dry - self.drought, 0)
+        if (excess := np.subtract(ages, self.drought)).max(initial=0) > 0:
+            strengths *= 0.5 ** (excess.clip(0, 20) * rng.random(len(inherited)))
         return np.minimum(np.maximum(strengths, self.lowest), self.highest)
 
     def update(self, gains: ArrayLike, strengths: ArrayLike) -> "SelfAdaptation":
-        """The controller after these children, given by how much each beat its parent."""
-        dry = self.dry + 1 if (np.asarray(gains) < 0).all() else 0
-        return self if dry == self.dry else attrs.evolve(self, dry=dry)
+        """The same controller: all of its state is in the population."""
+        return self
 
 
 @attrs.frozen(kw_only=True)
@@ -123,7 +123,7 @@ class Gesmr:
     def __attrs_post_init__(self) -> None:
         _require_between(self.name, self.lowest, self.ranked[0], self.highest)
 
-    def draw(self, inherited: Array, rng: np.random.Generator) -> Array:
+    def draw(self, inherited: Array, rng: np.random.Generator, ages: ArrayLike = 0) -> Array:
         """The children's strengths, a group after another."""
         copied = np.array(self.ranked[: max(round(self.breeders * self.groups), 1)])
         picks, powers = rng.random((2, self.groups))

@@ -150,7 +150,7 @@ def test_plugins_describes_a_component(cli):
         ("run xor --set evolution.select=1", "unknown setting 'select'"),
         ("run xor --set task=nowhere:fitness", "No module named 'nowhere'"),
         ("run xor --set seed", "KEY=VALUE"),
-        ("run xor --evaluations 10", "do not cover the first population"),
+        ("run xor --evaluations 5", "do not cover the first population"),
         ("run rastrigin --set steps=['add_edge']", "does not fit this flat encoding"),
         ("run xor --out study", "never overwritten"),
         ("run xor --out parents.json", "never overwritten"),
