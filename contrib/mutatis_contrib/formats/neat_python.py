@@ -72,7 +72,8 @@ def _read(document: dict[str, Any]) -> Population:
     for kind, given in (("inputs", inputs), ("outputs", outputs)):
         if (count := document["topology"].get(f"num_{kind}", len(given))) != len(given):
             raise MutatisError(
-                f"its num_{kind} is {count!r:.40}, but it lists {len(given)}. Make the two agree."
+                f"its num_{kind} is {count!r:.40}, but it lists {len(given)}. "
+                f"Write the number {len(given)}."
             )
     if len(ports) != len(inputs) + len(outputs):
         raise MutatisError("its input_keys and output_keys repeat an id. Export it again.")
@@ -129,14 +130,14 @@ def _read(document: dict[str, Any]) -> Population:
 
 
 def _function(node: dict[str, Any], kind: str, names: dict[str, str]) -> str:
-    name = node[kind]["name"]
+    name = node[kind]["name"].strip().lower()
     if node[kind].get("custom"):
         raise MutatisError(
             f"node {node['id']} has the custom {kind} {name!r:.40}, whose code is not in the file. "
             "Only neat-python's built-in functions can be read."
         )
     if name not in names:
-        raise MutatisError(f"node {node['id']}: {unknown(kind, name, names)}")
+        raise MutatisError(f"node {node['id']!r:.40}: {unknown(kind, name, names)}")
     return names[name]
 
 

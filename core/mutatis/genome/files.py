@@ -161,7 +161,7 @@ def read_header(header: Any) -> Encoding:
         if key not in _KEYS:
             raise MutatisError(unknown("key", key, _KEYS))
     settings = header.get("encoding")
-    if not isinstance(settings, dict) or "name" not in settings:
+    if not isinstance(settings, dict) or not isinstance(settings.get("name"), str):
         raise MutatisError('it needs an encoding, as in "encoding": {"name": "graph", ...}.')
     return Encoding.of(settings, may_import=False)
 

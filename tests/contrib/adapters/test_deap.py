@@ -12,10 +12,10 @@ import mutatis as mt
 from mutatis_contrib.adapters.deap import Individual, Operators
 from tests.contrib.adapters.problems import NOISE, XOR_GRAPH, XOR_PLAN, sphere, xor_errors
 
-creator.create("Error", base.Fitness, weights=(-1.0,))
+creator.create("Loss", base.Fitness, weights=(-1.0,))
 for name, kind in {"Batched": Individual, "Listed": list, "Numpy": np.ndarray}.items():
-    creator.create(name, kind, fitness=creator.Error)
-creator.create("Packed", array.array, typecode="d", fitness=creator.Error)
+    creator.create(name, kind, fitness=creator.Loss)
+creator.create("Packed", array.array, typecode="d", fitness=creator.Loss)
 
 FLAT = mt.encoding("flat", genes=5, dtype="float64")
 

@@ -81,6 +81,14 @@ def test_children_keep_their_type_and_to_both_the_problems_and_the_encodings_bou
     assert len(mutation.records) == 200
 
 
+def test_sbx_and_polynomial_give_finite_children_of_parents_outside_the_bounds(rng):
+    rows = rng.uniform(-50, 50, (40, 5))
+    pairs = Population.new(X=rows).reshape(20, 2)
+    crossed = Crossover("sbx", prob=1)(Sphere(), pairs, random_state=rng)
+    mutated = Mutation("polynomial")(Sphere(), Population.new(X=rows), random_state=rng)
+    assert (abs(np.vstack([crossed.get("X"), mutated.get("X")])) <= 5).all()
+
+
 def test_a_share_is_mutated_and_a_copy_spares_the_original(rng):
     parents = Population.new(X=np.zeros((1000, 5)))
     mutation = Mutation(mt.Mutator("aligned_crossover", mt.operator("reset", rate=1)), prob=0.3)

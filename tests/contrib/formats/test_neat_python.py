@@ -127,6 +127,13 @@ def test_our_own_networks_compute_the_same_in_neat_python(name, tmp_path, rng):
         )
 
 
+def test_names_read_the_same_in_any_letter_case(tmp_path):
+    mt.save(graph((0, 1)), path := tmp_path / "out.json", format="neat-python")
+    clean = mt.load(path)
+    path.write_text(path.read_text().replace('"tanh"', '" TanH "').replace('"sum"', '"SUM"'))
+    assert mt.load(path) == clean
+
+
 def test_disabled_and_frozen_genes_survive_the_round_trip(tmp_path):
     ours = graph(
         (0, 1, {"enabled": False}),
