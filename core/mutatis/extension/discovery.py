@@ -2,7 +2,7 @@
 
 import re
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from pkgutil import resolve_name
 from typing import Any
@@ -106,6 +106,7 @@ def names(kind: str) -> list[str]:
     return list(_by_name(kind))
 
 
+@lru_cache(maxsize=1024)
 def _claimants(kind: str, name: str) -> list[Plugin]:
     distribution, _, bare = name.rpartition(":")
     offered = _by_name(kind).get(bare) or _by_name(kind).get(bare.strip().lower(), [])
@@ -191,5 +192,5 @@ def clash(plugin: Plugin) -> str | None:
 
 def forget() -> None:
     """Look again at what is installed, the next time that a name is wanted."""
-    for remembered in (_import, installed, _by_name, _plugin_of, name_of):
+    for remembered in (_import, installed, _by_name, _claimants, _plugin_of, name_of):
         remembered.cache_clear()

@@ -82,11 +82,10 @@ class Encoding(Component, ABC):
         founders = Population(self, self.founders(count, rng), np.zeros(count, np.int32))
         for name, schema in self.schema.items():
             table = founders.tables.get(name)
+            rows = len(table or ())
             found = table and [(c, a.dtype, a.shape) for c, a in table.columns.items()]
-            wanted = [
-                (c, np.dtype(s.dtype), (len(table or ()),)) for c, s in schema.columns.items()
-            ]
-            if table is None or len(table.offsets) != count + 1 or (len(table) and found != wanted):
+            wanted = [(c, np.dtype(s.dtype), (rows,)) for c, s in schema.columns.items()]
+            if table is None or len(table.offsets) != count + 1 or (rows and found != wanted):
                 raise PluginError(
                     f"{self.blame} must give founders a table {name} with {wanted}, got {found}."
                 )

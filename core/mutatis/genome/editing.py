@@ -89,29 +89,27 @@ class _TableEdit:
         starts, stop = np.zeros(len(offsets) + 1, np.int64), 0
         if not self.adds:
             return added, starts
+        major, minor = (key[0], key[-1]) if key else ("", "")
         for _, genomes, _, values in self.adds:
-            own = slice(stop, stop := stop + len(genomes))
+            own, cells = slice(stop, stop := stop + len(genomes)), self.schema.defaults | values
             added[GENOME, own] = genomes
-            for part, name in zip((MAJOR, MINOR), key[:1] + key[-1:], strict=False):
-                added[part, own] = values.get(name, self.schema.columns[name].default)
+            added[MAJOR, own], added[MINOR, own] = cells.get(major, 0), cells.get(minor, 0)
+        moved = renumberings.get(self.schema.references.get(major, ""), NOTHING_MOVED)
+        splice.order_added(added, moved, starts)
         if key:
-            moved = renumberings.get(self.schema.references.get(key[0], ""), NOTHING_MOVED)
-            keys = self.table.columns[key[0]], self.table.columns[key[-1]]
-            splice.order_added(added, moved, starts)
+            keys = self.table.columns[major], self.table.columns[minor]
             splice.place_added(added, moved, starts, offsets, keys)
         else:
-            added[MAJOR] = added[MINOR] = 0
-            splice.order_added(added, NOTHING_MOVED, starts)
             added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
         return added, starts
 
     def _fill(self, genomes: Array, rows: Array) -> None:
         """Write the cells of the added rows."""
         given = set(self.written).intersection(*[change.values for change in self.adds])
-        for name, column in self.schema.columns.items():
+        for name, default in self.schema.defaults.items():
             if name not in given:
-                default = self.population.generation[genomes] if name == "born" else column.default
-                self.written[name][rows] = self._clipped(name, default, None)
+                values = self.population.generation[genomes] if name == "born" else default
+                self.written[name][rows] = self._clipped(name, values, None)
         stop = 0
         for change in self.adds:
             own = rows[stop : (stop := stop + len(change.genomes))]

@@ -1,6 +1,5 @@
 """What an operator returns: rows to set, add and drop."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,4 +77,5 @@ class Edits:
         return self
 
 
-_indices = partial(np.ascontiguousarray, dtype=np.int64)
+def _indices(values: Any) -> Array:
+    return np.ascontiguousarray(values, np.int64)

@@ -56,9 +56,14 @@ class Schema:
         return {table: [name for name, to in pairs if to == table] for _, table in pairs}
 
     @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The columns that have a default, and that value."""
+        return {name: c.default for name, c in self.columns.items() if c.default is not None}
+
+    @cached_property
     def required(self) -> frozenset[str]:
         """The columns that have no default."""
-        return frozenset(name for name, column in self.columns.items() if column.default is None)
+        return frozenset(self.columns.keys() - self.defaults.keys())
 
     @cached_property
     def settable(self) -> frozenset[str]:

@@ -29,7 +29,8 @@ def validate(population: Population, edits: Edits, genomes: Array) -> None:
         if rows is not None and rows.shape != own.shape:
             raise MutatisError(f"it gives {rows.size} rows for {len(own)} genomes.")
         for column, cells in values.items():
-            _require_fit(column, columns[column].dtype, cells, own.shape)
+            if type(cells) is not bool:
+                _require_fit(column, columns[column].dtype, np.asarray(cells), own.shape)
         if own is not genomes and not all_among(own, genomes, np.zeros(len(population), bool)):
             raise MutatisError("it edits a genome that is not in `batch.genomes`.")
     for name, replaced in edits.columns.items():
@@ -54,8 +55,7 @@ def _refuse_columns(change: Change, schema: Schema) -> NoReturn:
     raise MutatisError("it sets a column that identifies its row. Drop the row and add one.")
 
 
-def _require_fit(name: str, dtype: np.dtype[Any], cells: Any, shape: tuple[int, ...]) -> None:
-    values = np.asarray(cells)
+def _require_fit(name: str, dtype: np.dtype[Any], values: Array, shape: tuple[int, ...]) -> None:
     if values.shape != shape and values.ndim:
         raise MutatisError(f"it gives {values.size} values of {name} for {shape[0]} rows.")
     if values.dtype is dtype or dtype.kind == "f":

@@ -32,7 +32,7 @@ class Limits(NamedTuple):
     def clip(self, values: Array, rows: Array | None = None) -> Array:
         """Values within the bounds of their rows; a NaN stays, for the check to report."""
         low, high = self.low, self.high
-        if rows is not None and low.ndim:
+        if low.ndim and rows is not None:
             low, high = low[rows], high[rows]
         clipped: Array = np.minimum(np.maximum(values, low), high)
         return clipped

@@ -59,7 +59,7 @@ class _Compiled:
     def memory(self, lanes: int = 1) -> Memory:
         """Working memory for one thread. Padding keeps it off other threads' cache lines."""
         nodes = self.most_nodes + 16
-        block = (aligned if lanes > 1 else np.empty)(nodes * (lanes + 2), self.program.weight.dtype)
+        block = (aligned if lanes > 8 else np.empty)(nodes * (lanes + 2), self.program.weight.dtype)
         return Memory(block[: nodes * lanes], block[nodes * lanes : -nodes], block[-nodes:])
 
     def checked(self, inputs: ArrayLike, *forms: tuple[int | str, ...]) -> Array:

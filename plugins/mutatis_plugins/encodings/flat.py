@@ -139,7 +139,7 @@ class Flat(NetworkEncoding):
 
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
         sizes = population.tables["genes"].sizes
-        for genome in np.flatnonzero(sizes != self.length).tolist():
+        for genome in (sizes != self.length).nonzero()[0].tolist():
             message = f"it has {sizes[genome]} genes, but the encoding has {self.length}"
             yield Violation(genome, "genes", "length", message)
 

@@ -242,16 +242,12 @@ class Wired(NetworkEncoding):
         limits = self.limits["nodes"]
         biases = limits.draw(rng, (count, nodes)).reshape(count, nodes)
         biases[:, : self.inputs if self.biases else None] = limits.clip(np.zeros(()))
-        activations = np.full(nodes, ACTIVATIONS.index(self.hidden_activation), np.uint8)
-        activations[: self.inputs + self.outputs] = ACTIVATIONS.index(self.output_activation)
-        activations[: self.inputs] = IDENTITY
-        return self.filled(
-            "nodes",
-            np.arange(count + 1) * nodes,
-            id=np.tile(np.arange(nodes), count),
-            bias=biases.ravel(),
-            activation=np.tile(activations, count),
-        )
+        ids, activations = np.empty((count, nodes), np.int64), np.empty((count, nodes), np.uint8)
+        ids[:], activations[:] = np.arange(nodes), ACTIVATIONS.index(self.hidden_activation)
+        activations[:, : self.inputs + self.outputs] = ACTIVATIONS.index(self.output_activation)
+        activations[:, : self.inputs] = IDENTITY
+        columns = {"id": ids.ravel(), "bias": biases.ravel(), "activation": activations.ravel()}
+        return self.filled("nodes", np.arange(0, ids.size + 1, nodes), **columns)
 
     def direct_wiring(self, wiring: str, count: int, rng: np.random.Generator) -> Array:
         """Shape (count, outputs * inputs): the input→output edges that founders have."""
