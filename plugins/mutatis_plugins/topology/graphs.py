@@ -52,8 +52,8 @@ class Scratch(NamedTuple):
     queue: Array  # Nodes in the order of a search.
     number: Array  # Each node's place in the queue, from 1; 0 if it was not reached.
     per_node: Array  # Rows for each algorithm's own use.
-    words: Array  # One for each node.
-    ancestry: Array  # Four words for each node.
+    ancestry: Array  # Four words of bits for each node, side by side.
+    words: Array  # Four rows of the same, for each algorithm's own use.
 
 
 def graphs_of(population: Population) -> Graphs:
@@ -130,8 +130,8 @@ def scratch_for(nodes: int, edges: int) -> Scratch:
 def _allocate(nodes: int, edges: int) -> Scratch:
     rows = np.empty((13, nodes + 2), np.int32)
     neighbours = np.empty((2, edges + 1), np.int32)
-    words, ancestry = np.empty(nodes, np.uint64), np.empty(4 * nodes, np.uint64)
-    return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], words, ancestry)
+    ancestry, words = np.empty(4 * nodes, np.uint64), np.empty((4, nodes + 1), np.uint64)
+    return Scratch(rows[:2], neighbours, rows[2:4], rows[4:6], rows[6:], ancestry, words)
 
 
 @inline

@@ -157,8 +157,7 @@ def _open_targets(
             order_backwards(graph, scratch)
         if last_base // SPAN != base // SPAN:
             trace_ancestry(graph, base - base % SPAN, scratch)
-        for node in range(graph.nodes):
-            words[node] = ancestors(scratch, node, base % SPAN // WORD)
+        ancestors(graph, base % SPAN // WORD, words, scratch)
     else:
         for node in range(graph.nodes):
             words[node] = uint64(0) if graph.self_loops else bit(node, base)

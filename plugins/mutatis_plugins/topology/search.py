@@ -107,9 +107,10 @@ def trace_ancestry(graph: Graph, base: int, scratch: Scratch) -> None:
 
 
 @inline
-def ancestors(scratch: Scratch, node: Any, word: Any) -> Any:
-    """After `trace_ancestry`: one word of the span, with the node and those that reach it."""
-    return cells(scratch.ancestry, word)[4 * node]
+def ancestors(graph: Graph, word: Any, words: Cells, scratch: Scratch) -> None:
+    """After `trace_ancestry`: one word of the span for each node, with those that reach it."""
+    for node in range(graph.nodes):
+        words[node] = cells(scratch.ancestry, word)[4 * node]
 
 
 @inline

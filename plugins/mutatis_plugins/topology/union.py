@@ -16,6 +16,7 @@ from mutatis_plugins.topology.graphs import (
     scratch_for,
 )
 from mutatis_plugins.topology.search import (
+    SPAN,
     WORD,
     ancestors,
     bit,
@@ -171,36 +172,62 @@ def _admit(
     both: Graph, extras: int, edge_room: int, node_room: int, merged: _Merged, scratch: Scratch
 ) -> None:
     """Enable the edges on offer, by target and source id, if each fits with those before."""
-    offers, state, words = cells(merged.extras, 0), cells(merged.state, 0), cells(scratch.words, 0)
+    offers, state = cells(merged.extras, 0), cells(merged.state, 0)
     # Close relatives can mostly be joined whole, which one ordering shows.
     tangled = both.acyclic and order_backwards(both, scratch) < both.nodes
     for extra in range(extras):
         both.enabled[offers[extra]] = 0
-    base, last_target, gained = -WORD, 0, np.uint64(0)
+    base, last_target, words = -SPAN, 0, 0
     for extra in range(extras):
         source, target = both.source[offers[extra]], both.target[offers[extra]]
-        if tangled and target >= base + WORD:
-            base, gained = target, np.uint64(0)
-            order_backwards(both, scratch)
-            trace_ancestry(both, base, scratch)
-            for node in range(both.nodes):
-                words[node] = ancestors(scratch, node, 0)
-        elif gained and target != last_target:
-            # What now reaches the last target reaches all that it does.
-            shift = np.uint64(last_target - base)
-            for node in range(both.nodes):
-                words[node] |= gained * ((words[node] >> shift) & np.uint64(1))
-            gained = np.uint64(0)
+        if tangled and target >= base + SPAN:
+            base, words = target, _trace(both, target, scratch)
+        elif tangled and target != last_target:
+            _pass_on(both, last_target - base, words, scratch)
+        word, last_target = (target - base) // WORD, target
+        own_bit = bit(target, base + word * WORD)
+        closes_cycle = tangled and cells(scratch.words, word)[source] & own_bit != 0
         new_nodes = (state[source] == _OFFERED) + (state[target] == _OFFERED and source != target)
-        closes_cycle = tangled and words[source] & bit(target, base) != 0
         if edge_room < 1 or node_room < new_nodes or closes_cycle:
             continue
         both.enabled[offers[extra]] = 1
         edge_room, node_room = edge_room - 1, node_room - new_nodes
-        if tangled:
-            last_target, gained = target, gained | (words[source] & ~words[target])
+        for later in range(word, words):
+            own = cells(scratch.words, later)
+            own[both.nodes] |= own[source] & ~own[target]
         for node in (source, target):
             state[node] = _ADOPTED if state[node] == _OFFERED else state[node]
+
+
+@inline
+def _trace(both: Graph, base: Any, scratch: Scratch) -> Any:
+    """Fill `scratch.words` with the ancestors from `base` on. Returns how many rows that takes.
+
+    After each row's nodes stand the ancestors that the current target has gained.
+    """
+    order_backwards(both, scratch)
+    trace_ancestry(both, base, scratch)
+    words = (SPAN if both.nodes - base > SPAN else both.nodes - base + WORD - 1) // WORD
+    for word in range(words):
+        ancestors(both, word, cells(scratch.words, word), scratch)
+        cells(scratch.words, word)[both.nodes] = 0
+    return words
+
+
+@inline
+def _pass_on(both: Graph, place: Any, words: Any, scratch: Scratch) -> None:
+    """What now reaches the target at this place of the span reaches all that the target does."""
+    own, shift = cells(scratch.words, place // WORD), np.uint64(place % WORD)
+    _gain(own, own, shift, both.nodes)
+    for word in range(place // WORD + 1, words):
+        _gain(cells(scratch.words, word), own, shift, both.nodes)
+
+
+@inline
+def _gain(words: Cells, reached: Cells, shift: Any, nodes: Any) -> None:
+    gained, words[nodes] = words[nodes], 0
+    for node in range(nodes if gained else 0):
+        words[node] |= gained * ((reached[node] >> shift) & np.uint64(1))
 
 
 @inline
