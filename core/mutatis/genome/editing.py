@@ -1,7 +1,7 @@
 """The one place where edits are applied."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,15 @@ def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
     return population.replace({name: edit.apply(renumberings) for name, edit in by_table.items()})
 
 
+class _Layout(NamedTuple):
+    """A table after rows were added or dropped, and the runs in which the others were copied."""
+
+    offsets: Array
+    largest: int
+    runs: Array
+    run_count: int
+
+
 class _TableEdit:
     """One table while it is edited. `written` holds the columns that are copies already."""
 
@@ -49,22 +58,25 @@ class _TableEdit:
         self.adds: list[Change] = []
         self.drops: list[Change] = []
         self.written: dict[str, Array] = {}
+        self.layout: _Layout | None = None
 
     def apply(self, renumberings: dict[str, Renumbering]) -> Table:
         """The edited table. It reads how earlier tables' rows moved, and adds how its own did."""
-        offsets, runs = self.table.offsets, None
         if self.adds or self.drops:
-            offsets, *runs = self._splice(renumberings)
+            self._splice(renumberings)
         for change in self.sets:
-            self._set(change, runs)
+            self._set(change)
+        offsets = self.table.offsets if self.layout is None else self.layout.offsets
         for name, renumbering in renumberings.items():
             if columns := tuple(map(self._writable, self.schema.referring.get(name, ()))):
                 cost = 0.5 * len(columns) * len(columns[0])
                 spread(splice.renumber, len(offsets) - 1, cost, columns, offsets, renumbering)
-        return Table(self.table.columns | self.written, offsets) if self.written else self.table
+        if self.layout:
+            return Table(self.written, offsets, self.layout.largest)
+        return self.table.replace(self.written) if self.written else self.table
 
-    def _splice(self, renumberings: dict[str, Renumbering]) -> tuple[Array, Array, int]:
-        """Add and drop rows. Returns the new offsets, the runs of kept rows, and their number."""
+    def _splice(self, renumberings: dict[str, Renumbering]) -> None:
+        """Add and drop rows."""
         offsets, drops = self.table.offsets, _NO_ROWS
         if self.drops:
             drops = np.concatenate(list(map(self._locate, self.drops)))
@@ -72,7 +84,7 @@ class _TableEdit:
         added, starts = self._place(renumberings)
         new_offsets = np.empty(len(offsets), np.int64)
         runs = np.empty((3, added.shape[1] + len(drops) + 1), np.int64)
-        count = splice.lay_out(added, starts, drops, offsets, new_offsets, runs)
+        count, largest = splice.lay_out(added, starts, drops, offsets, new_offsets, runs)
         self.written = self.table.copied(runs, count, new_offsets.item(-1))
         if self.adds:
             self._fill(added[GENOME], added[ROW])
@@ -80,7 +92,7 @@ class _TableEdit:
             ranks = np.empty(offsets.item(-1) + added.shape[1], np.int32)
             traced = renumberings[self.name] = np.empty(len(offsets), np.int64), ranks
             splice.trace_rows(added, starts, drops, offsets, new_offsets, traced)
-        return read_only(new_offsets), runs, count
+        self.layout = _Layout(read_only(new_offsets), largest, runs, count)
 
     def _place(self, renumberings: dict[str, Renumbering]) -> tuple[Array, Array]:
         """Find where the added rows go: by their keys, or else at the ends of their genomes."""
@@ -116,9 +128,13 @@ class _TableEdit:
             for name, values in change.values.items():
                 self.written[name][own] = self._clipped(name, values, None)
 
-    def _set(self, change: Change, runs: list[Any] | None) -> None:
-        rows = self._locate(change)
-        kept = rows >= 0 if runs and splice.follow_rows(runs[0], runs[1], rows) else None
+    def _set(self, change: Change) -> None:
+        rows, layout = self._locate(change), self.layout
+        kept = (
+            rows >= 0
+            if layout and splice.follow_rows(layout.runs, layout.run_count, rows)
+            else None
+        )
         for name, given in change.values.items():
             values = self._clipped(name, given, change.rows)
             if kept is None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding
 
 LAST_GENERATION = 2**31 - 1
+_WHOLE = int, np.integer
 _Derived = TypeVar("_Derived")
 
 
@@ -96,16 +97,9 @@ class Population(Displayed):
 
     def overwritten(self, genomes: Array, others: Population) -> Population:
         """A population with these genomes replaced by the others."""
-        generation = self.generation.copy()
-        generation[genomes] = others.generation
-        tables = {
-            n: table.overwritten(genomes, others.tables[n]) for n, table in self.tables.items()
-        }
-        attachments, checked = (
-            {**self.attachments, **others.attachments},
-            self._checked and others._checked,
-        )
-        return Population(self.encoding, tables, generation, attachments, checked=checked)
+        chosen = np.arange(len(self))
+        chosen[genomes] = len(self) + np.arange(len(others))
+        return concatenate([self, others])[chosen]
 
     def detached(self) -> Population:
         """The tables without their attachments: all that mutation needs."""
@@ -122,7 +116,7 @@ class Population(Displayed):
     @overload
     def __getitem__(self, index: slice | Sequence[int] | Array) -> Population: ...
     def __getitem__(self, index: Any) -> Genome | Population:
-        if isinstance(index, int | np.integer):
+        if isinstance(index, _WHOLE):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no genome {index}: the population has {len(self)}")
             return self.encoding.view(self, int(index) % len(self))

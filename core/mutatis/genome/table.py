@@ -9,22 +9,25 @@ import numpy as np
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import copy_runs, locate, offsets_of, read_only
 
+_set_writable: Any = np.ndarray.setflags  # Thrice as quick without its keyword.
+
 
 class Table:
     """Columns with all genomes end to end: genome `g` has rows `offsets[g]:offsets[g + 1]`.
 
-    The table takes over the arrays that it is given, and makes them read-only.
+    The table takes over the arrays that it is given, and makes them read-only. A caller that
+    knows the `largest` size may give it.
     """
 
     __slots__ = ("_largest", "_sizes", "columns", "offsets")
 
-    def __init__(self, columns: Mapping[str, Array], offsets: Array) -> None:
+    def __init__(self, columns: Mapping[str, Array], offsets: Array, largest: int = -1) -> None:
         for array in (offsets, *columns.values()):
-            array.setflags(write=False)
+            _set_writable(array, False)
         self.columns = MappingProxyType(dict(columns))
         self.offsets = offsets
         self._sizes: Array | None = None
-        self._largest = -1
+        self._largest = largest
 
     def __getitem__(self, column: str) -> Array:
         return self.columns[column]
@@ -65,8 +68,8 @@ class Table:
 
     def replace(self, columns: Mapping[str, Array]) -> "Table":
         """The same rows with some columns replaced; the others are shared."""
-        table = Table(self.columns.copy() | dict(columns), self.offsets)
-        table._sizes, table._largest = self._sizes, self._largest
+        table = Table(self.columns.copy() | dict(columns), self.offsets, self._largest)
+        table._sizes = self._sizes
         return table
 
     def copied(self, runs: Array, count: int, rows: int) -> dict[str, Array]:
@@ -81,18 +84,6 @@ class Table:
         offsets = offsets_of(sizes)
         runs = np.array((self.offsets[genomes], offsets[:-1], sizes))
         return Table(self.copied(runs, len(sizes), offsets.item(-1)), offsets)
-
-    def overwritten(self, genomes: Array, other: "Table") -> "Table":
-        """This table with these genomes replaced by those of the other."""
-        sizes = self.sizes.copy()
-        sizes[genomes] = other.sizes
-        offsets = offsets_of(sizes)
-        sizes[genomes] = 0
-        kept = np.array((self.offsets[:-1], offsets[:-1], sizes))
-        columns = self.copied(kept, len(sizes), offsets.item(-1))
-        new = np.array((other.offsets[:-1], offsets[genomes], other.sizes))
-        copy_runs(tuple(columns.values()), tuple(other.columns.values()), new, len(genomes))
-        return Table(columns, offsets)
 
     @staticmethod
     def concatenate(tables: Sequence["Table"]) -> "Table":

@@ -119,11 +119,14 @@ def place_added(
 @kernel
 def lay_out(
     added: Array, starts: Array, drops: Array, offsets: Array, new_offsets: Array, runs: Array
-) -> int:
-    """Fill ROW, the new offsets and the runs to copy, given sorted `drops`. Returns the runs."""
+) -> tuple[int, int]:
+    """Fill ROW, the new offsets and the runs to copy, given sorted `drops`.
+
+    Returns the number of runs, and the most rows that a genome now has.
+    """
     old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
     order, before, rows = cells(added, ORDER), cells(added, BEFORE), cells(added, ROW)
-    run, copied, shift, add, drop, stop = 0, 0, 0, 0, 0, 0
+    run, copied, shift, add, drop, stop, new_stop, largest = 0, 0, 0, 0, 0, 0, 0, 0
     for genome in range(len(offsets)):  # Each turn deals with the genome before.
         stop = at(offsets, genome)
         while True:
@@ -141,9 +144,10 @@ def lay_out(
             else:
                 fresh = row == copied  # Else it is named twice.
                 copied, shift, drop = copied + fresh, shift - fresh, drop + 1
-        cells(new_offsets, 0)[genome] = stop + shift
+        largest = stop + shift - new_stop if stop + shift - new_stop > largest else largest
+        cells(new_offsets, 0)[genome] = new_stop = stop + shift
     old[run], new[run], lengths[run] = copied, copied + shift, stop - copied
-    return run + 1
+    return run + 1, largest
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mutatis.extension.operator import Batch, Operator
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.rows import nth_of_equals
@@ -51,6 +51,10 @@ class Litter(NamedTuple):
     key: Array
     rank: Array
     moves: Sequence[Array]
+
+
+# A kind, its children, and their first moves.
+_Group: TypeAlias = tuple[Kind, Array, Array]
 
 
 class _Offer(NamedTuple):
@@ -163,7 +167,10 @@ def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placem
         )
         moves = [own[a:b] for own, a, b in zip(litter.moves, starts, stops, strict=True)]
         mates = bare[mate_of[span]] if np.count_nonzero(litter.mate[span] >= 0) else None
-        return bare[litter.parent[span]], mates, litter.key[span], litter.kind[span], moves
+        own = litter.parent[span]
+        families = slice(own.item(0), own.item(-1) + 1) if len(own) else slice(0, 0)
+        columns = own - families.start, litter.kind[span], litter.key[span]
+        return part_of(bare, families), mates, *columns, moves
 
     chunks = placement.map(
         partial(_make_children, recipe.for_workers()),
@@ -185,27 +192,52 @@ def _make_children(
     recipe: Recipe,
     parents: Population,
     mates: Population | None,
+    parent: Array,
+    kind: Array,
     keys: Array,
-    kinds: Array,
     first_moves: Sequence[Array],
 ) -> tuple[Population, Parts]:
-    strengths = np.full(len(keys), recipe.strength)
-    nursery, everyone = Nursery(parents, mates, strengths, recipe.rules), np.arange(len(keys))
-    nursery.begin(0, everyone)
-    series = []
-    for index, (kind, moves) in enumerate(zip(recipe.kinds, first_moves, strict=True)):
+    """Make the children that these columns describe. `mates` has one for each child."""
+    strengths, everyone = np.full(len(keys), recipe.strength), np.arange(len(keys))
+    singles: list[_Group] = []
+    series: list[_Group] = []
+    for index, (each, moves) in enumerate(zip(recipe.kinds, first_moves, strict=True)):
         if len(moves):
-            own = (kinds == index).nonzero()[0]
-            nursery.make(kind.operator, nursery.batch(own, keys[own]), moves)
-            series += [(kind.operator, kind.rounds, own)] * (kind.rounds > 1)
+            (series if each.rounds > 1 else singles).append(
+                (each, (kind == index).nonzero()[0], moves)
+            )
+
+    # The few that make several moves make all but the last apart, so that a round copies only them.
+    parts: Parts = []
+    last: list[tuple[Kind, Array]] = []
+    if series:
+        busy = united([own for _, own, _ in series])
+        crossing = mates and any(each.operator.needs_mates for each, _, _ in series)
+        busy_mates = mates[busy] if mates and crossing else None
+        apart = Nursery(parents[parent[busy]], busy_mates, strengths[busy], recipe.rules)
+        groups = [(each, busy.searchsorted(own), moves) for each, own, moves in series]
+        _begin(apart, groups, keys[busy], [])
+        apart.settle()
+        going = apart.go_on(
+            0, [(k.operator, k.rounds - 1, own) for k, own, _ in groups], keys[busy]
+        )
+        last = [(each, busy[own]) for (each, _, _), own in zip(series, going, strict=True)]
+        parent = parent.copy()
+        parent[busy] = len(parents) + everyone[: len(busy)]
+        parents = concatenate([parents, apart.children])
+        parts.append((busy, apart.turns))
+
+    nursery = Nursery(parents[parent], mates, strengths, recipe.rules)
+    _begin(nursery, singles, keys, [own for _, own in last])
+    for each, own in last:
+        if len(own):
+            nursery.attempt(each.operator, own, derive(keys[own], each.rounds - 1))
     nursery.settle()
-    if not series:
-        return nursery.children, [(everyone, nursery.turns)]
-    # The few that make more moves are set apart, so that each round copies only them.
-    busy = united([own for _, _, own in series])
-    crossing = any(operator.needs_mates for operator, _, _ in series)
-    own_mates = mates[busy] if mates and crossing else None
-    apart = Nursery(nursery.children[busy], own_mates, strengths[busy], recipe.rules)
-    apart.go_on(0, [(o, rounds, busy.searchsorted(own)) for o, rounds, own in series], keys[busy])
-    children = nursery.children.overwritten(busy, apart.children)
-    return children, [(everyone, nursery.turns), (busy, apart.turns)]
+    return nursery.children, [*parts, (everyone, nursery.turns)]
+
+
+def _begin(nursery: Nursery, groups: Sequence[_Group], keys: Array, others: list[Array]) -> None:
+    """Start a turn with the groups' first moves. The `others` will move in it too."""
+    nursery.begin(0, united([own for _, own, _ in groups] + others or [_NO_OFFER.parent]))
+    for kind, own, moves in groups:
+        nursery.make(kind.operator, nursery.batch(own, keys[own]), moves)

@@ -77,23 +77,24 @@ class Nursery:
             self.make(operator, self.batch(genomes, keys), found.select(places, ranks))
         return stuck
 
-    def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
-        """Make the moves after the first, of each (operator, rounds, children)."""
+    def go_on(
+        self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array
+    ) -> list[Array]:
+        """Make the moves after the first, of each (operator, rounds, children).
+
+        Returns, for each, the children that have made them all.
+        """
+        going = [own for _, _, own in series]
         for turn in itertools.count(1):
-            series = [
-                (operator, rounds, own)
-                for operator, rounds, own in series
-                if turn < rounds and len(own)
-            ]
-            if not series:
-                return
-            self.begin(step, united([own for _, _, own in series]))
-            going = []
-            for operator, rounds, own in series:
-                stuck = self.attempt(operator, own, derive(keys[own], turn))
-                going.append((operator, rounds, own if stuck is None else own[~stuck]))
+            due = [i for i, (_, rounds, _) in enumerate(series) if turn < rounds and len(going[i])]
+            if not due:
+                break
+            self.begin(step, united([going[i] for i in due]))
+            for i in due:
+                stuck = self.attempt(series[i][0], going[i], derive(keys[going[i]], turn))
+                going[i] = going[i] if stuck is None else going[i][~stuck]
             self.settle()
-            series = going
+        return going
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
         """Make these moves. Rows change only at `settle`, so that a turn copies them once."""

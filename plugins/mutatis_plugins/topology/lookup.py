@@ -22,17 +22,20 @@ def _find_edges(graphs: Graphs, genomes: Array, ends: Array, rows: Array) -> Non
 
 
 def edges_touching(population: Population, genomes: Array, nodes: Array) -> Array:
-    """The rows of the edge table, in these genomes, that start or end at a marked node."""
-    marks = np.zeros(len(population.tables["edges"]), bool)
-    _mark_touching(graphs_of(population), genomes, nodes, marks)
-    return marks.nonzero()[0]
+    """The rows of the edge table, in these rising genomes, that start or end at a marked node."""
+    edges = population.tables["edges"]
+    rows = np.empty(min(len(edges), edges.largest * len(genomes)) + 1, np.int64)
+    return rows[: _list_touching(graphs_of(population), genomes, nodes, rows)]
 
 
 @kernel
-def _mark_touching(graphs: Graphs, genomes: Array, nodes: Array, marks: Array) -> None:
+def _list_touching(graphs: Graphs, genomes: Array, nodes: Array, rows: Array) -> int:
+    listed, count = cells(rows, 0), 0
     for i in range(len(genomes)):
         if i == 0 or genomes[i] != genomes[i - 1]:
             graph = graph_at(graphs, genomes[i])
-            marked, own = cells(nodes, graph.node_start), cells(marks, graph.edge_start)
+            marked = cells(nodes, graph.node_start)
             for edge in range(graph.edges):
-                own[edge] = marked[graph.source[edge]] | marked[graph.target[edge]]
+                listed[count] = graph.edge_start + edge
+                count += marked[graph.source[edge]] | marked[graph.target[edge]]
+    return count

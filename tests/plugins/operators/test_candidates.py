@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import networkx as nx
 import numpy as np
 import pytest
 from scipy import stats
@@ -47,6 +48,39 @@ def test_candidates_are_right_past_one_word_of_nodes(operator, recurrent, rng):
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
+def _large_graphs(count, rng):
+    """Each has a path through 600 hidden nodes in an order of its own, with some edges missing."""
+    genomes = []
+    for _ in range(count):
+        path = [0, *(2 + rng.permutation(600)).tolist(), 1]
+        pairs = {(path[i], path[min(i + step, 601)]) for i in range(601) for step in (1, 9)}
+        edges = [{"source": s, "target": t} for s, t in sorted(pairs) if rng.random() < 0.7]
+        genomes.append({"nodes": [{"id": node} for node in path], "edges": edges})
+    return mt.encoding("graph", inputs=1, outputs=1).encode(genomes)
+
+
+def test_pairs_are_right_past_one_pass_over_the_ancestors(rng):
+    population = _large_graphs(1, rng)
+    graph = nx.DiGraph(enabled_pairs(population[0]))
+    graph.add_nodes_from(range(602))
+    expected = [
+        [source, target]
+        for source in [0, *range(2, 602)]
+        for target in sorted(
+            set(range(1, 602)) - {source, *nx.ancestors(graph, source), *graph[source]}
+        )
+    ]
+    assert sorted(mt.candidates(population, "add_edge")[0]) == expected
+
+
+def test_a_union_is_right_past_one_pass_over_the_ancestors(rng):
+    parent, mate = (_large_graphs(1, rng) for _ in range(2))
+    offspring = mt.Mutator("union_crossover").mutate(parent, rng, mates=mate)
+    edges, skipped = Oracle(parent[0]).union(Oracle(mate[0]))
+    assert len(skipped) > 100
+    assert enabled_pairs(offspring.children[0]) == edges
+
+
 def test_each_move_has_its_effect_and_no_other(parents, operator, rng):
     offspring = mt.Mutator(operator).mutate(parents, rng)
     for parent, child, record in zip(parents, offspring.children, offspring.records, strict=True):
