@@ -47,7 +47,6 @@ def test_candidates_are_right_past_one_word_of_nodes(operator, recurrent, rng):
         )
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
 def _large_graphs(count, rng):
     """Each has a path through 600 hidden nodes in an order of its own, with some edges missing."""
     genomes = []
@@ -76,11 +75,16 @@ def test_pairs_are_right_past_one_pass_over_the_ancestors(rng):
 def test_a_union_is_right_past_one_pass_over_the_ancestors(rng):
     parent, mate = (_large_graphs(1, rng) for _ in range(2))
     offspring = mt.Mutator("union_crossover").mutate(parent, rng, mates=mate)
-    edges, skipped = Oracle(parent[0]).union(Oracle(mate[0]))
-    assert len(skipped) > 100
-    assert enabled_pairs(offspring.children[0]) == edges
+    graph = nx.DiGraph(enabled_pairs(parent[0]))
+    graph.add_nodes_from(range(602))
+    for source, target in sorted(enabled_pairs(mate[0]), key=lambda pair: pair[::-1]):
+        if not nx.has_path(graph, target, source):
+            graph.add_edge(source, target)
+    assert len(offspring.records[0].steps[0].notes["skipped"]) > 100
+    assert enabled_pairs(offspring.children[0]) == set(graph.edges)
 
 
+@pytest.mark.parametrize("operator", OPERATORS)
 def test_each_move_has_its_effect_and_no_other(parents, operator, rng):
     offspring = mt.Mutator(operator).mutate(parents, rng)
     for parent, child, record in zip(parents, offspring.children, offspring.records, strict=True):
