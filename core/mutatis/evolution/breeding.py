@@ -37,6 +37,19 @@ class Proposal(NamedTuple):
     mutator: Mutator | None = None
 
 
+def standing(
+    population: Population, fitness: Array, state: State, settings: LoopSettings
+) -> tuple[Array, Array]:
+    """Scores with the size penalty, and their ranking, best first.
+
+    Children stand first in a population, so on a tie they win, and the search drifts.
+    """
+    scores = settings.scores(fitness)
+    if penalty := settings.size_penalty:
+        scores -= penalty * settled_size(population, state.now - 1, settings.newborn_age)
+    return scores, np.argsort(-scores, kind="stable")
+
+
 @attrs.define
 class Breeder:
     """Makes proposals, under settings that stay the same throughout a run."""
@@ -59,25 +72,13 @@ class Breeder:
             return self._by_broods(state, state.population, self.plan)
         return self._by_selection(state, state.population, self.plan)
 
-    def standing(
-        self, population: Population, fitness: Array, generation: int
-    ) -> tuple[Array, Array]:
-        """Scores with the size penalty, and their ranking, best first.
-
-        Children stand first in a population, so on a tie they win, and the search drifts.
-        """
-        scores = self.settings.scores(fitness)
-        if penalty := self.settings.size_penalty:
-            scores -= penalty * settled_size(population, generation, self.settings.newborn_age)
-        return scores, np.argsort(-scores, kind="stable")
-
     def budget(self, state: State) -> int:
         """The evaluations left. Past its budget the loop runs on, for callers with other rules."""
         return max((self.settings.evaluations or 0) - state.evaluations, 0) or sys.maxsize
 
     def _founders(self, encoding: Encoding, count: int, state: State) -> Population:
         founders = encoding.create(count, self.streams.initialisation)
-        return founders.replace(generation=np.full(count, state.epoch + state.generation, np.int32))
+        return founders.replace(generation=np.full(count, state.now, np.int32))
 
     def _found(self, state: State) -> Proposal:
         start, size, rng = self.start, self.settings.population, self.streams.initialisation
@@ -87,7 +88,7 @@ class Breeder:
         if isinstance(self.plan, Mutator):
             mates, generation = (
                 rng.integers(len(start), size=len(copies)),
-                state.epoch + state.generation,
+                state.now,
             )
             copies = self.plan.mutate(
                 copies, rng, mates=start[mates], generation=generation
@@ -96,7 +97,7 @@ class Breeder:
 
     def _terms(self, state: State) -> dict[str, Any]:
         return {
-            "generation": state.epoch + state.generation,
+            "generation": state.now,
             "workers": self.placement.workers,
             "executor": self.placement.executor,
         }
@@ -104,8 +105,8 @@ class Breeder:
     def _by_selection(self, state: State, population: Population, mutator: Mutator) -> Proposal:
         """Elites, immigrants, and one child each of selected parents."""
         settings, (control, shares, speciation) = self.settings, state.adaptation
-        generation, budget = state.epoch + state.generation, self.budget(state)
-        scores, ranking = self.standing(population, state.members.fitness, generation - 1)
+        generation, budget = state.now, self.budget(state)
+        scores, ranking = standing(population, state.members.fitness, state, settings)
         finite = int(np.count_nonzero(np.isfinite(scores)))
         species = [ranking[:finite]]
         if speciation and finite:
@@ -161,8 +162,7 @@ class Breeder:
     def _by_broods(self, state: State, population: Population, brood: Brood) -> Proposal:
         """A brood from each of the elites, who then compete with their children."""
         settings, budget, control = self.settings, self.budget(state), state.adaptation.control
-        generation = state.epoch + state.generation
-        scores, ranking = self.standing(population, state.members.fitness, generation - 1)
+        scores, ranking = standing(population, state.members.fitness, state, settings)
         elites = ranking[: np.count_nonzero(np.isfinite(scores)) or None]
         retested = elites[: budget if settings.noisy else 0]
         offspring = propose_batch(

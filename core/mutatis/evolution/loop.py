@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,11 +15,11 @@ from mutatis.errors import MutatisError
 from mutatis.evolution.breeding import Breeder, Proposal
 from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
 from mutatis.evolution.fitness import as_fitness, legal_returns
-from mutatis.evolution.genes import mean_size
 from mutatis.evolution.selection import Select, tournament
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.state import Adaptation, Champion, Members, State, Streams
-from mutatis.evolution.statistics import Context, Statistics
+from mutatis.evolution.state import Adaptation, State, Streams
+from mutatis.evolution.statistics import Statistics
+from mutatis.evolution.succession import Turnover, measure, succeed
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood
 from mutatis.extension.settings import build, checked, whole
@@ -42,16 +41,6 @@ class _Question(NamedTuple):
     genomes: Population
     seeds: Array
     proposal: Proposal
-
-
-class Turnover(NamedTuple):
-    """One generation as it was told: the members before it, and the genomes that were scored."""
-
-    before: Members
-    proposal: Proposal
-    genomes: Population
-    scored: Members
-    first_birth: int
 
 
 class Evolution:
@@ -198,18 +187,15 @@ class Evolution:
         values = as_fitness(fitness, len(genomes))
         if population is not None:
             genomes = legal_returns(genomes, population, values)
-        turnover = Turnover(
-            state.members, proposal, genomes, _scored(state, proposal, values), state.births
+        turnover = Turnover.of(state, proposal, genomes, values, self.settings)
+        wins, spent = (False, 0) if state.solved else self._confirmed(turnover)
+        state = succeed(state, turnover, self.settings, wins=wins, spent=spent)
+        statistics, gains = measure(state, turnover, self.settings), turnover.gains
+        adaptation = state.adaptation.updated(
+            gains, turnover.scored.strengths[: len(gains)], statistics
         )
-        state = self._succeed(state, turnover)
-        gains = self._gains(turnover)
-        statistics = self._measure(state, turnover, gains)
         self.state = state._replace(
-            generation=state.generation + 1,
-            adaptation=state.adaptation.updated(
-                gains, turnover.scored.strengths[: len(gains)], statistics
-            ),
-            streams=self._stream_states(),
+            generation=state.generation + 1, adaptation=adaptation, streams=self._stream_states()
         )
         self.turnover, self._question = turnover, None
         if log.logger.isEnabledFor(logging.INFO):
@@ -242,90 +228,16 @@ class Evolution:
     def _stream_states(self) -> tuple[Any, ...]:
         return tuple([stream.bit_generator.state for stream in self._streams])
 
-    def _succeed(self, state: State, turnover: Turnover) -> State:
-        """The state with the next population, its leader, and what it has cost."""
-        settings, (before, proposal, genomes, members, _) = self.settings, turnover
-        winner, spent = (None, 0) if state.solved else self._winner(genomes, members.fitness)
-        evaluations = state.evaluations + len(genomes) + spent
-        births = state.births + len(genomes) - len(proposal.retested)
-        if state.population is not None and len(proposal.survivors):
-            genomes = concatenate([genomes, state.population[proposal.survivors]])
-            members = members.joined(before.take(proposal.survivors))
-        scores, leader, former = settings.scores(members.fitness), state.leader, state.former
-        best = int(scores.argmax()) if winner is None else winner
-        score = scores.item(best)
-        # With noise, the best score ever seen is the luckiest one, so it has to be earned again.
-        leads = leader is None or settings.noisy or score > settings.sign * leader.fitness
-        if winner is not None or (leads and score > -np.inf):
-            leader = Champion(genomes[[best]], members.fitness.item(best), members.ids.item(best))
-        if len(genomes) > settings.population:
-            ranking = self.breeder.standing(
-                genomes, members.fitness, state.epoch + state.generation - 1
-            )[1]
-            genomes, members = (
-                genomes[ranking[: settings.population]],
-                members.take(ranking[: settings.population]),
-            )
-        attempt = state.attempt
-        if settings.restart:
-            if attempt.mark is None:
-                attempt = attrs.evolve(attempt, genes=mean_size(genomes))
-            attempt = attempt.after(settings.restart, score, settings.target_score, evaluations)
-        return state._replace(
-            evaluations=evaluations,
-            births=births,
-            solved=state.solved or winner is not None,
-            population=genomes,
-            members=members,
-            is_stale=False,
-            attempt=attempt,
-            leader=leader,
-            former=former if winner is None else None,
-        )
-
-    def _winner(self, genomes: Population, fitness: Array) -> tuple[int | None, int]:
-        """The genome that solves the task, if one does, and what it cost to make sure."""
-        scores, target = self.settings.scores(fitness), self.settings.target_score
-        best = int(scores.argmax())
-        if target is None or scores[best] < target:
-            return None, 0
+    def _confirmed(self, turnover: Turnover) -> tuple[bool, int]:
+        """Whether the best that was scored solves the task, and what it cost to make sure."""
+        best, target = int(turnover.scores.argmax()), self.settings.target_score
+        if target is None or turnover.scores[best] < target:
+            return False, 0
         if self._confirm is None:
-            return best, 0
-        holds, spent = self._confirm(genomes[[best]], draw_keys(self._streams.evaluation, 1).item())
-        return best if holds else None, spent
-
-    def _gains(self, turnover: Turnover) -> Array:
-        """By how much each child beat its parent. It is NaN where neither's fitness is finite."""
-        parents, scores = turnover.proposal.parents, self.settings.scores
-        with np.errstate(invalid="ignore", over="ignore"):
-            return scores(turnover.scored.fitness[: len(parents)]) - scores(
-                turnover.before.fitness[parents]
-            )
-
-    def _measure(self, state: State, turnover: Turnover, gains: Array) -> Statistics:
-        assert state.population is not None
-        proposal, children, immigrants = turnover.proposal, len(gains), range(0)
-        if proposal.mutator:
-            immigrants = range(children, len(turnover.genomes) - len(proposal.retested))
-        litters = np.bincount(proposal.parents)
-        context = Context(
-            state.evaluations,
-            state.attempt.number,
-            proposal.species,
-            len(set(state.members.founders.tolist())) - len(immigrants),
-            children**2 / int(litters @ litters) if children else None,
-        )
-        return Statistics.of(
-            state.population,
-            state.members.fitness,
-            direction=self.settings.direction,
-            generation=state.epoch + state.generation,
-            records=proposal.records,
-            improved=gains > 0,
-            newborn_age=self.settings.newborn_age,
-            immigrants=immigrants,
-            context=context,
-        )
+            return True, 0
+        seed = draw_keys(self._streams.evaluation, 1).item()
+        holds, spent = self._confirm(turnover.genomes[[best]], seed)
+        return bool(holds), int(spent)
 
 
 def _over(
@@ -335,20 +247,6 @@ def _over(
     if "population" in defaults and isinstance(start, Population):
         defaults["population"] = max(defaults["population"], len(start))
     return defaults | settings
-
-
-def _scored(state: State, proposal: Proposal, fitness: Array) -> Members:
-    """The members that a proposal's genomes are."""
-    before, children = state.members, len(proposal.parents)
-    ids = np.arange(state.births, state.births + len(fitness))
-    scored = Members(fitness, ids, ids.copy(), np.ones(len(fitness)))
-    if proposal.records:
-        scored.founders[:children] = before.founders[proposal.parents]
-        scored.strengths[:children] = proposal.records.strengths
-    if len(proposal.retested):
-        for column, old in zip(scored[1:], before[1:], strict=True):
-            column[-len(proposal.retested) :] = old[proposal.retested]
-    return scored
 
 
 def _resolve_seed(seed: Any) -> int:

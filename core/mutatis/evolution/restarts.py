@@ -14,6 +14,7 @@ class Restart:
 
     patience: the evaluations without progress that count as a stall.
     per_gene: more patience, for each of a founder's edges or genes.
+    generations: the least patience, however large the population.
     loyalty: more patience, as a share of the evaluations for which this start made progress.
     growth: the factor on patience at each restart, so that a slow task gets its time in the end.
     progress: the least gain that counts, as a share of the least of: the best fitness, its
@@ -24,6 +25,7 @@ class Restart:
 
     patience: int = setting(whole(1), 100)
     per_gene: float = setting(number(0), 10.0)
+    generations: int = setting(whole(0), 10)
     loyalty: float = setting(number(0), 0.4)
     growth: float = setting(number(1, 100), 1.2)
     progress: float = setting(number(0), 0.005)
@@ -41,14 +43,15 @@ class Attempt:
     has_stalled: bool = False
     genes: float = 0.0  # Of a founder.
 
-    def after(self, rule: Restart, best: float, target: float | None, now: int) -> "Attempt":
-        """The attempt after a generation with this best score."""
+    def after(
+        self, rule: Restart, best: float, target: float | None, now: int, size: int
+    ) -> "Attempt":
+        """The attempt after a generation of this size, with this best score."""
         if best > self._least_progress(rule, target):
             first = best if self.first is None else self.first
             return Attempt(self.number, self.began, now, first, best, genes=self.genes)
-        patience = (rule.patience + rule.per_gene * self.genes) * rule.growth ** min(
-            self.number, 100
-        )
+        patience = max(rule.patience + rule.per_gene * self.genes, rule.generations * size)
+        patience *= rule.growth ** min(self.number, 100)
         if now - self.progressed < patience + rule.loyalty * (self.progressed - self.began):
             return self
         return attrs.evolve(self, has_stalled=True)

@@ -83,6 +83,11 @@ class State(NamedTuple):
     leader: Champion | None = None  # Of this attempt.
     former: Champion | None = None  # Of those before it.
 
+    @property
+    def now(self) -> int:
+        """The generation of the genomes that are to be born next."""
+        return self.epoch + self.generation
+
     def champion(self, sign: int) -> Champion | None:
         """The best of all attempts, where `sign` makes more fitness better."""
         known = [best for best in (self.former, self.leader) if best]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.loop import Turnover
+from mutatis.evolution.succession import Turnover
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Records
@@ -24,7 +24,7 @@ class Generation(NamedTuple):
 
     @staticmethod
     def of(number: int, turnover: Turnover) -> "Generation":
-        before, made, genomes, scored, first = turnover
+        before, made, genomes, scored, first, *_ = turnover
         lines = made.records, before.ids, made.parents, made.mates
         return Generation(number, first, _hashes(genomes), scored.fitness, *lines)
 

@@ -89,7 +89,7 @@ def reopen(
                 log.event(logging.WARNING, "version_changed", package=name, was=old, now=new)
         lengths = _restore(experiment, folder, settings["task"])
         evolution = experiment.evolution
-        generation = evolution.state.epoch + evolution.generation
+        generation = evolution.state.now
         resumes = [
             *run.resumes,
             {"generation": generation, "settings": news[0], "versions": news[1]},

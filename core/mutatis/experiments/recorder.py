@@ -65,7 +65,7 @@ class Recorder:
         """Write the generations gathered so far, and a checkpoint."""
         began, state, evolution = time.monotonic(), self._state, self._evolution
         # After a failed write or an interrupt within `add`, the last checkpoint has to stand.
-        if not self._held or self._held[-1][1].number != state.epoch + state.generation - 1:
+        if not self._held or self._held[-1][1].number != state.now - 1:
             return
         self._spell_out(len(self._held))
         lengths = {name: self._append(name) for name in GROWING}

@@ -27,6 +27,7 @@ class Graph(Wired):
     inputs: how many; they have the ids from 0.
     outputs: how many; they have the next ids.
     wiring: founders' edges: "full" or "sparse" from inputs to outputs, "none", or "layers".
+        With self_loops, "full" also joins each output to itself.
     hidden: with layers wiring, the widths of the hidden layers.
     scale: the usual size of a value. It multiplies sigma_base, and the reset and starting ranges.
     """
@@ -71,12 +72,18 @@ class Graph(Wired):
             wired = np.ones((count, len(slots.source)), bool)
         else:
             wired = self.direct_wiring(wiring, count, rng)
+        source, target = slots.source, slots.target
+        if self.self_loops and wiring == "full":
+            # An output's own edge sorts last among those into it.
+            ends, outputs = self.inputs * np.arange(1, self.outputs + 1), np.unique(target)
+            source, target = np.insert(source, ends, outputs), np.insert(target, ends, outputs)
+            wired = np.ones((count, len(source)), bool)
         chosen = wired.nonzero()[1]
         edges = self.filled(
             "edges",
             offsets_of(wired.sum(axis=1)),
-            source=slots.source[chosen],
-            target=slots.target[chosen],
+            source=source[chosen],
+            target=target[chosen],
             weight=self.limits["edges"].draw(rng, (len(chosen), 1)),
         )
         return {"nodes": nodes, "edges": edges}

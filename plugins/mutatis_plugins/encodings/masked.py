@@ -91,6 +91,9 @@ class Masked(Wired):
         elif wiring != "none":
             direct = (layer[source] == 0) & (layer[target] == len(self.layers) - 1)
             enabled[:, direct] = self.direct_wiring(wiring, count, rng)
+            enabled |= (
+                (source == target) & (layer[target] == len(self.layers) - 1) & (wiring == "full")
+            )
         edges = self.filled(
             "edges",
             np.arange(count + 1) * len(source),

@@ -109,7 +109,7 @@ def ablation(options):
     plans = [{}, *WITHOUT.values()]
     columns = [
         mt.compare(
-            each | AUTO, plans, seeds=seeds(30), evaluations=4000, workers=options.workers
+            each | AUTO, plans, seeds=seeds(20), evaluations=4000, workers=options.workers
         ).summary
         for each in tasks.values()
     ]

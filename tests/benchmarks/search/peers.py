@@ -78,7 +78,11 @@ def _neat_fitness(task, networks, seeds):
         return [4 - sum((n.activate(r)[0] - (r[0] ^ r[1])) ** 2 for r in rows) for n in networks]
     if task.name == "double-pole-damped":
         return damped_fitness(*np.transpose([_balance(task, n, TRIAL) for n in networks]))
-    return [_balance(task, network, task.actions)[0] for network in networks]
+    survived = np.zeros(len(networks))
+    for place, network in enumerate(networks):
+        if survived.max() < task.actions:  # The rest count as evaluations, but need no time.
+            survived[place] = _balance(task, network, task.actions)[0]
+    return survived
 
 
 def _neat_confirm(task, network, seed):

@@ -71,7 +71,7 @@ def test_the_loop_gives_more_children_to_the_operator_that_succeeds():
 
 @pytest.mark.parametrize("noisy", [False, True])
 def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
-    restart = {"patience": 27, "growth": 2, "loyalty": 0, "per_gene": 0}
+    restart = {"patience": 27, "growth": 2, "loyalty": 0, "per_gene": 0, "generations": 0}
     evolution = mt.Evolution(FLAT, STEP, seed=1, population=10, restart=restart, noisy=noisy)
     champion, told, restarts = evolution.ask()[[0]], 0, []
     for _ in range(20):
@@ -88,9 +88,16 @@ def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
     assert champion[0] not in list(evolution.population)
 
 
+def test_a_large_population_is_not_restarted_after_one_idle_generation():
+    evolution = mt.Evolution(FLAT, seed=1, population=500)
+    assert [evolution.tell(np.zeros(len(evolution.ask()))).restarts for _ in range(12)] == [
+        0
+    ] * 11 + [1]
+
+
 def test_progress_puts_a_restart_off():
     evolution = mt.Evolution(
-        FLAT, STEP, seed=1, population=10, restart={"patience": 20, "per_gene": 0}
+        FLAT, STEP, seed=1, population=10, restart={"patience": 20, "per_gene": 0, "generations": 0}
     )
     for generation in range(30):
         assert evolution.tell(np.full(len(evolution.ask()), 1e6 + generation)).restarts == 0
@@ -160,7 +167,12 @@ def test_species_shelter_a_structure_that_selection_alone_would_lose():
     "settings",
     [
         {"species": {"count": 3}},
-        {"species": True, "noisy": True, "elites": 0, "restart": {"patience": 99, "per_gene": 0}},
+        {
+            "species": True,
+            "noisy": True,
+            "elites": 0,
+            "restart": {"patience": 99, "per_gene": 0, "generations": 0},
+        },
     ],
 )
 def test_the_size_never_drifts_with_species_and_restarts(settings, rng):

@@ -18,7 +18,7 @@ from tests.samples import ENCODINGS, grown
 
 FLAT = mt.encoding("flat", genes=5)
 UNENDING = {"evolution.target": "none"}
-IMPATIENT = {"patience": 15, "per_gene": 0, "progress": 0.5}
+IMPATIENT = {"patience": 15, "per_gene": 0, "generations": 0, "progress": 0.5}
 RUNS = {
     "auto": ("xor", {"steps": "auto", "evolution.restart": IMPATIENT}),
     "adaptive": (
