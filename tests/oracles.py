@@ -187,6 +187,9 @@ ACTIVATIONS = {
     "relu": lambda x: max(x, 0),
     "leaky_relu": lambda x: max(x, 0.01 * x),
     "gelu": lambda x: x * statistics.NormalDist().cdf(x),
+    "sin": math.sin,
+    "gauss": lambda x: math.exp(-x * x),
+    "sharpneat_leaky_relu": lambda x: max(x, 0.001 * x),
 }
 AGGREGATIONS = {
     "sum": sum,

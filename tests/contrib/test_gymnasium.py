@@ -102,12 +102,15 @@ def test_a_champion_passes_on_all_the_fresh_episodes_and_a_fluke_fails_early():
         played.extend(seeds)
         return np.full(len(seeds), 475.0)
 
-    assert task.holds(steady, 1) == task.holds(steady, 2) == (True, 100)
+    assert task.holds(steady, 475, 1) == task.holds(steady, 475, 2) == (True, 100)
     assert len(set(played)) == 200
-    assert task.holds(lambda seeds: np.resize([500.0, 20, 30, 40], len(seeds)), 1) == (False, 4)
-    assert task.holds(lambda seeds: np.full(len(seeds), np.nan), 1) == (False, 4)
+    assert task.holds(lambda seeds: np.resize([500.0, 20, 30, 40], len(seeds)), 475, 1) == (
+        False,
+        4,
+    )
+    assert task.holds(lambda seeds: np.full(len(seeds), np.nan), 475, 1) == (False, 4)
     late = iter([500.0] * 90 + [9.0] * 10)
-    assert task.holds(lambda seeds: np.array([next(late) for _ in seeds]), 1) == (False, 100)
+    assert task.holds(lambda seeds: np.array([next(late) for _ in seeds]), 475, 1) == (False, 100)
 
 
 def test_what_cannot_be_played_is_refused(echo):
@@ -141,3 +144,9 @@ def test_one_command_reaches_the_reward_threshold(name, threshold, cli):
     assert summary["evaluations"] >= 140
     network = mt.decode(mt.load("run/champion.json"))[0]
     assert np.median([by_hand(name, network, seed) for seed in range(15)]) >= threshold
+
+
+def test_a_champion_is_confirmed_against_the_loops_own_target():
+    result = mt.evolve("CartPole-v1", seed=1, target=30, changes={"task.fresh_episodes": 8})
+    assert result.solved
+    assert result.evaluations < 100

@@ -31,7 +31,7 @@ class DoublePoleDamped(DoublePoleBlind):
     def evaluate(self, population: Population, seeds: Array) -> Array:
         return damped_fitness(*balance(population, self.seen, TRIAL))
 
-    def confirm(self, candidate: Population, seed: int) -> tuple[bool, int]:
+    def confirm(self, candidate: Population, target: float, seed: int) -> tuple[bool, int]:
         return balance(candidate, self.seen, self.actions)[0].item() == self.actions, 1
 
     def goal(self) -> Mapping[str, Any]:

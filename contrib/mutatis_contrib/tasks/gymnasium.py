@@ -63,18 +63,17 @@ class Gymnasium(Task):
         rewards = self._play(population, players, seeds)
         return rewards.reshape(-1, self.episodes).mean(axis=1)  # type: ignore[no-any-return]
 
-    def confirm(self, candidate: Population, seed: int) -> tuple[bool, int]:
-        return self.holds(lambda seeds: self._play_alone(candidate, seeds), seed)
+    def confirm(self, candidate: Population, target: float, seed: int) -> tuple[bool, int]:
+        return self.holds(lambda seeds: self._play_alone(candidate, seeds), target, seed)
 
-    def holds(self, play: Callable[[Array], Array], seed: int) -> tuple[bool, int]:
+    def holds(
+        self, play: Callable[[Array], Array], threshold: float, seed: int
+    ) -> tuple[bool, int]:
         """Whether any player reaches the threshold on fresh episodes, and how many it took to tell.
 
         `play(seeds)` gives its rewards. It passes only on all of them, but it fails as soon as its
         mean lies more than a standard error below the threshold.
         """
-        threshold = self.goal()["target"]
-        if threshold is None:
-            return True, 0
         seeds, rewards = _seeds(seed, _CONFIRMATION, self.fresh_episodes), np.empty(0)
         while len(rewards) < len(seeds):
             upto = max(2 * len(rewards), _FIRST_LOOK)

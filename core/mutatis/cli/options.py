@@ -11,7 +11,9 @@ from mutatis.storage import parse_toml
 
 GenomeFile = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="Genomes: our JSON or NPZ, or another program's file."),
+    typer.Argument(
+        metavar="FILE", help="Genomes: our JSON or NPZ, neat-python's JSON, or SharpNEAT's .net."
+    ),
 ]
 Experiment = Annotated[
     str, typer.Argument(help="A TOML file, a built-in such as xor, or a Gymnasium environment.")

@@ -63,7 +63,7 @@ class Evolution:
         *,
         seed: int | np.random.Generator | None = None,
         select: Select | None = None,
-        confirm: Callable[[Population, int], tuple[bool, int]] | None = None,
+        confirm: Callable[[Population, float, int], tuple[bool, int]] | None = None,
         constraints: Any = (),
         observers: Any = (),
         workers: int | None = None,
@@ -236,7 +236,7 @@ class Evolution:
         if self._confirm is None:
             return True, 0
         seed = draw_keys(self._streams.evaluation, 1).item()
-        holds, spent = self._confirm(turnover.genomes[[best]], seed)
+        holds, spent = self._confirm(turnover.genomes[[best]], self.settings.sign * target, seed)
         return bool(holds), int(spent)
 
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder
     from mutatis.extension.encoding import Encoding
-    from mutatis.extension.format import Format
+    from mutatis.extension.format import Format, Source
     from mutatis.extension.operator import Batch, Candidates, Operator
     from mutatis.extension.parameter import ParameterOperator, parameter_operator
     from mutatis.extension.plain_operator import PlainOperator
@@ -35,6 +35,7 @@ __all__ = [
     "PlainOperator",
     "Preset",
     "Schema",
+    "Source",
     "Table",
     "Task",
     "hookimpl",
@@ -50,7 +51,7 @@ __getattr__, __dir__ = exports(
         "mutatis.hookspecs": ["hookimpl"],
         "mutatis.extension.decoder": ["Decoder"],
         "mutatis.extension.encoding": ["Encoding"],
-        "mutatis.extension.format": ["Format"],
+        "mutatis.extension.format": ["Format", "Source"],
         "mutatis.extension.operator": ["Batch", "Candidates", "Operator"],
         "mutatis.extension.preset": ["Brood", "Preset"],
         "mutatis.extension.task": ["Task"],

@@ -25,7 +25,7 @@ class Task(Component, ABC):
         Any randomness comes from that genome's seed.
         """
 
-    def confirm(self, candidate: Population, seed: int) -> tuple[bool, int]:
+    def confirm(self, candidate: Population, target: float, seed: int) -> tuple[bool, int]:
         """Whether one genome that has reached the target solves the task, and at what further cost.
 
         The cost is in evaluations. Write this where one score proves little, as on one episode.

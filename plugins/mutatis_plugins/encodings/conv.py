@@ -124,12 +124,12 @@ class Conv(Graph):
     def examples(cls) -> Sequence[Encoding]:
         return (cls(image=(1, 5, 4), classes=2, hidden_channels=2, max_kernel=4),)
 
+    def founder_layers(self) -> tuple[Sequence[int], str]:
+        return [1] * len(self._founder_maps), "none" if self.wiring == "none" else "layers"
+
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
         shapes = np.array([self.image, (self.classes, 1, 1), *self._founder_maps], np.int32)
-        chain = [1] * len(self._founder_maps)
-        nodes, edges = self.wire(
-            chain, "none" if self.wiring == "none" else "layers", count, rng
-        ).values()
+        nodes, edges = super().founders(count, rng).values()
         return {
             "nodes": nodes.replace(
                 {n: np.tile(c, count) for n, c in zip(_SHAPE, shapes.T, strict=True)}

@@ -1,6 +1,7 @@
 """Networks whose nodes and edges come and go."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -59,25 +60,28 @@ class Graph(Wired):
             cls(inputs=1, outputs=1, recurrent=True, self_loops=True),
         )
 
-    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
-        return self.wire(self.hidden, self.wiring, count, rng)
+    def founder_layers(self) -> tuple[Sequence[int], str]:
+        """The widths of founders' hidden layers, and their wiring."""
+        return self.hidden, self.wiring
 
-    def wire(
-        self, hidden: Sequence[int], wiring: str, count: int, rng: np.random.Generator
-    ) -> Mapping[str, Table]:
-        """Founders' tables, for these hidden layers and this wiring."""
-        slots = lay_out([self.inputs, *hidden, self.outputs])
-        nodes = self.founder_nodes(count, len(slots.layer), rng)
-        if wiring == "layers":
-            wired = np.ones((count, len(slots.source)), bool)
-        else:
-            wired = self.direct_wiring(wiring, count, rng)
-        source, target = slots.source, slots.target
+    @cached_property
+    def _founder_slots(self) -> tuple[Array, Array, int]:
+        """The sources and targets of the edges that a founder may have, and its nodes."""
+        hidden, wiring = self.founder_layers()
+        source, target, layer, _ = lay_out([self.inputs, *hidden, self.outputs])
         if self.self_loops and wiring == "full":
             # An output's own edge sorts last among those into it.
             ends, outputs = self.inputs * np.arange(1, self.outputs + 1), np.unique(target)
             source, target = np.insert(source, ends, outputs), np.insert(target, ends, outputs)
+        return source, target, len(layer)
+
+    def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        (source, target, size), wiring = self._founder_slots, self.founder_layers()[1]
+        nodes = self.founder_nodes(count, size, rng)
+        if wiring in ("layers", "full"):
             wired = np.ones((count, len(source)), bool)
+        else:
+            wired = self.direct_wiring(wiring, count, rng)
         chosen = wired.nonzero()[1]
         edges = self.filled(
             "edges",

@@ -87,7 +87,9 @@ def _neat_fitness(task, networks, seeds):
 
 def _neat_confirm(task, network, seed):
     if task.name == "gymnasium":
-        return task.holds(lambda seeds: _play(task, [network] * len(seeds), seeds), seed)
+        return task.holds(
+            lambda seeds: _play(task, [network] * len(seeds), seeds), task.goal()["target"], seed
+        )
     if task.name == "double-pole-damped":
         return _balance(task, network, task.actions)[0] == task.actions, 1
     return True, 0
@@ -135,7 +137,9 @@ def pycma(name, seed, budget):
             fitness = task.evaluate(genomes, rng.integers(2**53, size=len(genomes)))
             spent, solved = spent + len(genomes), False
             if fitness.max() >= task.goal()["target"]:
-                solved, more = task.confirm(genomes[[fitness.argmax()]], int(rng.integers(2**53)))
+                solved, more = task.confirm(
+                    genomes[[fitness.argmax()]], task.goal()["target"], int(rng.integers(2**53))
+                )
                 spent += more
             if solved or spent >= budget:
                 return spent, solved

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.extension import Encoding
 from tests.samples import enabled_pairs, graph
 
 
@@ -155,3 +156,15 @@ def test_a_bad_array_is_refused(source, message):
 def test_an_impossible_encoding_is_refused(name, settings, message):
     with pytest.raises(mt.MutatisError, match=message):
         mt.encoding(name, **settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"name": "graph", "inputs": 2, "outputs": 2}, {"name": "masked", "layers": [2, 3, 2]}],
+)
+def test_full_wiring_gives_outputs_their_self_loops_where_those_are_allowed(settings, rng):
+    encoding = Encoding.of(settings | {"recurrent": True, "self_loops": True})
+    pairs = {
+        (edge.source, edge.target) for edge in encoding.create(1, rng)[0].edges if edge.enabled
+    }
+    assert pairs == {(0, 2), (1, 2), (0, 3), (1, 3), (2, 2), (3, 3)}
