@@ -5,16 +5,15 @@ ARGS ?= double-pole --seed 1
 # Numba does not notice edits to a kernel's helpers, so the cache folder follows their source.
 KERNELS = NUMBA_CACHE_DIR="$$($(BIN)/python tests/kernel_cache.py)"
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-main test-aside test-oldest lint benchmark figures
 
-run: $(VENV)/.installed
+run: $(VENV)/.installed-report
 	$(KERNELS) $(BIN)/mutatis run $(ARGS)
 
 # Two lanes of about equal length.
 test: $(VENV)/.installed-dev
 	@$(MAKE) --no-print-directory -j2 test-main test-aside
 
-.PHONY: test-main test-aside
 test-main:
 	$(BIN)/pytest -q -m "not bounds" --ignore tests/test_packaging.py
 
@@ -24,22 +23,28 @@ test-aside:
 	$(BIN)/pytest -q -p no:cacheprovider tests/test_packaging.py 2>&1); \
 	status=$$?; printf '\nWith bounds checks, and installed elsewhere:\n%s\n' "$$report"; exit $$status
 
+test-oldest:
+	$(MAKE) .venv-oldest/.installed-dev VENV=.venv-oldest
+	.venv-oldest/bin/python -m pip install --quiet $$(.venv-oldest/bin/python tests/oldest.py)
+	$(MAKE) test VENV=.venv-oldest
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mkdocs build --quiet
 
 benchmark: $(VENV)/.installed-benchmarks
 	$(KERNELS) $(BIN)/python -m tests.benchmarks $(ROWS)
 
+figures: benchmark
+	set -e; for part in search runs models digits cluster; do \
+	$(KERNELS) $(BIN)/python -m tests.benchmarks.$$part; done
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	@touch $@
-
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
-	@touch $@ $(VENV)/.installed
+	@touch $@

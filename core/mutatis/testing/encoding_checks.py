@@ -68,7 +68,9 @@ def _behaviours(case: Case, population: Population) -> list[Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
-    if type(value).__eq__ is object.__eq__ and hasattr(value, "__dict__"):
+    if not any("__eq__" in vars(cls) for cls in type(value).__mro__[:-1]) and hasattr(
+        value, "__dict__"
+    ):
         return _plain(vars(value))  # It would equal only itself.
     return repr(value.tolist()) if hasattr(value, "tolist") else value
 

@@ -96,7 +96,7 @@ def solve(options):
 
 def outcome(summary):
     """A variant's cell: evaluations where runs solve, and else the fitness; bold if p < 0.05."""
-    text = f"{summary['median_fitness']:.5g}"
+    text = f"fitness {summary['median_fitness']:.5g}"
     if summary["solved"]:
         failed = summary["runs"] - summary["solved"]
         text = f"{summary['mean_evaluations']:,.0f}" + f" ({failed} failed)" * bool(failed)

@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,8 @@ DOCUMENT = {
     ],
 }
 TEXT = json.dumps(DOCUMENT, indent=1)
+
+STORED = Path(__file__).parents[2] / "fixtures/genomes-1"
 
 
 @pytest.fixture
@@ -148,3 +151,16 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
         mt.save(graph((0, 1, 2.0)), tmp_path / "p.json")
     assert mt.load(tmp_path / "p.json") == graph((0, 1))
     assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.*[nz]")), ids=lambda path: path.name)
+def test_files_of_format_1_open_whole(path):
+    written, population = json.loads(path.with_suffix(".json").read_text()), mt.load(path)
+    assert written["encoding"].items() <= population.encoding.describe().items()
+    assert sorted(map(str, population.attachments)) == sorted(written.get("attachments", {}))
+    assert len(population) == len(written["genomes"]) == 2
+    for genome, plain in zip(population, written["genomes"], strict=True):
+        assert genome.generation == plain.pop("generation") > 0
+        for table, rows in plain.items():
+            for row, expected in zip(genome.to_dict()[table], rows, strict=True):
+                assert row == pytest.approx(expected, rel=1e-6, abs=0)
