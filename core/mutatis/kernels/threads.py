@@ -20,7 +20,7 @@ from mutatis.kernels.compiler import Array, kernel, read_shared
 _LEAST_NANOSECONDS_A_THREAD = 30_000  # About what handing over a range costs.
 _POLLS = 3_000_000  # About a millisecond.
 # The caller holds the GIL until its own kernel starts, and a helper that asked sooner would sleep.
-_POLLS_FOR_THE_GIL = 150_000  # About 15 µs.
+_POLLS_FOR_THE_GIL = 120_000  # About 12 µs.
 
 thread_limit: ContextVar[int] = ContextVar("thread_limit", default=0)
 
@@ -53,7 +53,7 @@ def spread(
     gets its own `scratch()`, passed before `start`. Returns what each call returned.
     """
     threads = int(nanoseconds // _LEAST_NANOSECONDS_A_THREAD)
-    if threads < 2 or (threads := min(count, threads, thread_limit.get() or _crew.cpus)) < 2:
+    if threads < 2 or (threads := min(count, threads, thread_limit.get() or usable_cpus())) < 2:
         return [work(*arguments, scratch(), 0, count) if scratch else work(*arguments, 0, count)]
     # The others start late, so the caller takes a little more.
     lead = count * _LEAST_NANOSECONDS_A_THREAD * 0.7 / nanoseconds
@@ -111,7 +111,7 @@ class _Crew:
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         # Counters to poll, far enough apart not to share a cache line.
         self._offers, self._finishes, self._unread = np.zeros((3, 16), np.int64)
-        self._size, self.cpus = 0, usable_cpus()
+        self._size = 0
 
     def offer(self, jobs: list[_Job]) -> None:
         while self._size < len(jobs):

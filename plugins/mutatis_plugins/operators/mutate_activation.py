@@ -1,5 +1,6 @@
 """Give one node another activation."""
 
+from functools import cache
 from typing import Any, ClassVar
 
 import attrs
@@ -11,6 +12,14 @@ from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked, find_marked
 from mutatis_plugins.functions import ACTIVATIONS
 from mutatis_plugins.operators.structure import StructureOperator, wired
+
+
+@cache
+def _alternatives(names: tuple[str, ...]) -> tuple[Array, Array]:
+    """The pool's codes; and which of them a node may take: none, then a row for each activation."""
+    pool = np.unique([ACTIVATIONS.index(name) for name in names])
+    codes = np.arange(-1, len(ACTIVATIONS))[:, None]
+    return pool, (codes != pool) & (codes >= 0)
 
 
 @attrs.frozen(kw_only=True)
@@ -26,16 +35,15 @@ class MutateActivation(StructureOperator):
 
     def candidates(self, batch: Batch) -> Candidates:
         encoding, nodes = wired(batch), batch.population.tables["nodes"]
-        pool = np.unique([ACTIVATIONS.index(name) for name in encoding.activation_pool])
+        pool, alternatives = _alternatives(encoding.activation_pool)
         first = encoding.inputs + encoding.outputs * self.pin_outputs
         open_nodes = encoding.active_nodes(batch.population) & (nodes["id"] >= first)
-        marks = (open_nodes[:, None] & (nodes["activation"][:, None] != pool)).ravel()
+        marks = alternatives.take((nodes["activation"] + 1) * open_nodes, axis=0).ravel()
         offsets = nodes.offsets * len(pool)
 
         def select(places: Array, ranks: Array) -> Array:
-            rows, choices = np.divmod(
-                find_marked(marks, offsets, batch.genomes[places], ranks), len(pool)
-            )
+            found = find_marked(marks, offsets, batch.genomes[places], ranks)
+            rows, choices = np.divmod(found, len(pool))
             return np.column_stack([rows, pool[choices]])
 
         return Candidates(count_marked(marks, offsets, batch.genomes), select)
