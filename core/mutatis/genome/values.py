@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mutatis.errors import Violation
-from mutatis.kernels.compiler import Array, at, inline, kernel
+from mutatis.kernels.compiler import Array, at, by_type, inline, kernel
 from mutatis.kernels.rows import nth_of_equals
 from mutatis.kernels.threads import spread
 
@@ -65,7 +65,7 @@ def tunable_columns(population: Population) -> Iterator[tuple[str, str]]:
 
 def clip_values(population: Population, *, only_rounding: bool) -> Population:
     """Pull finite values inside the bounds: all of them, or those outside by rounding alone."""
-    for name, column, rows in _strays(population):
+    for name, column, rows in population.derived(_strays):
         table, limits = population.tables[name], population.encoding.limits[name]
         old = table[column][rows]
         new = limits.clip(old, table.locate(rows)[1])
@@ -79,7 +79,7 @@ def clip_values(population: Population, *, only_rounding: bool) -> Population:
 def value_violations(population: Population) -> list[Violation]:
     """Every tunable value that is not finite, or lies outside its bounds."""
     violations = []
-    for name, column, rows in _strays(population):
+    for name, column, rows in population.derived(_strays):
         table, limits = population.tables[name], population.encoding.limits[name]
         listed = rows[nth_of_equals(table.locate(rows)[0]) < _MOST_LISTED]
         for value, genome, row in zip(table[column][listed], *table.locate(listed), strict=True):
@@ -123,7 +123,14 @@ def _all_inside(values: Array, width: int, low: Any, high: Any, start: int, stop
 
 @inline
 def _inside(values: Array, low: Any, high: Any) -> Any:
-    inside = np.int32(0)  # Counting in lanes as wide as the values is quicker than `and`.
+    inside = _as_wide_as(values, 0)  # Counting in such lanes is quicker than `and`.
     for row in range(len(values)):
-        inside = np.int32(inside + ((at(low, row) <= values[row]) & (values[row] <= at(high, row))))
-    return inside == np.int32(len(values))
+        fits = (at(low, row) <= at(values, row)) & (at(values, row) <= at(high, row))
+        inside = _as_wide_as(values, inside + fits)
+    return inside == _as_wide_as(values, len(values))
+
+
+@by_type
+def _as_wide_as(values: Any, number: Any) -> Any:
+    whole = np.int32 if values.dtype.bitwidth == 32 else np.int64
+    return lambda values, number: whole(number)

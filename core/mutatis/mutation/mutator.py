@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias, Union
 
@@ -28,6 +29,8 @@ from mutatis.mutation.steps import OperatorLike, Step, as_step
 from mutatis.parallel.placement import Placement
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
+
+_MOST_GENES_KEPT = 20_000
 
 
 class _Plan(NamedTuple):
@@ -229,12 +232,19 @@ def _expand(steps: Sequence[Step | Preset], encoding: Encoding) -> list[Step]:
     return plan
 
 
-def _flat_encoding(*settings: Any) -> Any:
-    try:
-        hash(settings)
-    except TypeError:
-        return _build_flat.__wrapped__(*settings)
-    return _build_flat(*settings)
+def _flat_encoding(genes: int, dtype: Any, bounds: Any, scale: Any) -> Any:
+    """Making one costs several calls on a small array, so those are kept."""
+    if genes <= _MOST_GENES_KEPT:
+        settings = genes, dtype, _as_tuples(bounds), _as_tuples(scale)
+        with suppress(TypeError):  # It cannot be hashed.
+            return _build_flat(*settings)
+    return _build_flat.__wrapped__(genes, dtype, bounds, scale)
+
+
+def _as_tuples(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.ndim == 1 and len(value):
+        return tuple(value.tolist())
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) and value else value
 
 
 @lru_cache(maxsize=64)

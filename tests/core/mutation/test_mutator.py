@@ -197,3 +197,20 @@ def test_each_child_can_have_a_strength_of_its_own(rng):
         mutator.mutate(parents, rng, strength=[1, 2])
     with pytest.raises(mt.MutatisError, match="strength must be a finite number, got nan"):
         mutator.mutate(parents, rng, strength=[1, 2, np.nan])
+
+
+def test_bounds_that_the_caller_changes_between_calls_are_obeyed(rng):
+    wide, high = mt.Mutator(mt.operator("gaussian", rate=1, sigma_base=50)), np.ones(3)
+    for limit in (1, 2):
+        high[1] = limit
+        children = wide.mutate_array(np.zeros((50, 3)), rng, bounds=[-1, high])
+        assert children.max(axis=0).tolist() == [1, limit, 1]
+
+
+def test_a_child_with_no_move_tries_the_other_operators_in_any_order(rng):
+    parents = copies(graph((0, 1)), 300)  # It can only be split.
+    for place in range(3):
+        names = ["add_edge", "remove_edge"]
+        names.insert(place, "split_edge")
+        records = mt.Mutator(mt.one_of(names)).mutate(parents, rng).records
+        assert {record.steps[0].operator for record in records} == {"split_edge"}
