@@ -44,6 +44,13 @@ class Xor(Task):
                     "reset_share": 0,
                     "newborn_sigma": 1,
                 },
-                {"one_of": {"add_edge": 7, "split_edge": 1, "remove_edge": 1}, "probability": 0.6},
+                {
+                    "one_of": {
+                        "add_edge": {"weight": 7, "sigma": 0.5},
+                        "split_edge": 1,
+                        "remove_edge": 2,
+                    },
+                    "probability": 0.6,
+                },
             ],
         }
