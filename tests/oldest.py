@@ -7,4 +7,4 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 extras = project["optional-dependencies"]
 for_users = [extras[name] for name in extras if name not in ("dev", "benchmarks")]
 wanted = {requirement for group in (project["dependencies"], *for_users) for requirement in group}
-print(*sorted(requirement.replace(">=", "==") for requirement in wanted), sep="\n")
+print(*sorted(requirement.split(",")[0].replace(">=", "==") for requirement in wanted), sep="\n")

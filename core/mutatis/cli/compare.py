@@ -36,7 +36,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Run variants of an experiment on paired seeds and equal budgets, and rank them."""
-    write_page, varied = page_writer("comparison"), dict[str, list[Any]]()
+    varied: dict[str, list[Any]] = {}
     for key, text in map(options.split_assignment, vary):
         varied.setdefault(key, []).extend(map(options.read_value, _split(key, text)))
     folder = out or free_folder("comparisons", Path(experiment).stem)
@@ -55,11 +55,14 @@ def compare(
         except KeyboardInterrupt:
             say(f"Stopped. To go on, repeat the command with --out {shlex.quote(str(folder))}")
             raise typer.Exit(130) from None
-        page = write_page(comparison, folder / "report.html")
+        try:
+            say(f"Curves: {page_writer('comparison')(comparison, folder / 'report.html')}")
+        except MutatisError as error:  # The tables are the result, and they are safe.
+            say(f"No picture of the curves: {error}")
     if as_json:
         print(json.dumps({"folder": str(folder), "variants": comparison.summary}))
     else:
-        print(f"{comparison}\n\nTables: {folder / 'runs.csv'}, and those beside it. Curves: {page}")
+        print(f"{comparison}\n\nTables: {folder / 'runs.csv'}, and those beside it.")
 
 
 def _split(key: str, text: str) -> list[str]:

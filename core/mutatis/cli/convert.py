@@ -1,11 +1,13 @@
 """`mutatis convert`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import mutatis as mt
+from mutatis.cli import options
 from mutatis.cli.feedback import feedback
 from mutatis.errors import MutatisError
 
@@ -28,15 +30,13 @@ def convert(
     genome: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Take only this genome; the first is 0.")
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace the target if it exists.")
-    ] = False,
+    force: options.Force = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write the genomes of one file in another format. What that cannot hold is refused."""
     from mutatis.genome.foreign import writer_for
 
-    if target.exists() and not force:
-        raise MutatisError(f"{target} exists already. Choose another name, or pass --force.")
+    options.require_writable(target, force=force)
     with feedback():
         chosen = writer_for(target, writer)
         population = mt.load(source, format=reader)
@@ -48,5 +48,8 @@ def convert(
                 )
             population = population[[genome]]
         mt.save(population, target, format=writer)
+    if as_json:
+        print(json.dumps({"genomes": len(population), "out": str(target)}))
+        return
     count = f"{len(population):,} genome{'s' * (len(population) != 1)}"
     print(f"Wrote {count} to {target}{f', as {chosen.name}' if chosen else ''}.")

@@ -34,7 +34,7 @@ def resume(
         if recorder is None or built.evolution.done:
             say(
                 f"{folder} has reached its target or its budget. Budgets count from the start of "
-                "the run, so raise --generations or --evaluations to go on."
+                "the run. To go on, raise --generations or --evaluations, or evolution.target."
             )
         else:
             say(f"Resuming at generation {run.resumes[-1]['generation']:,}.")

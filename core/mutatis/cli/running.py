@@ -80,7 +80,8 @@ def carry_out(experiment: "Experiment", recorder: "Recorder", places: Places) ->
         try:
             return drive(experiment, evaluator, recorder, observe)
         except KeyboardInterrupt:
-            say(f"Stopped. To go on: mutatis resume {shlex.quote(str(recorder.folder))}")
+            if evolution.generation:
+                say(f"Stopped. To go on: mutatis resume {shlex.quote(str(recorder.folder))}")
             raise typer.Exit(130) from None
 
 

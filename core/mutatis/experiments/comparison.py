@@ -17,7 +17,6 @@ from mutatis.experiments.recorder import write_json
 from mutatis.experiments.running import Folder, evolve, resume
 from mutatis.experiments.source import allow_imports_from, read_source
 from mutatis.experiments.standings import Comparison, Outcome
-from mutatis.extension.extras import require_extra
 from mutatis.extension.settings import checked, several, whole
 from mutatis.parallel.placement import Placement
 from mutatis.storage import (
@@ -64,7 +63,6 @@ def compare(
     workers: from 2 up, runs go to that many processes; 0 means one for each CPU.
     observe: called with the numbers of runs done, and wanted.
     """
-    require_extra("report", "compare", "scipy")
     evaluations = checked("compare", "evaluations", whole(1), evaluations)
     seeds, variants = _seeds(seeds), _variants(vary)
     if len(seeds) * len(variants) > MOST_RUNS:

@@ -81,14 +81,20 @@ def reopen(
         experiment = rebuild(run, changes)
         (settings, in_python), versions = experiment.resolved(), experiment.versions()
         news = differences(run.settings, settings), differences(run.versions, versions)
-        if run.summary["finished"] and not news[0]:
+        evolution, is_finished = experiment.evolution, run.summary["finished"]
+        is_over = is_finished and not news[0]
+        lengths = {} if is_over else _restore(experiment, folder, settings["task"])
+        if is_over or (evolution.done and is_finished):
             yield experiment, None
             return
+        if evolution.done and evolution.state.is_stale:
+            raise MutatisError(
+                f"these changes need the genomes of {folder} scored again, but its budget is "
+                "spent. Raise generations or evaluations too."
+            )
         for name, (old, new) in news[1].items():
             if old and new:
                 log.event(logging.WARNING, "version_changed", package=name, was=old, now=new)
-        lengths = _restore(experiment, folder, settings["task"])
-        evolution = experiment.evolution
         generation = evolution.state.now
         resumes = [
             *run.resumes,

@@ -25,7 +25,14 @@ from mutatis.genome.legality import require_legal
 from mutatis.genome.population import LAST_GENERATION, Population, require_population
 from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
-from mutatis.storage import atomic_write, parse_json, read_arrays, read_bytes, reading
+from mutatis.storage import (
+    atomic_write,
+    parse_json,
+    read_arrays,
+    read_bytes,
+    reading,
+    require_format,
+)
 
 FORMAT = "mutatis/1"
 _ATTACHED = "attachments/"
@@ -151,13 +158,7 @@ def _listed_rows(genome: Any) -> int:
 
 
 def read_header(header: Any) -> Encoding:
-    version = header.get("format") if isinstance(header, dict) else None
-    if version != FORMAT:
-        raise MutatisError(
-            f"its format is {version!r:.60}, and this release reads {FORMAT!r}. "
-            "If a newer release wrote it, upgrade Mutatis."
-        )
-    for key in header:
+    for key in require_format(header, FORMAT):
         if key not in _KEYS:
             raise MutatisError(unknown("key", key, _KEYS))
     settings = header.get("encoding")

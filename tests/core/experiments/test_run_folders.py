@@ -210,6 +210,12 @@ def test_a_changed_task_or_direction_scores_everyone_again(tmp_path):
     assert result.best_fitness == min(sphere(genes, None) for genes in mt.decode(result.population))
 
 
+def test_a_change_with_no_budget_left_leaves_the_result_as_it_was(tmp_path):
+    first = mt.evolve("rastrigin", seed=1, generations=3, out=tmp_path / "run")
+    assert mt.resume(tmp_path / "run", direction="maximize").summary() == first.summary()
+    assert mt.Run(tmp_path / "run").settings["evolution"]["direction"] == "minimize"
+
+
 def test_changed_settings_act_and_a_refused_change_harms_nothing(cli):
     cli("run", "xor", "--seed", 1, "--generations", 4, "--out", "run")
     before = {path: path.read_bytes() for path in Path("run").iterdir()}
