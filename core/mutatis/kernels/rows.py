@@ -51,7 +51,7 @@ def copy_runs(
     targets: tuple[Array, ...], sources: tuple[Array, ...], runs: Array, count: int
 ) -> None:
     """Copy the first `count` runs between columns. `runs` is (old rows, new rows, lengths)."""
-    cost = len(targets) * (0.25 * len(targets[0]) + 8 * count)
+    cost = len(targets) * (0.1 * len(targets[0]) + 4 * count)
     spread(_copy_runs, count, cost, targets, sources, runs)
 
 

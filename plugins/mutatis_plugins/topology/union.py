@@ -64,7 +64,8 @@ def unite(
     most_edges = population.tables["edges"].largest + mates.tables["edges"].largest
 
     def space() -> tuple[_Merged, Scratch]:
-        ends, extras = np.empty((2, 2, most_edges), np.int32)
+        ends = np.empty((2, most_edges), np.int32)
+        extras = np.empty((2, mates.tables["edges"].largest), np.int32)
         places, state = np.empty((2, most_nodes), np.int32)
         merged = _Merged(ends, np.empty(most_edges, bool), extras, places, state)
         return merged, scratch_for(most_nodes, most_edges)
