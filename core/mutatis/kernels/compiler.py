@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from mutatis.kernels.pipeline import Helper, Kernel
+from mutatis.kernels.pipeline import Helper, HelperCompiler, Kernel
 
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -39,7 +39,8 @@ def by_type(choose: Callable[..., Any]) -> Any:
     def chosen(*arguments: Any) -> Any:
         raise TypeError(f"{choose.__name__} runs only inside a kernel")
 
-    overload(chosen, strict=False, jit_options={"forceinline": True, **_OPTIONS})(choose)
+    options = {**_OPTIONS, "forceinline": True, "pipeline_class": HelperCompiler}
+    overload(chosen, strict=False, jit_options=options)(choose)
     return chosen
 
 
@@ -51,6 +52,13 @@ def _at(_: Any, values: Any, index: Any) -> Any:
     return signature, lambda context, builder, _, arguments: context.get_function(
         operator.getitem, signature
     )(builder, arguments)
+
+
+def _same_bits(_: Any, value: Any, kind: Any) -> Any:
+    result = kind.dtype
+    return result(value, kind), lambda context, builder, _, arguments: builder.bitcast(
+        arguments[0], context.get_value_type(result)
+    )
 
 
 def _count_bits(_: Any, word: Any) -> Any:
@@ -95,5 +103,7 @@ count_bits: Any = intrinsic(_count_bits)
 copy_rows: Any = intrinsic(_copy_rows)
 # first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
 multiply_add: Any = intrinsic(_multiply_add)
+# same_bits(value, float32): `value.view(float32)`, which numba would compile as a function.
+same_bits: Any = intrinsic(_same_bits)
 # counter[0], read afresh each time, because another thread changes it.
 read_shared: Any = intrinsic(_read_shared)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
-from mutatis.kernels.compiler import Array, inline, kernel, multiply_add
+from mutatis.kernels.compiler import Array, inline, kernel, multiply_add, same_bits
 from mutatis.kernels.keys import word
 from mutatis.kernels.rows import aligned
 
@@ -71,9 +71,9 @@ def _cubic(terms: Any, x: Any) -> Any:
 @inline
 def _chi_squared(bits: Any) -> Any:
     """-2 ln(u) for u in (0, 1]: the squared length of a pair of normal numbers."""
-    pattern = float32(_top(bits) + float32(0.5)).view(int32)
+    pattern = same_bits(float32(_top(bits) + float32(0.5)), int32)
     power = int32(int32(pattern - _SQRT_HALF_BITS) >> 23)
-    x = int32(pattern - int32(power << 23)).view(float32) - float32(1)
+    x = same_bits(int32(pattern - int32(power << 23)), float32) - float32(1)
     series = _cubic(
         (_LOG[0], _LOG[1], _LOG[2], multiply_add(multiply_add(_LOG[5], x, _LOG[4]), x, _LOG[3])), x
     )
@@ -83,8 +83,8 @@ def _chi_squared(bits: Any) -> Any:
 @inline
 def _radius(bits: Any) -> Any:
     """Box and Muller's radius, with the lowest bit as its sign."""
-    length = float32(np.sqrt(_chi_squared(bits))).view(uint32)
-    return uint32(length | uint32(bits << uint32(31))).view(float32)
+    length = same_bits(float32(np.sqrt(_chi_squared(bits))), uint32)
+    return same_bits(uint32(length | uint32(bits << uint32(31))), float32)
 
 
 @inline
@@ -108,16 +108,16 @@ def fill_noise(key: Any, block: Any, count: Any, noise: Array) -> None:
     uniforms, normals = noise[UNIFORM], noise[NORMAL]
     other_uniforms, other_normals = uniforms[pairs:], normals[pairs:]
     for i in range(pairs):
-        normals[i] = uint32(_bits(key, i)).view(float32)
+        normals[i] = same_bits(uint32(_bits(key, i)), float32)
     for i in range(pairs):
         # Fresh salt makes the next word independent of the last, so it needs only a short stir.
-        one = _stir(float32(normals[i]).view(uint32), uint32(salt), 0xED5AD4BB)
+        one = _stir(same_bits(float32(normals[i]), uint32), uint32(salt), 0xED5AD4BB)
         other = _stir(one, uint32(salt >> np.uint64(32)), 0x31848BAB)
         uniforms[i], other_uniforms[i] = _unit(one), _unit(other)
         # A uniform number's lowest bits hardly move it, so they serve for the angle.
         other_normals[i] = float32(int32((one & uint32(255)) << uint32(8) | (other & uint32(255))))
     for i in range(pairs):
-        normals[i] = _radius(float32(normals[i]).view(uint32))
+        normals[i] = _radius(same_bits(float32(normals[i]), uint32))
     for i in range(pairs):
         normals[i], other_normals[i] = _turn(normals[i], other_normals[i])
 
@@ -141,9 +141,9 @@ def fill_waits(key: Any, block: int, count: int, rate: float, noise: Array) -> N
     scale = float32(0.25 / (ratio * series))  # -1 / (2 ln(1 - rate))
     key, waits = word(key, 2 * block + 1), noise[WAIT]
     for i in range(_vectors(count)):
-        waits[i] = uint32(_bits(key, i)).view(float32)
+        waits[i] = same_bits(uint32(_bits(key, i)), float32)
     for i in range(_vectors(count)):
-        waits[i] = _chi_squared(float32(waits[i]).view(uint32)) * scale
+        waits[i] = _chi_squared(same_bits(float32(waits[i]), uint32)) * scale
 
 
 def draw_each(keys: Array) -> Array:

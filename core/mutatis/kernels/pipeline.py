@@ -16,6 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.core.typed_passes import NopythonRewrites
 
 
 class Kernel(CPUDispatcher):
@@ -38,7 +39,15 @@ class _OwnCache(FunctionCache):
             return self._load_overload(signature, context)
 
 
-class _KernelCompiler(Compiler):
+class _Compiler(Compiler):
+    def define_pipelines(self) -> Any:
+        """Less the search for array expressions to fuse: those allocate, so kernels have none."""
+        [passes] = pipelines = super().define_pipelines()
+        passes.passes = [each for each in passes.passes if each[0] is not NopythonRewrites]
+        return pipelines
+
+
+class _KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         # Compiling makes so many objects that the collector would scan the heap over and over.
         collecting = gc.isenabled()
@@ -55,7 +64,7 @@ class Helper(CPUDispatcher):
 
     def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         options = {**options, "nopython": True, "no_cpython_wrapper": True}
-        super().__init__(function, local_types, options, pipeline_class=_HelperCompiler)
+        super().__init__(function, local_types, options, pipeline_class=HelperCompiler)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
@@ -64,7 +73,9 @@ class Helper(CPUDispatcher):
         return self.py_func(*arguments)  # It has no machine code of its own.
 
 
-class _HelperCompiler(Compiler):
+class HelperCompiler(_Compiler):
+    """Compiles a function that only kernels call."""
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

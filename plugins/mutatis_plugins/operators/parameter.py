@@ -84,7 +84,7 @@ class Perturbation(ParameterOperator):
 
         per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
         cost = len(genomes) * (rows / len(batch.strengths) * per_gene + 65 * len(columns))
-        spread(_perturb_columns, len(genomes), cost, columns, law, chosen)
+        spread(perturb, len(genomes), cost, columns, law, chosen)
         if self.at_least_one and np.count_nonzero(chosen.changed) < len(genomes):
             _force_changes(batch, tunables, columns, law, chosen.changed)
         return edits
@@ -115,11 +115,6 @@ def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | No
         if len(batch.genomes) == len(batch.strengths)
         else values.copy(),
     )
-
-
-def _perturb_columns(columns: list[Genes], law: Law, chosen: Chosen, start: int, stop: int) -> None:
-    for branch, genes in enumerate(columns):
-        perturb(genes, law, chosen, branch, noise_block(), start, stop)
 
 
 def _force_changes(

@@ -10,7 +10,7 @@ from mutatis.genome.values import Limits
 from mutatis.kernels import Array, at, inline, kernel
 from mutatis.kernels.compiler import by_type, copy_rows, multiply_add
 from mutatis.kernels.keys import word
-from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
+from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits, noise_block
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
 _SPARSE_RATE = 0.2
@@ -61,6 +61,7 @@ class _Odds(NamedTuple):
 
 class _Genome(NamedTuple):
     start: int
+    size: int
     oldest_newborn: Any
     adult: _Odds
     newborn: _Odds
@@ -68,29 +69,54 @@ class _Genome(NamedTuple):
     sigma_rel: Any
 
 
+def perturb(columns: list[Genes], law: Law, chosen: Chosen, start: int, stop: int) -> None:
+    """Write the chosen genomes' child values, and add up their changes."""
+    # A kernel is compiled only if some genome may need it, and passes over the others.
+    ways = [_visit_all, _jump]
+    if isinstance(chosen.rates, float):
+        ways = [_visit_all if _highest(law, chosen.rates) > _SPARSE_RATE else _jump]
+    for way in ways:
+        for branch, genes in enumerate(columns):
+            way(genes, law, chosen, branch, noise_block(), start, stop)
+
+
+@inline
+def _highest(law: Law, rate: Any) -> Any:
+    return rate * law.newborn_rate if law.newborn_rate > 1 else rate
+
+
 @kernel
-def perturb(
+def _visit_all(
     genes: Genes, law: Law, chosen: Chosen, branch: int, noise: Array, start: int, stop: int
 ) -> None:
-    """Write the chosen genomes' child values, and add up their changes."""
     for i in range(start, stop):
-        genome, rate, key = (
-            chosen.genomes[i],
-            at(chosen.rates, i),
-            word(chosen.keys[i], -2 - branch),
-        )
-        first, size = genes.offsets[genome], genes.offsets[genome + 1] - genes.offsets[genome]
-        highest = rate * max(law.newborn_rate, 1.0)
-        if highest > _SPARSE_RATE:
-            own = _genome(genes, law, genome, rate, rate * law.newborn_rate)
-            chosen.changed[i] += _visit_all(genes, law, own, size, key, noise)
+        rate, key, changed = at(chosen.rates, i), word(chosen.keys[i], -2 - branch), int32(0)
+        if _highest(law, rate) <= _SPARSE_RATE:
             continue
-        copy_rows((genes.children,), first, (genes.values,), first, size)
+        own = _genome(genes, law, chosen.genomes[i], rate, rate * law.newborn_rate)
+        for block in range((own.size + BLOCK - 1) // BLOCK):
+            count = min(BLOCK, own.size - block * BLOCK)
+            fill_noise(key, block, count, noise)
+            for place in range(count):
+                moved = _move(genes, law, own, block * BLOCK + place, noise, place)
+                changed = int32(changed + moved)
+        chosen.changed[i] += changed
+
+
+@kernel
+def _jump(
+    genes: Genes, law: Law, chosen: Chosen, branch: int, noise: Array, start: int, stop: int
+) -> None:
+    for i in range(start, stop):
+        rate, key = at(chosen.rates, i), word(chosen.keys[i], -2 - branch)
+        if _highest(law, rate) > _SPARSE_RATE:
+            continue
+        jump_rate = max(_highest(law, rate), _LEAST_JUMP_RATE)
+        chance = rate / jump_rate
+        own = _genome(genes, law, chosen.genomes[i], chance, chance * law.newborn_rate)
+        copy_rows((genes.children,), own.start, (genes.values,), own.start, own.size)
         if rate > 0:
-            jump_rate = max(highest, _LEAST_JUMP_RATE)
-            chance = rate / jump_rate
-            own = _genome(genes, law, genome, chance, chance * law.newborn_rate)
-            chosen.changed[i] += _jump(genes, law, own, size, key, jump_rate, noise)
+            chosen.changed[i] += _jump_along(genes, law, own, key, jump_rate, noise)
 
 
 @kernel
@@ -132,6 +158,7 @@ def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: An
     strength = real(genes.strengths[genome])
     return _Genome(
         genes.offsets[genome],
+        genes.offsets[genome + 1] - genes.offsets[genome],
         oldest,
         _odds(law, chance),
         _odds(law, newborn_chance),
@@ -141,21 +168,8 @@ def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: An
 
 
 @inline
-def _visit_all(genes: Genes, law: Law, own: _Genome, size: Any, key: Any, noise: Array) -> Any:
-    changed = int32(0)
-    for block in range((size + BLOCK - 1) // BLOCK):
-        count = min(BLOCK, size - block * BLOCK)
-        fill_noise(key, block, count, noise)
-        for i in range(count):
-            changed = int32(changed + _move(genes, law, own, block * BLOCK + i, noise, i))
-    return changed
-
-
-@inline
-def _jump(
-    genes: Genes, law: Law, own: _Genome, size: Any, key: Any, rate: Any, noise: Array
-) -> Any:
-    changed, row = 0, -1
+def _jump_along(genes: Genes, law: Law, own: _Genome, key: Any, rate: Any, noise: Array) -> Any:
+    changed, row, size = 0, -1, own.size
     for block in range(size + 1):
         expected = (size - row) * rate
         count = min(BLOCK, (int(expected + np.sqrt(expected)) | 15) + 1)
