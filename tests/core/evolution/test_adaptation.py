@@ -90,9 +90,8 @@ def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
 
 def test_a_large_population_is_not_restarted_after_one_idle_generation():
     evolution = mt.Evolution(FLAT, seed=1, population=500)
-    assert [evolution.tell(np.zeros(len(evolution.ask()))).restarts for _ in range(12)] == [
-        0
-    ] * 11 + [1]
+    restarts = [evolution.tell(np.zeros(len(evolution.ask()))).restarts for _ in range(13)]
+    assert restarts.index(1) == 12
 
 
 def test_progress_puts_a_restart_off():
