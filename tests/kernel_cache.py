@@ -15,7 +15,10 @@ def cache_folder():
     for top in ("core", "plugins", "contrib"):
         for path in sorted((ROOT / top).rglob("*.py")):
             source = path.read_bytes()
-            if any(mark in source for mark in (b"@kernel", b"@inline", b"numba.njit")):
+            if any(
+                mark in source
+                for mark in (b"@kernel", b"@inline", b"@helper", b"@law", b"numba.njit")
+            ):
                 hasher.update(source)
     return str(ROOT / ".cache" / "kernels" / hasher.hexdigest()[:16])
 

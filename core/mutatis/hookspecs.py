@@ -44,5 +44,5 @@ def mutatis_check(
 
 
 @hookspec(firstresult=True)
-def mutatis_decode(decoder: Decoder, population: Population) -> object:
-    """Turn a population into networks, arrays or another phenotype."""
+def mutatis_decode(decoder: Decoder | Format, population: Population) -> object:
+    """Turn a population into networks, arrays or another phenotype; or into a foreign file."""

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numpy import float32, int32
 
-from mutatis.kernels import Array, inline, kernel
+from mutatis.kernels import Array, helper, inline
 from mutatis.kernels.compiler import by_type
 
 ACTIVATIONS = (
@@ -89,7 +89,7 @@ def activate(function: Any, values: Array, count: Any) -> None:
             values[i] = _rare_activation(function, np.float64(values[i]))
 
 
-@kernel
+@helper
 def _rare_activation(function: Any, x: Any) -> Any:
     if function in (LEAKY_RELU, NEAT_LELU):
         return x if x > 0 else x * (0.01 if function == LEAKY_RELU else 0.005)
@@ -128,7 +128,7 @@ def _rare_activation(function: Any, x: Any) -> Any:
     return math.exp(_clamp(x, 60.0))
 
 
-@kernel
+@helper
 def aggregate(function: Any, terms: Array) -> Any:
     """Any aggregation but the sum, which the networks do as they go. It may reorder the terms."""
     count = len(terms)
@@ -149,7 +149,7 @@ def aggregate(function: Any, terms: Array) -> Any:
     return result / count if function == MEAN else result
 
 
-@kernel
+@helper
 def _select(terms: Array, rank: int) -> Any:
     """The term of this rank, by Hoare's selection."""
     low, high = 0, len(terms) - 1

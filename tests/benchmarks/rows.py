@@ -116,7 +116,13 @@ def one_genome():
 def whole_generation():
     """Both start from founders, and run on past the solution for the same generations."""
     for size, generations, target in ((150, 40, 10), (10_000, 4, 50)):
-        limits = {"generations": generations, "evaluations": None, "target": None}
+        # Two elites, as the peer keeps, so that both make and score as many children.
+        limits = {
+            "generations": generations,
+            "evaluations": None,
+            "target": None,
+            "elites": 2 / size,
+        }
 
         def run(workers, size=size, limits=limits):
             result = mt.evolve("xor", seed=1, population=size, workers=workers, **limits)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import repeat
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -41,14 +42,19 @@ class NodeGene(NamedTuple):
     distance = neat.genes.DefaultNodeGene.distance  # type: ignore[misc]
 
 
-class ConnectionGene(NamedTuple):
-    """An edge as neat-python reads it."""
+class ConnectionGene:
+    """An edge as neat-python reads it. It is no named tuple, which takes twice as long to make."""
 
-    key: tuple[int, int]
-    weight: float
-    enabled: bool
+    __slots__ = ("_enabled", "_key", "_weight")
+    _key: tuple[int, int]
+    _weight: float
+    _enabled: bool
 
-    distance = neat.genes.DefaultConnectionGene.distance  # type: ignore[misc]
+    key, weight, enabled = (property(attrgetter(f"_{n}")) for n in ("key", "weight", "enabled"))
+    distance = neat.genes.DefaultConnectionGene.distance
+
+    def __repr__(self) -> str:
+        return f"ConnectionGene(key={self._key}, weight={self._weight}, enabled={self._enabled})"
 
 
 class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
@@ -173,14 +179,21 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         activations = map(_THEIR_ACTIVATIONS.get, activation)
         aggregations = map(AGGREGATIONS.__getitem__, aggregation)
         times = repeat(self._time_constant)
-        return _genes(NodeGene, keys, bias, gain, activations, aggregations, times)
+        rows = zip(keys, bias, gain, activations, aggregations, times, strict=False)
+        return MappingProxyType(
+            dict(zip(keys, map(tuple.__new__, repeat(NodeGene), rows), strict=True))
+        )
 
     @cached_property
     def connections(self) -> Mapping[tuple[int, int], ConnectionGene]:
         """The edges, by the keys of their ends."""
         table, nodes = self.population.tables["edges"], self._keys().astype(object)
-        keys = list(zip(*(nodes[table[end]].tolist() for end in ("source", "target")), strict=True))
-        return _genes(ConnectionGene, keys, table["weight"].tolist(), table["enabled"].tolist())
+        keys = zip(*(nodes[table[end]].tolist() for end in ("source", "target")), strict=True)
+        genes, weights, flags = {}, table["weight"].tolist(), table["enabled"].tolist()
+        for key, weight, enabled in zip(keys, weights, flags, strict=True):
+            gene = genes[key] = ConnectionGene()
+            gene._key, gene._weight, gene._enabled = key, weight, enabled
+        return MappingProxyType(genes)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in _VIEWS}
@@ -195,11 +208,6 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         self._time_constant = config.time_constant_init_mean
         for name in _VIEWS:
             self.__dict__.pop(name, None)
-
-
-def _genes(kind: Any, keys: list[Any], *columns: Any) -> Mapping[Any, Any]:
-    genes = map(tuple.__new__, repeat(kind), zip(keys, *columns, strict=False))
-    return MappingProxyType(dict(zip(keys, genes, strict=True)))
 
 
 def _plain(genome: Any, config: GenomeConfig) -> dict[str, Any]:

@@ -136,7 +136,7 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
             # NoCrossover hands over the parents themselves, which must keep genes and fitness.
             if child.evaluated or not inplace:
                 child = children[place] = individual.Individual()
-            child.X = row.copy()
+            child.X = row
         return children
 
     def _do(self, problem: Any, rows: Array, *_: Any, random_state: Any, **context: Any) -> Array:
@@ -147,7 +147,11 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
             mates=mates_among(parents, self._mutator, random_state),
             generation=_generation(parents, context),
         )
-        self.records = offspring.records
+        self.records, encoding = offspring.records, offspring.children.encoding
+        if isinstance(
+            encoding, Flat
+        ):  # Rows of one matrix that pymoo may write to, as its own are.
+            return encoding.release(offspring.children, rows).reshape(rows.shape)
         return to_rows(offspring.children)
 
 

@@ -134,6 +134,11 @@ class Encoding(Component, ABC):
         """Inputs that its phenotypes take, for the audit of a decoder."""
         return None
 
+    @property
+    def least_rows(self) -> int:
+        """The rows that every genome has, which a file may leave out."""
+        return 0
+
     def view(self, population: Population, index: int) -> Genome:
         """What `population[index]` gives."""
         return Genome(population, index)

@@ -13,7 +13,7 @@ _MOST_ROWS_OF_NO_GENOME = 50 * MOST_OMITTED_ROWS
 
 def require_listed(encoding: Encoding, genomes: int, listed: int) -> None:
     """Refuse genomes that need far more rows than were listed for them."""
-    each = max(getattr(encoding, "least_rows", 0), 1)
+    each = max(encoding.least_rows, 1)
     if not genomes and each > _MOST_ROWS_OF_NO_GENOME:
         raise MutatisError(
             f"it has no genomes, and each would need {each:,} rows. Check the encoding's sizes."

@@ -153,6 +153,12 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     assert len(list(tmp_path.iterdir())) == 1
 
 
+def _nearly(value):
+    if isinstance(value, dict):
+        return {name: _nearly(cell) for name, cell in value.items()}
+    return pytest.approx(value, rel=1e-6, abs=0) if isinstance(value, float) else value
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.*[nz]")), ids=lambda path: path.name)
 def test_files_of_format_1_open_whole(path):
     written, population = json.loads(path.with_suffix(".json").read_text()), mt.load(path)
@@ -163,4 +169,4 @@ def test_files_of_format_1_open_whole(path):
         assert genome.generation == plain.pop("generation") > 0
         for table, rows in plain.items():
             for row, expected in zip(genome.to_dict()[table], rows, strict=True):
-                assert row == pytest.approx(expected, rel=1e-6, abs=0)
+                assert row == _nearly(expected)

@@ -4,6 +4,7 @@ The operators and fitness functions are local to this module, so they travel by 
 a script or a notebook do.
 """
 
+import functools
 import json
 import multiprocessing
 import os
@@ -271,7 +272,11 @@ def test_ctrl_c_stops_a_run_and_leaves_no_process_behind(tmp_path):
     )
     command = [sys.executable, "-m", "mutatis", "run", "rastrigin", "--set", "task=slow:fitness"]
     command += ["--set", "encoding={name='flat', genes=2}", "--workers", "2"]
-    run = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE)
+    # A suite that runs in the background would pass on its deafness to Ctrl-C.
+    hearing = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    run = subprocess.Popen(
+        command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE, preexec_fn=hearing
+    )
     while run.poll() is None and not (tmp_path / "busy").exists():
         time.sleep(0.05)
     family = psutil.Process(run.pid).children(recursive=True)
