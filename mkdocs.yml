@@ -32,6 +32,13 @@ nav:
       - write-an-encoding.md
   - Embed:
       - embed/index.md
+      - embed/deap.md
+      - embed/pymoo.md
+      - embed/pyribs.md
+      - embed/neat-python.md
+      - embed/models.md
+      - embed/convert.md
+      - embed/gymnasium.md
   - Reference:
       - components.md
       - api.md

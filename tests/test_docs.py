@@ -16,7 +16,9 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 
 
 def examples(page):
-    return [block for block in BLOCK.findall(page.read_text("utf-8")) if block[0] != "sh"]
+    return [
+        block for block in BLOCK.findall(page.read_text("utf-8")) if block[0] not in ("sh", "text")
+    ]
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)

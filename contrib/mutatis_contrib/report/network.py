@@ -43,7 +43,7 @@ def network_figure(population: Population) -> Figure:
     )
     places = _lay_out(nodes, pairs, graphs.encoding.inputs, ports)
     part = f"the strongest {len(shown)} of " if len(shown) < len(enabled) else ""
-    title = f"Champion: {part}{len(enabled):,} edges; blue is positive, and red negative"
+    title = f"Champion: {part}{len(enabled):,} edges; blue is positive, and orange negative"
     figure, axes = blank(title, size=(10.4, 4.2))
     radius = 9 if len(nodes) <= _MOST_LABELS else 3
     _draw_edges(axes, [(places[s], places[t]) for s, t in pairs], edges["weight"][shown], radius)

@@ -55,7 +55,7 @@ class Statistics:
         A gene that a genome lacks, or has disabled, counts as 0. New immigrants are left out.
     at_bounds: the share of the mutable values that lie on a bound.
     mean_size: enabled edges per genome; genes, for an encoding with nothing to enable.
-    mean_age: generations since an enabled gene was born.
+    mean_age: generations since an enabled gene was born. Any founder's count from the start.
     births, settled: how many enabled genes were born in this generation, and how many that no
         founder had have come through selection since they were newborn. None with no ages.
     strength: the median factor on parameter steps.

@@ -75,11 +75,14 @@ def _own_experiment(task: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
 def _read_toml(path: Path) -> dict[str, Any]:
     with reading(path):
         try:
-            return parse_toml(read_bytes(path, MOST_BYTES).decode("utf-8-sig"))
+            text = read_bytes(path, MOST_BYTES).decode("utf-8-sig")
+            return parse_toml(text)
         except MutatisError as error:
             raise MutatisError(f"{path}: {error}") from None
         except ValueError as error:
-            raise MutatisError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+            at = re.search(r"at line (\d+)", str(error))
+            line = f" That line is {text.split(chr(10))[int(at[1]) - 1]!a:.100}." if at else ""
+            raise MutatisError(f"{path} is not valid TOML in UTF-8: {error}.{line}") from None
 
 
 def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

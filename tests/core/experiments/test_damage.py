@@ -141,3 +141,9 @@ def test_reading_a_run_imports_nothing_that_it_names(tmp_path, monkeypatch):
     )
     assert mt.Run(folder).diagnosis == []
     assert mt.diff(folder, STORED).settings["task.name"] == ["named:task", "xor"]
+
+
+def test_an_invisible_character_in_an_experiment_is_shown(tmp_path):
+    (tmp_path / "a.toml").write_text('seed = 1\ntask\xa0= "xor"', "utf-8")
+    with pytest.raises(mt.MutatisError, match=r"line 2.*task\\xa0="):
+        mt.evolve(tmp_path / "a.toml")
