@@ -49,7 +49,7 @@ def _decoding(name, parents, _):
     return lambda: mt.decode(parents, decoder)(inputs)
 
 
-def _least_seconds(call):
+def least_seconds(call):
     """Of three runs or more, or of one that is slow."""
     times = []
     while sum(times) < (0.01 if len(times) >= 3 else 1):
@@ -67,7 +67,7 @@ def measure(only=()):
                 if warm_up := prepare(name, *_parents(shape, *JOBS["usual"])):
                     warm_up()
                     calls = {job: prepare(name, *_parents(shape, *JOBS[job])) for job in JOBS}
-                    yield name, shape, {job: _least_seconds(call) for job, call in calls.items()}
+                    yield name, shape, {job: least_seconds(call) for job, call in calls.items()}
 
 
 def _growth(seconds):

@@ -8,7 +8,11 @@ import numpy as np
 
 from mutatis import Population
 from mutatis.kernels import Array
+from mutatis.kernels.rows import ranges
 from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, SUM
+
+# A stage is one dense matrix, so a sparse one is halved until its size follows its edges.
+_MOST_CELLS_AN_EDGE = 64
 
 
 class Stage(NamedTuple):
@@ -50,11 +54,17 @@ def stages_of(genome: Population) -> tuple[list[Stage], Array]:
     order = np.concatenate([np.arange(encoding.inputs), *groups.values()])
     places, stages = order.argsort(), []
     starts = edges["target"].searchsorted(np.arange(len(nodes) + 1))  # Edges are sorted by target.
-    for (activation, aggregation, *_), members in groups.items():
-        rows = np.concatenate([np.arange(starts[node], starts[node + 1]) for node in members])
+    fan_in = np.diff(starts)
+    waiting = [(key, members) for key, members in reversed(groups.items())]
+    while waiting:
+        key, members = waiting.pop()
+        rows = ranges(starts[members], fan_in[members])
         rows = rows[edges["enabled"][rows]]
         sources, reads = np.unique(places[edges["source"][rows]], return_inverse=True)
+        if len(sources) * len(members) > _MOST_CELLS_AN_EDGE * len(rows):
+            waiting += [(key, members[len(members) // 2 :]), (key, members[: len(members) // 2])]
+            continue
         cells = np.array([rows, reads, np.searchsorted(members, edges["target"][rows])])
-        names = ACTIVATIONS[activation], AGGREGATIONS[aggregation]
+        names = ACTIVATIONS[key[0]], AGGREGATIONS[key[1]]
         stages.append(Stage(np.array(members), *names, sources, cells))
     return stages, places

@@ -20,7 +20,7 @@ from mutatis.experiments.trace import Tracer
 from mutatis.genome.files import save
 from mutatis.storage import atomic_write, writing
 
-SECONDS_BETWEEN_CHECKPOINTS = 1.5
+SECONDS_BETWEEN_CHECKPOINTS = 1.8
 # Where a checkpoint is slow to write, they are spaced so as to take at most this share of the time.
 _MOST_SHARE_OF_TIME = 0.05
 # Most lines of descent end within a few generations, and those need never be written.

@@ -67,3 +67,14 @@ def test_a_kernel_too_large_to_make_is_refused_at_once(tmp_path, rng):
         mt.save(genome, tmp_path / "large.onnx")
     with pytest.raises(mt.MutatisError, match="past the limit"):
         mt.decode(genome)[0]
+
+
+def test_a_wide_sparse_layer_takes_room_in_proportion_to_its_edges(tmp_path, rng):
+    width = 2000
+    edges = [(i, width + i, rng.uniform(-1, 1)) for i in range(width)]
+    genome = graph(*edges, inputs=width, outputs=width)
+    mt.save(genome, tmp_path / "a.onnx")
+    assert (tmp_path / "a.onnx").stat().st_size < 400 * width
+    rows = rng.normal(size=(2, width)).astype(np.float32)
+    (outputs,) = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, {"inputs": rows})
+    assert outputs == pytest.approx(mt.decode(genome)[0](rows), abs=1e-5)
