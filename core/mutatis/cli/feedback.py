@@ -34,7 +34,7 @@ def feedback(*, verbose: bool = False) -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.given:
                 self.given = True
-                say("Compiling kernels. This happens once, and takes up to half a minute.")
+                say("Compiling kernels. This happens once, and takes about 20 seconds.")
 
         def on_end(self, _: Any) -> None:
             pass
