@@ -3,14 +3,13 @@ site_description: The mutation engine for neuroevolution
 strict: true
 use_directory_urls: false
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false
 validation:
   anchors: warn
   omitted_files: warn
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 nav:
