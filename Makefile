@@ -11,17 +11,18 @@ run: $(VENV)/.installed-report
 	$(KERNELS) $(BIN)/mutatis run $(ARGS)
 
 # Two lanes of about equal length.
+ASIDE := tests/test_packaging.py tests/core/experiments
 test: $(VENV)/.installed-dev
 	@$(MAKE) --no-print-directory -j2 test-main test-aside
 
 test-main:
-	$(BIN)/pytest -q -m "not bounds" --ignore tests/test_packaging.py
+	$(BIN)/pytest -q -m "not bounds" $(addprefix --ignore ,$(ASIDE))
 
 # Kernels index without checks, so the tests that push them hardest run with checks on.
 test-aside:
 	@report=$$(NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider -m bounds 2>&1 && \
-	$(BIN)/pytest -q -p no:cacheprovider tests/test_packaging.py 2>&1); \
-	status=$$?; printf '\nWith bounds checks, and installed elsewhere:\n%s\n' "$$report"; exit $$status
+	$(BIN)/pytest -q -p no:cacheprovider -m "not bounds" $(ASIDE) 2>&1); \
+	status=$$?; printf '\nThe second lane, first with bounds checks:\n%s\n' "$$report"; exit $$status
 
 test-oldest:
 	$(MAKE) .venv-oldest/.installed-dev VENV=.venv-oldest

@@ -75,8 +75,8 @@ def _non_finite_fitness(case: _Case) -> Iterator[Finding]:
 
 
 def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
-    # A restart renews diversity, and the members of a brood are few by design.
-    if not case.is_judged or case.settings.restart or case.settings.population < 5:
+    # A restart renews diversity, and a handful of members, as of a brood, has little by design.
+    if not case.is_judged or case.settings.restart or case.settings.population < 10:
         return
     now, highest = case.lately("diversity"), max(row["diversity"] for row in case.rows)
     # A controller narrows the population on purpose, for as long as that pays.

@@ -1,6 +1,6 @@
 """What a run folder needs of one generation, once its genomes have gone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Records
 
+_BITS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
 
 class Generation(NamedTuple):
     """The genomes that were scored, children first. `parents` and `mates` index `old_ids`."""
 
     number: int
     first_id: int
-    genes: Array  # A hash of each genome.
+    genes: list[Array]  # For each column, the sum of each genome's bits.
     fitness: Array
     records: Records | None
     old_ids: Array
@@ -26,7 +28,7 @@ class Generation(NamedTuple):
     def of(number: int, turnover: Turnover) -> "Generation":
         before, made, genomes, scored, first, *_ = turnover
         lines = made.records, before.ids, made.parents, made.mates
-        return Generation(number, first, _hashes(genomes), scored.fitness, *lines)
+        return Generation(number, first, _sums(genomes), scored.fitness, *lines)
 
     def parent_of(self, birth: int) -> int | None:
         """The id of the first parent of a genome that was born here."""
@@ -34,14 +36,16 @@ class Generation(NamedTuple):
         return self.old_ids.item(self.parents.item(place)) if place < len(self.parents) else None
 
 
-def _hashes(genomes: Population) -> Array:
-    hashes = np.zeros(len(genomes), np.uint64)
+def _sums(genomes: Population) -> list[Array]:
+    sums = []
     for table in genomes.tables.values():
-        sizes = table.sizes
-        filled: Any = ... if np.count_nonzero(sizes) == len(sizes) else sizes.nonzero()[0]
-        starts = table.offsets[:-1][filled]
-        for column in table.columns.values() if len(starts) else ():
-            bits = column.view(f"u{column.itemsize}")
-            hashes *= np.uint64(1_000_003)
-            hashes[filled] += np.add.reduceat(bits, starts, dtype=bits.dtype)
-    return hashes
+        starts, sizes = table.offsets[:-1], table.sizes
+        has_empty = np.count_nonzero(sizes) < len(sizes)
+        for column in table.columns.values():
+            bits = column.view(_BITS[column.itemsize])
+            if has_empty:  # reduceat would give such a genome its neighbour's first row.
+                padded = np.append(bits, bits.dtype.type(0))
+                sums.append(np.add.reduceat(padded, starts, 0, bits.dtype) * (sizes > 0))
+            else:
+                sums.append(np.add.reduceat(bits, starts, 0, bits.dtype))
+    return sums

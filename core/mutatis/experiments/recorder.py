@@ -20,11 +20,12 @@ from mutatis.experiments.trace import Tracer
 from mutatis.genome.files import save
 from mutatis.storage import atomic_write, writing
 
-SECONDS_BETWEEN_CHECKPOINTS = 1.8
+SECONDS_BETWEEN_CHECKPOINTS = 1.9
 # Where a checkpoint is slow to write, they are spaced so as to take at most this share of the time.
 _MOST_SHARE_OF_TIME = 0.05
 # Most lines of descent end within a few generations, and those need never be written.
-_MOST_HELD, _GENERATIONS_TO_DIE_OUT = 100, 20
+_MOST_HELD, _GENERATIONS_TO_DIE_OUT = 60, 12
+_spell = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 GROWING = (names.LOG, names.TRACE, names.BIRTHS)
 
 
@@ -109,7 +110,7 @@ class Recorder:
         (lines, generations), state = zip(*self._held, strict=True), self._state
         held, self._held = self._held, []
         living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
-        self._unwritten[names.LOG] += ("\n".join(map(json.dumps, lines[:count])) + "\n").encode()
+        self._unwritten[names.LOG] += ("\n".join(map(_spell, lines[:count])) + "\n").encode()
         self._unwritten[names.TRACE] += self._tracer.blocks(generations[:count])
         self._unwritten[names.BIRTHS] += lines_leading_to(living, generations, count)
         self._held = held[count:]

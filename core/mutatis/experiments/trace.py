@@ -46,7 +46,8 @@ class Tracer:
         ]
         steps = {each.number: 1 + _last_step(each.records) for each, _ in bred}
         sums = np.zeros((FIRST_STEP + max(steps.values(), default=0), ends[-1]), np.uint64)
-        sums[GENOME] = np.concatenate([each.genes for each in generations])
+        for column in zip(*[each.genes for each in generations], strict=True):
+            sums[GENOME] = sums[GENOME] * _ODD + np.concatenate(column)
         sums[FITNESS] = np.concatenate([each.fitness for each in generations]).view(np.uint64)
         if bred:
             self._add_children(bred, sums)

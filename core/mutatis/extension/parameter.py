@@ -149,7 +149,7 @@ def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
     }
     body = {"function": staticmethod(function), "__doc__": function.__doc__}
     cls: type[ParameterOperator] = attrs.make_class(
-        function.__name__,
+        function.__name__.strip("<>"),  # A lambda's is no name for a class.
         settings,
         (_FunctionOperator,),
         body,

@@ -102,3 +102,13 @@ def test_a_history_stays_small_and_keeps_its_totals():
         -5,
         10_007,
     )
+
+
+def test_the_few_members_of_a_brood_may_be_alike():
+    start = mt.encoding("graph", inputs=2, outputs=1).encode(
+        {"edges": [{"source": 0, "target": 2}]}
+    )
+    alike = mt.batched(lambda networks, _: -abs(networks([1, 1]) - np.tanh(np.float32(1))))
+    result = mt.evolve(alike, start, "cnn-neat", seed=1, population=6, generations=20)
+    assert result.history.rows[-1]["diversity"] < 1e-4
+    assert not any(finding.kind.startswith("diversity") for finding in result.diagnosis)
