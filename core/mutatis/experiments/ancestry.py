@@ -42,13 +42,13 @@ def lines_leading_to(living: Iterable[int], generations: Sequence[Generation], f
                     heapq.heappush(wanted, -parent)
                 if place < first:
                     entries.append(_entry(generation, birth, parent))
-    return "".join([f"{_ENCODER.encode(entry)}\n" for entry in reversed(entries)]).encode()
+    return "".join([f"{_spell(entry)}\n" for entry in reversed(entries)]).encode()
 
 
 def _entry(generation: Generation, birth: int, parent: int | None) -> dict[str, Any]:
     place, mate, records = birth - generation.first_id, None, []
     if generation.records and parent is not None:
-        records = generation.records.ancestry(place)
+        records = [_written(record) for record in generation.records.ancestry(place)]
         mate = (
             None if generation.mates is None else generation.old_ids.item(generation.mates[place])
         )
@@ -63,19 +63,29 @@ def _entry(generation: Generation, birth: int, parent: int | None) -> dict[str, 
     }
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Record | StepRecord):
-        cells = {name: getattr(value, name) for name in _WRITTEN[type(value)]}
-        return {name: cell for name, cell in cells.items() if cell is not None and cell != {}}
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+def _written(record: Record) -> dict[str, Any]:
+    """Without its parent and mate, which are places in a batch, and without what is empty."""
+    steps = []
+    for step in record.steps:
+        cells: dict[str, Any] = {
+            "step": step.step,
+            "operator": step.operator,
+            "changed": step.changed,
+        }
+        if step.move is not None or step.reason or step.notes:
+            cells |= {"move": step.move, "reason": step.reason, "notes": step.notes}
+        steps.append(cells)
+    kind = (
+        {"label": record.label, "rank": record.rank, "depth": record.depth} if record.label else {}
+    )
+    return {"key": record.key, "strength": record.strength, **kind, "steps": steps}
 
 
-# A record's own parent and mate are places in a batch, which mean nothing here.
-_WRITTEN: dict[type, Sequence[str]] = {
-    Record: ("key", "strength", "label", "rank", "depth", "steps"),
-    StepRecord: tuple(attrs.fields_dict(StepRecord)),
-}
-_ENCODER = json.JSONEncoder(default=_plain, check_circular=False)
+def _plain(move: Any) -> Any:
+    return move.tolist() if hasattr(move, "tolist") else repr(move)
+
+
+_spell = json.JSONEncoder(default=_plain, check_circular=False).encode
 
 
 def lines_back_from(path: Path, birth: int | None) -> Iterator[bytes]:

@@ -25,7 +25,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 1.9
 _MOST_SHARE_OF_TIME = 0.05
 # Most lines of descent end within a few generations, and those need never be written.
 _MOST_HELD, _GENERATIONS_TO_DIE_OUT = 60, 12
-_spell = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+_LINE_BREAK = ', {"generation"', '\n{"generation"'
 GROWING = (names.LOG, names.TRACE, names.BIRTHS)
 
 
@@ -110,7 +110,8 @@ class Recorder:
         (lines, generations), state = zip(*self._held, strict=True), self._state
         held, self._held = self._held, []
         living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
-        self._unwritten[names.LOG] += ("\n".join(map(_spell, lines[:count])) + "\n").encode()
+        listed = json.dumps(lines[:count], check_circular=False)[1:-1]  # Quicker than one by one.
+        self._unwritten[names.LOG] += f"{listed.replace(*_LINE_BREAK)}\n".encode()
         self._unwritten[names.TRACE] += self._tracer.blocks(generations[:count])
         self._unwritten[names.BIRTHS] += lines_leading_to(living, generations, count)
         self._held = held[count:]
@@ -129,5 +130,6 @@ class Recorder:
             file.write(self._unwritten[name])
             self._unwritten[name].clear()
             file.flush()
-            os.fsync(file.fileno())
+            if name != names.TRACE:  # A run can go on without it.
+                os.fsync(file.fileno())
             return file.tell()

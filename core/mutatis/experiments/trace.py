@@ -77,10 +77,17 @@ class Tracer:
             for own, turns in each.records.parts:
                 for turn in turns:
                     for moved in turn.moved:
-                        made = own[moved.genomes] + first, moved.loci
+                        is_everyone = len(own) == len(each.parents)
+                        made = (
+                            moved.genomes if is_everyone else own[moved.genomes],
+                            moved.loci,
+                            first,
+                        )
                         alike.setdefault((turn.step, self._mark(moved.operator)), []).append(made)
         for (step, mark), moves in alike.items():
-            places, loci = map(np.concatenate, zip(*moves, strict=True))
+            genomes, cells_of, starts = zip(*moves, strict=True)
+            places = np.concatenate(genomes) + np.repeat(starts, list(map(len, genomes)))
+            loci = np.concatenate(cells_of)
             marks = np.full(len(places), mark, np.uint64)
             for cells in loci.T:
                 if cells.dtype == object:
