@@ -76,6 +76,15 @@ class Edits:
             self.notes.append((name, genomes, loci))
         return self
 
+    def moved(self, places: Array) -> "Edits":
+        """The rows to set, add and drop, once each genome stands at its place."""
+        edits = Edits()
+        edits.sets, edits.adds, edits.drops = (
+            [Change(table, places[genomes], rows, values) for table, genomes, rows, values in own]
+            for own in (self.sets, self.adds, self.drops)
+        )
+        return edits
+
 
 def _indices(values: Any) -> Array:
     return np.ascontiguousarray(values, np.int64)

@@ -203,3 +203,15 @@ def concatenate(populations: Iterable[Population]) -> Population:
         {handle: array for part in parts for handle, array in part.attachments.items()},
         checked=all(part._checked for part in parts),
     )
+
+
+def interleave(parts: Sequence[Population], places: Sequence[Array]) -> Population:
+    """Join populations of one encoding and with no attachments, each genome at its place."""
+    generation = np.empty(sum(map(len, places)), np.int32)
+    generation[np.concatenate(places)] = np.concatenate([part.generation for part in parts])
+    return Population(
+        parts[0].encoding,
+        {n: Table.interleave([p.tables[n] for p in parts], places) for n in parts[0].tables},
+        generation,
+        checked=all(part._checked for part in parts),
+    )

@@ -59,7 +59,7 @@ class Table:
 
     def read(self, column: str, genomes: Array, rows: Array) -> Array:
         """A column's values at these rows, which count from the start of their genomes."""
-        values: Array = self.columns[column][self.offsets[genomes] + rows]
+        values: Array = self.columns[column].take(self.offsets[genomes] + rows)
         return values
 
     def locate(self, rows: Array) -> tuple[Array, Array]:
@@ -74,9 +74,12 @@ class Table:
 
     def copied(self, runs: Array, count: int, rows: int) -> dict[str, Array]:
         """Writable columns of this many rows, into which the first `count` runs are copied."""
-        columns = {name: np.empty(rows, column.dtype) for name, column in self.columns.items()}
-        copy_runs(tuple(columns.values()), tuple(self.columns.values()), runs, count)
+        columns = self._empty(rows)
+        copy_runs(tuple(columns.values()), tuple(self.columns.values()), runs, count, rows)
         return columns
+
+    def _empty(self, rows: int) -> dict[str, Array]:
+        return {name: np.empty(rows, column.dtype) for name, column in self.columns.items()}
 
     def take(self, genomes: Array) -> "Table":
         """These genomes, in this order."""
@@ -84,6 +87,23 @@ class Table:
         offsets = offsets_of(sizes)
         runs = np.array((self.offsets[genomes], offsets[:-1], sizes))
         return Table(self.copied(runs, len(sizes), offsets.item(-1)), offsets)
+
+    @staticmethod
+    def interleave(tables: Sequence["Table"], places: Sequence[Array]) -> "Table":
+        """The genomes of all the tables, each at its place. No place is left out or repeated."""
+        sizes = np.empty(sum(map(len, places)), np.int64)
+        uses: dict[Table, list[Array]] = {}
+        for table, own in zip(tables, places, strict=True):
+            sizes[own] = table.sizes
+            uses.setdefault(table, []).append(own)
+        offsets = offsets_of(sizes)
+        columns = tables[0]._empty(offsets.item(-1))
+        for table, copies in uses.items():
+            runs = np.empty((3, len(copies), len(table.sizes)), np.int64)
+            runs[0], runs[1], runs[2] = table.offsets[:-1], offsets.take(copies), table.sizes
+            sources, rows = tuple(map(table.columns.get, columns)), len(copies) * len(table)
+            copy_runs(tuple(columns.values()), sources, runs.reshape(3, -1), runs.size // 3, rows)
+        return Table(columns, offsets)
 
     @staticmethod
     def concatenate(tables: Sequence["Table"]) -> "Table":

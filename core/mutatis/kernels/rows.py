@@ -47,12 +47,12 @@ def aligned(count: int, dtype: Any) -> Array:
     return np.ndarray(count, dtype, block, -block.ctypes.data % _CACHE_LINE)
 
 
-def copy_runs(
-    targets: tuple[Array, ...], sources: tuple[Array, ...], runs: Array, count: int
-) -> None:
-    """Copy the first `count` runs between columns. `runs` is (old rows, new rows, lengths)."""
-    cost = len(targets) * (0.1 * len(targets[0]) + 4 * count)
-    spread(_copy_runs, count, cost, targets, sources, runs)
+def copy_runs(targets: Any, sources: Any, runs: Array, count: int, rows: int) -> None:
+    """Copy the first `count` runs, of about so many `rows`, between two tuples of columns.
+
+    `runs` is (old rows, new rows, lengths).
+    """
+    spread(_copy_runs, count, len(targets) * (0.1 * rows + 4 * count), targets, sources, runs)
 
 
 @kernel

@@ -101,7 +101,7 @@ def replay(brood: BroodLike, record: Record, parents: Population, constraints: A
     batch = Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
     moves = find_candidates(kinds[0].operator, batch).select(zero, rank)
     recipe = Recipe(kinds, Rules.of(constraints, ()), record.strength)
-    litter = Litter(zero, zero, zero + 1, key, rank, [moves])
+    litter = Litter(zero, zero, zero + 1, key, rank, [moves], batch.mates)
     return breed(aged, recipe, litter, Placement()).children
 
 

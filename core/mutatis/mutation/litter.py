@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mutatis.extension.operator import Batch, Operator
-from mutatis.genome.population import Population, concatenate
+from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.rows import nth_of_equals
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.drawing import walk
-from mutatis.mutation.moves import Nursery, find_candidates, trial, united
+from mutatis.mutation.moves import Nursery, find_candidates, settle_together, trial
 from mutatis.mutation.records import Lineage, Offspring, Records
 from mutatis.mutation.rules import Rules
 from mutatis.parallel.placement import Placement
@@ -43,7 +43,11 @@ class Recipe(NamedTuple):
 
 
 class Litter(NamedTuple):
-    """The children to make, with an entry each; and for each kind, its children's first moves."""
+    """The children to make, with an entry each.
+
+    moves: for each kind, its children's first moves.
+    mates: one for each parent, if any kind crosses.
+    """
 
     parent: Array
     kind: Array
@@ -51,10 +55,7 @@ class Litter(NamedTuple):
     key: Array
     rank: Array
     moves: Sequence[Array]
-
-
-# A kind, its children, and their first moves.
-_Group: TypeAlias = tuple[Kind, Array, Array]
+    mates: Population | None
 
 
 class _Offer(NamedTuple):
@@ -97,7 +98,7 @@ def plan_litter(
         moves = [own[marks] for own, marks in zip(moves, kept, strict=False)]
     parent, kind = parent[order], kind[order]
     mate = np.where(np.array(crossing)[kind], mate_of[parent], -1)
-    return Litter(parent, kind, mate, key[order], rank[order], moves)
+    return Litter(parent, kind, mate, key[order], rank[order], moves, mates)
 
 
 def _draw_moves(
@@ -158,7 +159,6 @@ def _trim(
 
 def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placement) -> Offspring:
     """Make a litter."""
-    bare, mate_of = parents.detached(), np.where(litter.mate >= 0, litter.mate, litter.parent)
 
     def arguments(span: slice) -> tuple[Any, ...]:
         starts, stops = (
@@ -166,11 +166,10 @@ def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placem
             for end in (span.start, span.stop)
         )
         moves = [own[a:b] for own, a, b in zip(litter.moves, starts, stops, strict=True)]
-        mates = bare[mate_of[span]] if np.count_nonzero(litter.mate[span] >= 0) else None
         own = litter.parent[span]
         families = slice(own.item(0), own.item(-1) + 1) if len(own) else slice(0, 0)
         columns = own - families.start, litter.kind[span], litter.key[span]
-        return part_of(bare, families), mates, *columns, moves
+        return part_of(parents, families), part_of(litter.mates, families), *columns, moves
 
     chunks = placement.map(
         partial(_make_children, recipe.for_workers()),
@@ -197,47 +196,26 @@ def _make_children(
     keys: Array,
     first_moves: Sequence[Array],
 ) -> tuple[Population, Parts]:
-    """Make the children that these columns describe. `mates` has one for each child."""
-    strengths, everyone = np.full(len(keys), recipe.strength), np.arange(len(keys))
-    singles: list[_Group] = []
-    series: list[_Group] = []
+    """Make the children that these columns describe. `mates` has one for each parent."""
+    # Each kind works on its own parents, so that nothing is copied until the last move is known.
+    nurseries, places = [], []
+    everyone, strengths = np.arange(len(keys)), np.full(len(keys), recipe.strength)
     for index, (each, moves) in enumerate(zip(recipe.kinds, first_moves, strict=True)):
-        if len(moves):
-            (series if each.rounds > 1 else singles).append(
-                (each, (kind == index).nonzero()[0], moves)
-            )
-
-    # The few that make several moves make all but the last apart, so that a round copies only them.
-    parts: Parts = []
-    last: list[tuple[Kind, Array]] = []
-    if series:
-        busy = united([own for _, own, _ in series])
-        crossing = mates and any(each.operator.needs_mates for each, _, _ in series)
-        busy_mates = mates[busy] if mates and crossing else None
-        apart = Nursery(parents[parent[busy]], busy_mates, strengths[busy], recipe.rules)
-        groups = [(each, busy.searchsorted(own), moves) for each, own, moves in series]
-        _begin(apart, groups, keys[busy], [])
-        apart.settle()
-        going = apart.go_on(
-            0, [(k.operator, k.rounds - 1, own) for k, own, _ in groups], keys[busy]
-        )
-        last = [(each, busy[own]) for (each, _, _), own in zip(series, going, strict=True)]
-        parent = parent.copy()
-        parent[busy] = len(parents) + everyone[: len(busy)]
-        parents = concatenate([parents, apart.children])
-        parts.append((busy, apart.turns))
-
-    nursery = Nursery(parents[parent], mates, strengths, recipe.rules)
-    _begin(nursery, singles, keys, [own for _, own in last])
-    for each, own in last:
-        if len(own):
-            nursery.attempt(each.operator, own, derive(keys[own], each.rounds - 1))
-    nursery.settle()
-    return nursery.children, [*parts, (everyone, nursery.turns)]
-
-
-def _begin(nursery: Nursery, groups: Sequence[_Group], keys: Array, others: list[Array]) -> None:
-    """Start a turn with the groups' first moves. The `others` will move in it too."""
-    nursery.begin(0, united([own for _, own, _ in groups] + others or [_NO_OFFER.parent]))
-    for kind, own, moves in groups:
-        nursery.make(kind.operator, nursery.batch(own, keys[own]), moves)
+        if not len(moves):
+            continue
+        own, operator = (kind == index).nonzero()[0], each.operator
+        genomes, own_keys, chosen = everyone[: len(own)], keys[own], parent[own]
+        pair = [parents, mates if operator.needs_mates else None]
+        if len(own) != len(parents) or np.count_nonzero(chosen != genomes):
+            pair = [side and side[chosen] for side in pair]
+        nursery = Nursery(*pair, strengths[: len(own)], recipe.rules)
+        nursery.begin(0, genomes)
+        nursery.make(operator, nursery.batch(genomes, own_keys), moves)
+        if each.rounds > 1:
+            nursery.go_on(0, [(operator, each.rounds, genomes)], own_keys)
+        nurseries.append(nursery)
+        places.append(own)
+    if not nurseries:
+        return parents[:0], []
+    parts = [(own, nursery.turns) for own, nursery in zip(places, nurseries, strict=True)]
+    return settle_together(nurseries, places), parts

@@ -11,7 +11,7 @@ from mutatis.extension.operator import Batch, Candidates, Operator
 from mutatis.genome.editing import edit_rows, replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, interleave
 from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive
@@ -77,24 +77,21 @@ class Nursery:
             self.make(operator, self.batch(genomes, keys), found.select(places, ranks))
         return stuck
 
-    def go_on(
-        self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array
-    ) -> list[Array]:
+    def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
         """Make the moves after the first, of each (operator, rounds, children).
 
-        Returns, for each, the children that have made them all.
+        The last turn is left to settle.
         """
         going = [own for _, _, own in series]
         for turn in itertools.count(1):
             due = [i for i, (_, rounds, _) in enumerate(series) if turn < rounds and len(going[i])]
             if not due:
-                break
-            self.begin(step, united([going[i] for i in due]))
+                return
+            self.settle()
+            self.begin(step, _united([going[i] for i in due]))
             for i in due:
                 stuck = self.attempt(series[i][0], going[i], derive(keys[going[i]], turn))
                 going[i] = going[i] if stuck is None else going[i][~stuck]
-            self.settle()
-        return going
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
         """Make these moves. Rows change only at `settle`, so that a turn copies them once."""
@@ -124,7 +121,7 @@ class Nursery:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:
             raise _illegal_children(pending, error.violations) from None
-        touched = united([own for _, own, each in pending if each.change_rows or not edits])
+        touched = _united([own for _, own, each in pending if each.change_rows or not edits])
         violations = check_changes(self.children, touched, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))
@@ -132,7 +129,20 @@ class Nursery:
             raise _illegal_children(pending, violations)
 
 
-def united(parts: Sequence[Array]) -> Array:
+def settle_together(nurseries: Sequence[Nursery], places: Sequence[Array]) -> Population:
+    """The children of all the nurseries, each at its place, with one settling for them all."""
+    children = interleave([nursery.children for nursery in nurseries], places)
+    whole = Nursery(children, None, np.empty(0))
+    whole._pending = [
+        (operator, own[genomes], edits.moved(own))
+        for nursery, own in zip(nurseries, places, strict=True)
+        for operator, genomes, edits in nursery._pending
+    ]
+    whole.settle()
+    return whole.children
+
+
+def _united(parts: Sequence[Array]) -> Array:
     """Separate sets of children as one, in rising order."""
     if len(parts) == 1:
         return parts[0]

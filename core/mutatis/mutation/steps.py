@@ -37,13 +37,13 @@ class OneOf:
         first = nursery.begin(step, genomes)
         for generation, own, own_keys in _stages(self._horizon, nursery, genomes, keys):
             self._choose(nursery, generation, own, own_keys)
-        nursery.settle()
         if series := [
             (m.operator, n, m.genomes) for m in first.moved if (n := m.operator.rounds) > 1
         ]:
             by_child = np.zeros(len(nursery.children), np.uint64)
             by_child[genomes] = keys
             nursery.go_on(step, series, by_child)
+        nursery.settle()
 
     @cached_property
     def _horizon(self) -> int:

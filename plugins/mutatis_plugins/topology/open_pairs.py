@@ -25,6 +25,7 @@ from mutatis_plugins.topology.search import (
     WORD,
     ancestors,
     bit,
+    close_in_a_word,
     is_spare,
     mark_ends,
     order_backwards,
@@ -152,7 +153,10 @@ def _open_targets(
                 words[source] |= bit(target, base)
         return
 
-    if graph.acyclic:
+    if graph.acyclic and close_in_a_word(graph, scratch):
+        for node in range(graph.nodes):
+            words[node] = cells(scratch.ancestry, 0)[node] | bit(node, base)
+    elif graph.acyclic:
         if last_base < 0:
             order_backwards(graph, scratch)
         if last_base // SPAN != base // SPAN:

@@ -9,7 +9,7 @@ from numpy import uint8, uint32
 from mutatis import Population, Violation
 from mutatis.kernels import Array, Cells, cells, inline, kernel
 from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, for_each_graph, graph_at
-from mutatis_plugins.topology.search import WAITING, order_backwards
+from mutatis_plugins.topology.search import WAITING, has_cycle
 
 LARGEST_ID = 2**53 - 1  # JSON keeps whole numbers up to here.
 
@@ -40,7 +40,7 @@ def graph_violations(population: Population, genomes: Array) -> Iterator[Violati
     flags = {"edges": edge_flags, "nodes": np.empty(len(table), uint8)}
     broken = np.empty(len(genomes), bool)
     arguments = nodes, known, *flags.values(), broken
-    if not any(for_each_graph(_flag_rows, population, genomes, 6, *arguments)):
+    if not any(for_each_graph(_flag_rows, population, genomes, 4, *arguments)):
         return
 
     for genome in genomes[broken].tolist():
@@ -94,7 +94,7 @@ def _flag_rows(
         unsound = _flag_edges(graph, cells(edge_flags, graph.edge_start))
         faulty = unsound | _flag_nodes(graph, nodes, known, flags)
         # The search reads by the edges' ends and order, so it needs those to be sound.
-        if graph.acyclic and not unsound and order_backwards(graph, scratch) < graph.nodes:
+        if graph.acyclic and not unsound and has_cycle(graph, scratch):
             faulty, waiting = True, cells(scratch.per_node, WAITING)
             for node in range(graph.nodes):
                 flags[node] |= _ON_CYCLE * (waiting[node] != 0)

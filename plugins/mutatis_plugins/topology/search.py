@@ -90,6 +90,35 @@ def bit(node: Any, base: Any) -> Any:
 
 
 @helper
+def close_in_a_word(graph: Graph, scratch: Scratch) -> bool:
+    """Whether the graph has at most WORD nodes and no cycle.
+
+    If so, `scratch.ancestry` has a word for each node, with the others that reach it. This is
+    Warshall's closure: it has no branch to guess, so at this size it beats any search.
+    """
+    if graph.nodes > WORD:
+        return False
+    words, padded = cells(scratch.ancestry, 0), (graph.nodes + 3) & -4  # Whole vectors.
+    for node in range(padded):
+        words[node] = 0
+    for edge in range(graph.edges):
+        words[graph.target[edge]] |= uint64(graph.enabled[edge]) << uint64(graph.source[edge])
+    for via in range(graph.inputs, graph.nodes):
+        above, mark = words[via], uint64(1) << uint64(via)
+        if above & mark:
+            return False
+        for node in range(padded):
+            words[node] |= above if words[node] & mark else uint64(0)
+    return True
+
+
+@inline
+def has_cycle(graph: Graph, scratch: Scratch) -> Any:
+    """Whether enabled edges form a cycle. If so, `order_backwards` has run."""
+    return not close_in_a_word(graph, scratch) and order_backwards(graph, scratch) < graph.nodes
+
+
+@helper
 def trace_ancestry(graph: Graph, base: int, scratch: Scratch) -> None:
     """After `order_backwards`: find which of the SPAN nodes from `base` reach each node."""
     first, neighbours = links(scratch, BEHIND)

@@ -20,6 +20,7 @@ from mutatis_plugins.topology.search import (
     WORD,
     ancestors,
     bit,
+    has_cycle,
     is_live,
     is_spare,
     mark_ends,
@@ -174,8 +175,8 @@ def _admit(
 ) -> None:
     """Enable the edges on offer, by target and source id, if each fits with those before."""
     offers, state = cells(merged.extras, 0), cells(merged.state, 0)
-    # Close relatives can mostly be joined whole, which one ordering shows.
-    tangled = both.acyclic and order_backwards(both, scratch) < both.nodes
+    # Close relatives can mostly be joined whole, which one check shows.
+    tangled = both.acyclic and has_cycle(both, scratch)
     for extra in range(extras):
         both.enabled[offers[extra]] = 0
     base, last_target, words = -SPAN, 0, 0
