@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
@@ -105,7 +106,20 @@ def hooks(plugin: type[Component]) -> Any:
     The class is registered, and each call carries the instance. So a setting that follows a
     schedule costs no new manager, and installing a package changes nothing until it is named.
     """
-    return manager_of(plugin).hook
+    callers = vars(manager_of(plugin).hook)
+    return SimpleNamespace(**{name: _shortest_way(caller) for name, caller in callers.items()})
+
+
+def _shortest_way(caller: pluggy.HookCaller) -> Any:
+    """A hook's only implementation needs no dispatch, which costs more than many a kernel."""
+    spec, implementations = caller.spec, caller.get_hookimpls()
+    if spec is None or len(implementations) != 1:
+        return caller
+    (only,) = implementations
+    if only.wrapper or only.hookwrapper or only.argnames != spec.argnames:
+        return caller
+    function = only.function
+    return function if spec.opts["firstresult"] else lambda **arguments: [function(**arguments)]
 
 
 def manager_of(*plugins: Any) -> pluggy.PluginManager:

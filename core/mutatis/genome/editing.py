@@ -1,7 +1,7 @@
 """The one place where edits are applied."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from mutatis.kernels.rows import read_only
 from mutatis.kernels.splice import BEFORE, GENOME, MAJOR, MINOR, NOTHING_MOVED, ROW, Renumbering
 from mutatis.kernels.threads import spread
 
+_Changes: TypeAlias = tuple[list[Change], list[Change], list[Change]]  # Sets, adds and drops.
 _NO_ROWS = np.empty(0, np.int64)
 _NONE_FROZEN = read_only(np.empty(0, bool))
 
@@ -27,16 +28,20 @@ def replace_columns(population: Population, edits: Edits) -> Population:
 
 def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
     """Set, add and drop the rows of validated edits, copying each column at most once."""
-    renumberings: dict[str, Renumbering] = {}
-    by_table = {name: _TableEdit(population, name) for name in population.tables}
+    changes: dict[str, _Changes] = {name: ([], [], []) for name in population.tables}
     for each in edits:
         for change in each.sets:
-            by_table[change.table].sets.append(change)
+            changes[change.table][0].append(change)
         for change in each.adds:
-            by_table[change.table].adds.append(change)
+            changes[change.table][1].append(change)
         for change in each.drops:
-            by_table[change.table].drops.append(change)
-    return population.replace({name: edit.apply(renumberings) for name, edit in by_table.items()})
+            changes[change.table][2].append(change)
+    renumberings: dict[str, Renumbering] = {}
+    tables = {}
+    for name, own in changes.items():
+        if renumberings or any(own):
+            tables[name] = _TableEdit(population, name, own).apply(renumberings)
+    return population.replace(tables)
 
 
 class _Layout(NamedTuple):
@@ -51,12 +56,10 @@ class _Layout(NamedTuple):
 class _TableEdit:
     """One table while it is edited. `written` holds the columns that are copies already."""
 
-    def __init__(self, population: Population, name: str) -> None:
+    def __init__(self, population: Population, name: str, changes: _Changes) -> None:
         self.population, self.name = population, name
         self.table, self.schema = population.tables[name], population.encoding.schema[name]
-        self.sets: list[Change] = []
-        self.adds: list[Change] = []
-        self.drops: list[Change] = []
+        self.sets, self.adds, self.drops = changes
         self.written: dict[str, Array] = {}
         self.layout: _Layout | None = None
 
@@ -87,7 +90,7 @@ class _TableEdit:
         count, largest = splice.lay_out(added, starts, drops, offsets, new_offsets, runs)
         self.written = self.table.copied(runs, count, new_offsets.item(-1))
         if self.adds:
-            self._fill(added[GENOME], added[ROW])
+            self._fill(added[ROW])
         if self.name in self.population.encoding.referred_tables:
             ranks = np.empty(offsets.item(-1) + added.shape[1], np.int32)
             traced = renumberings[self.name] = np.empty(len(offsets), np.int64), ranks
@@ -115,37 +118,32 @@ class _TableEdit:
             added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
         return added, starts
 
-    def _fill(self, genomes: Array, rows: Array) -> None:
+    def _fill(self, rows: Array) -> None:
         """Write the cells of the added rows."""
-        given = set(self.written).intersection(*[change.values for change in self.adds])
-        for name, default in self.schema.defaults.items():
-            if name not in given:
-                values = self.population.generation[genomes] if name == "born" else default
-                self.written[name][rows] = self._clipped(name, values, None)
-        stop = 0
-        for change in self.adds:
-            own = rows[stop : (stop := stop + len(change.genomes))]
-            for name, values in change.values.items():
-                self.written[name][own] = self._clipped(name, values, None)
+        written, defaults, stop = self.written, self.schema.defaults, 0
+        for _, genomes, _, values in self.adds:
+            own, cells = rows[stop : (stop := stop + len(genomes))], defaults | values
+            if "born" in defaults and "born" not in values:
+                cells["born"] = self.population.generation[genomes]
+            for name, given in self._clipped(cells, None).items():
+                written[name][own] = given
 
     def _set(self, change: Change) -> None:
         rows, layout = self._locate(change), self.layout
-        kept = (
-            rows >= 0
-            if layout and splice.follow_rows(layout.runs, layout.run_count, rows)
-            else None
-        )
-        for name, given in change.values.items():
-            values = self._clipped(name, given, change.rows)
-            if kept is None:
-                self._writable(name)[rows] = values
-            else:
-                self.written[name][rows[kept]] = values[kept] if np.ndim(values) else values
+        cells = self._clipped(change.values, change.rows)
+        if layout and splice.follow_rows(layout.runs, layout.run_count, rows):
+            kept = rows >= 0
+            rows = rows[kept]
+            cells = {n: own[kept] if getattr(own, "ndim", 0) else own for n, own in cells.items()}
+        for name, given in cells.items():
+            self._writable(name)[rows] = given
 
-    def _clipped(self, name: str, values: Any, rows: Array | None) -> Any:
-        if name not in self.schema.tunables:
-            return values
-        return self.population.encoding.limits[self.name].clip(values, rows)
+    def _clipped(self, cells: dict[str, Any], rows: Array | None) -> dict[str, Any]:
+        for name in self.schema.tunables:
+            if name in cells:
+                limits = self.population.encoding.limits[self.name]
+                cells = cells | {name: limits.clip(cells[name], rows)}
+        return cells
 
     def _writable(self, name: str) -> Array:
         if name not in self.written:

@@ -1,5 +1,6 @@
 """What an operator returns: rows to set, add and drop."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,11 +33,6 @@ class Edits:
         self.columns: dict[str, dict[str, Array]] = {}
         self.tallies: list[tuple[Array, Array]] = []
         self.notes: list[tuple[str, Array, Array]] = []
-
-    @property
-    def change_rows(self) -> bool:
-        """Whether they set, add or drop any row."""
-        return bool(self.sets or self.adds or self.drops)
 
     def set(self, table: str, genomes: Array, rows: Array, /, **values: Any) -> "Edits":
         """Change some columns of these rows."""
@@ -79,12 +75,10 @@ class Edits:
     def moved(self, places: Array) -> "Edits":
         """The rows to set, add and drop, once each genome stands at its place."""
         edits = Edits()
-        edits.sets, edits.adds, edits.drops = (
-            [Change(table, places[genomes], rows, values) for table, genomes, rows, values in own]
-            for own in (self.sets, self.adds, self.drops)
-        )
+        for old, new in (self.sets, edits.sets), (self.adds, edits.adds), (self.drops, edits.drops):
+            for table, genomes, rows, values in old:
+                new.append(Change(table, places[genomes], rows, values))
         return edits
 
 
-def _indices(values: Any) -> Array:
-    return np.ascontiguousarray(values, np.int64)
+_indices = partial(np.ascontiguousarray, dtype=np.int64)

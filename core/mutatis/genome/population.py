@@ -205,10 +205,10 @@ def concatenate(populations: Iterable[Population]) -> Population:
     )
 
 
-def interleave(parts: Sequence[Population], places: Sequence[Array]) -> Population:
-    """Join populations of one encoding and with no attachments, each genome at its place."""
-    generation = np.empty(sum(map(len, places)), np.int32)
-    generation[np.concatenate(places)] = np.concatenate([part.generation for part in parts])
+def interleave(parts: Sequence[Population], places: Array) -> Population:
+    """Join populations of one encoding and with no attachments, and move each genome to its place."""
+    generation = np.empty(len(places), np.int32)
+    generation[places] = np.concatenate([part.generation for part in parts])
     return Population(
         parts[0].encoding,
         {n: Table.interleave([p.tables[n] for p in parts], places) for n in parts[0].tables},

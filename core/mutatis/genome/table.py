@@ -1,6 +1,8 @@
 """Read-only columns that hold one kind of row for every genome of a population."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby, repeat
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any
 
@@ -10,6 +12,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import copy_runs, locate, offsets_of, read_only
 
 _set_writable: Any = np.ndarray.setflags  # Thrice as quick without its keyword.
+_NEVER, _dtype_of = repeat(False), attrgetter("dtype")
 
 
 class Table:
@@ -22,8 +25,7 @@ class Table:
     __slots__ = ("_largest", "_sizes", "columns", "offsets")
 
     def __init__(self, columns: Mapping[str, Array], offsets: Array, largest: int = -1) -> None:
-        for array in (offsets, *columns.values()):
-            _set_writable(array, False)
+        any(map(_set_writable, (offsets, *columns.values()), _NEVER))
         self.columns = MappingProxyType(dict(columns))
         self.offsets = offsets
         self._sizes: Array | None = None
@@ -33,7 +35,7 @@ class Table:
         return self.columns[column]
 
     def __len__(self) -> int:
-        return int(self.offsets.item(-1))
+        return self.offsets.item(-1)  # type: ignore[no-any-return]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self.columns.copy(), self.offsets)
@@ -59,7 +61,8 @@ class Table:
 
     def read(self, column: str, genomes: Array, rows: Array) -> Array:
         """A column's values at these rows, which count from the start of their genomes."""
-        values: Array = self.columns[column].take(self.offsets[genomes] + rows)
+        # Cast first: a sum of mixed types goes through numpy's buffers, at twice the cost.
+        values: Array = self.columns[column][self.offsets[genomes] + rows.astype(np.int64)]
         return values
 
     def locate(self, rows: Array) -> tuple[Array, Array]:
@@ -79,7 +82,8 @@ class Table:
         return columns
 
     def _empty(self, rows: int) -> dict[str, Array]:
-        return {name: np.empty(rows, column.dtype) for name, column in self.columns.items()}
+        arrays = map(np.empty, repeat(rows), map(_dtype_of, self.columns.values()))
+        return dict(zip(self.columns, arrays))  # noqa: B905
 
     def take(self, genomes: Array) -> "Table":
         """These genomes, in this order."""
@@ -89,20 +93,20 @@ class Table:
         return Table(self.copied(runs, len(sizes), offsets.item(-1)), offsets)
 
     @staticmethod
-    def interleave(tables: Sequence["Table"], places: Sequence[Array]) -> "Table":
-        """The genomes of all the tables, each at its place. No place is left out or repeated."""
-        sizes = np.empty(sum(map(len, places)), np.int64)
-        uses: dict[Table, list[Array]] = {}
-        for table, own in zip(tables, places, strict=True):
-            sizes[own] = table.sizes
-            uses.setdefault(table, []).append(own)
-        offsets = offsets_of(sizes)
+    def interleave(tables: Sequence["Table"], places: Array) -> "Table":
+        """The genomes of all the tables, in order, each moved to its place."""
+        runs = np.empty((3, len(places)), np.int64)
+        old, new, lengths = runs
+        np.concatenate([table.offsets[:-1] for table in tables], out=old)
+        new[places] = np.concatenate([table.sizes for table in tables], out=lengths)
+        offsets = offsets_of(new)
+        new[:], stop = offsets[places], 0
         columns = tables[0]._empty(offsets.item(-1))
-        for table, copies in uses.items():
-            runs = np.empty((3, len(copies), len(table.sizes)), np.int64)
-            runs[0], runs[1], runs[2] = table.offsets[:-1], offsets.take(copies), table.sizes
-            sources, rows = tuple(map(table.columns.get, columns)), len(copies) * len(table)
-            copy_runs(tuple(columns.values()), sources, runs.reshape(3, -1), runs.size // 3, rows)
+        for table, alike in groupby(tables):  # One call copies a table that stands several times.
+            times = len([*alike])
+            own = runs[:, stop : (stop := stop + times * len(table.sizes))].copy()
+            sources = tuple(map(table.columns.get, columns))
+            copy_runs(tuple(columns.values()), sources, own, own.shape[1], times * len(table))
         return Table(columns, offsets)
 
     @staticmethod

@@ -34,7 +34,7 @@ class Limits(NamedTuple):
         low, high = self.low, self.high
         if low.ndim and rows is not None:
             low, high = low[rows], high[rows]
-        clipped: Array = np.minimum(np.maximum(values, low), high)
+        clipped: Array = np.asarray(values).clip(low, high)
         return clipped
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:

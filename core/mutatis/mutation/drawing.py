@@ -37,7 +37,7 @@ def walk(
     left = counts if wanted is None else (counts > 0) * wanted
     if not found.judges:
         places = np.arange(len(counts)).repeat(left)
-        return Drawn(places, *draw(batch.keys[places], counts[places], ranges(left * 0, left)))
+        return Drawn(places, *draw(batch.keys[places], counts[places], nth_of_equals(places)))
 
     # Most first draws pass. Where they fail, twice as many are tried each time, up to a budget.
     ends, walked, width = np.maximum(counts, left), np.zeros_like(counts), 1

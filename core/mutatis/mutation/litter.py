@@ -78,7 +78,7 @@ def plan_litter(
     """Choose at most `most` children, and their first moves."""
     count, kinds = len(parents), recipe.kinds
     per_kind, family_keys = min(per_kind, max(most, 1)), draw_keys(rng, count)
-    mate_of = (np.arange(count) + rng.integers(1, max(count, 2), size=count)) % max(count, 1)
+    mate_of = (np.arange(1, count + 1) + (rng.random(count) * (count - 1)).astype(int)) % count
     crossing = [kind.operator.needs_mates for kind in kinds]
     mates = parents[mate_of] if any(crossing) and count > 1 else None
     chunks = placement.map(
@@ -200,21 +200,23 @@ def _make_children(
     # Each kind works on its own parents, so that nothing is copied until the last move is known.
     nurseries, places = [], []
     everyone, strengths = np.arange(len(keys)), np.full(len(keys), recipe.strength)
-    for index, (each, moves) in enumerate(zip(recipe.kinds, first_moves, strict=True)):
-        if not len(moves):
+    by_kind, stop = kind.argsort(kind="stable"), 0
+    parent, keys, one_each = parent[by_kind], keys[by_kind], np.arange(len(parents)).tobytes()
+    for (_, operator, rounds), moves in zip(recipe.kinds, first_moves, strict=True):
+        if not (count := len(moves)):
             continue
-        own, operator = (kind == index).nonzero()[0], each.operator
-        genomes, own_keys, chosen = everyone[: len(own)], keys[own], parent[own]
+        own = slice(stop, stop := stop + count)
+        genomes, own_keys = everyone[:count], keys[own]
         pair = [parents, mates if operator.needs_mates else None]
-        if len(own) != len(parents) or np.count_nonzero(chosen != genomes):
-            pair = [side and side[chosen] for side in pair]
-        nursery = Nursery(*pair, strengths[: len(own)], recipe.rules)
+        if parent[own].tobytes() != one_each:
+            pair = [side and side[parent[own]] for side in pair]
+        nursery = Nursery(*pair, strengths[:count], recipe.rules)
         nursery.begin(0, genomes)
         nursery.make(operator, nursery.batch(genomes, own_keys), moves)
-        if each.rounds > 1:
-            nursery.go_on(0, [(operator, each.rounds, genomes)], own_keys)
+        if rounds > 1:
+            nursery.go_on(0, [(operator, rounds, genomes)], own_keys)
         nurseries.append(nursery)
-        places.append(own)
+        places.append(by_kind[own])
     if not nurseries:
         return parents[:0], []
     parts = [(own, nursery.turns) for own, nursery in zip(places, nurseries, strict=True)]

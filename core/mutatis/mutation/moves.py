@@ -115,14 +115,17 @@ class Nursery:
         pending, self._pending = self._pending, []
         if not pending:
             return
-        parents = self.children
-        edits = [each for _, _, each in pending if each.change_rows]
+        parents, edits, touched = self.children, [], []
+        for _, genomes, each in pending:
+            if each.sets or each.adds or each.drops:
+                edits.append(each)
+                touched.append(genomes)
         try:
             self.children = edit_rows(parents, edits) if edits else parents
         except IllegalGenomeError as error:
             raise _illegal_children(pending, error.violations) from None
-        touched = _united([own for _, own, each in pending if each.change_rows or not edits])
-        violations = check_changes(self.children, touched, values_only=not edits)
+        genomes = _united(touched or [genomes for _, genomes, _ in pending])
+        violations = check_changes(self.children, genomes, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))
         if violations:
@@ -131,7 +134,7 @@ class Nursery:
 
 def settle_together(nurseries: Sequence[Nursery], places: Sequence[Array]) -> Population:
     """The children of all the nurseries, each at its place, with one settling for them all."""
-    children = interleave([nursery.children for nursery in nurseries], places)
+    children = interleave([nursery.children for nursery in nurseries], np.concatenate(places))
     whole = Nursery(children, None, np.empty(0))
     whole._pending = [
         (operator, own[genomes], edits.moved(own))

@@ -110,5 +110,4 @@ class Graph(Wired):
         return {}, {}, {}
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        edits.drop("nodes", *population.tables["nodes"].locate(nodes))
-        edits.drop("edges", *population.tables["edges"].locate(edges))
+        edits.drop("nodes", nodes[0], nodes[1]).drop("edges", edges[0], edges[1])

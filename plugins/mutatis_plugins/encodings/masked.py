@@ -163,5 +163,5 @@ class Masked(Wired):
         self.connect(edits, batch, rows, targets, weights)
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        table = population.tables["edges"]
-        edits.set("edges", *table.locate(edges[table["enabled"][edges]]), enabled=False)
+        enabled = population.tables["edges"].read("enabled", *edges)
+        edits.set("edges", *edges[:, enabled], enabled=False)

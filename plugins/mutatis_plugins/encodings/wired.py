@@ -222,7 +222,7 @@ class Wired(NetworkEncoding):
 
     @abstractmethod
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        """Delete these rows of the node table, and these of the edge table."""
+        """Delete these nodes and edges. Each has the shape (2, n): genomes, and rows in them."""
 
     def filled(self, table: str, offsets: Array, **columns: Array) -> Table:
         """A table in which the columns that are not given take their defaults."""

@@ -24,8 +24,6 @@ class RemoveEdge(EdgeOperator):
         return Candidates.of_rows(batch, "edges", edges)
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
-        population, genomes, rows = batch.population, batch.genomes, moves[:, 0]
-        lost = population.tables["edges"].offsets[genomes] + rows
-        stranded = stranded_nodes(population, genomes, lost)
-        edits = Edits().set("edges", genomes, rows, enabled=False)
-        return delete_nodes(edits, batch, stranded, swept=stranded)
+        genomes, rows = batch.genomes, moves[:, 0]
+        stranded = stranded_nodes(batch.population, genomes, rows, "edges")
+        return delete_nodes(Edits().set("edges", genomes, rows, enabled=False), batch, stranded)

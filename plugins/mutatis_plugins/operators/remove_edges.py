@@ -6,6 +6,8 @@ from mutatis.extension import Operator
 from mutatis.extension.settings import setting, whole
 from mutatis_plugins.operators.remove_edge import RemoveEdge
 
+_ONE_EDGE = RemoveEdge()
+
 
 @attrs.frozen(kw_only=True)
 class RemoveEdges(RemoveEdge):
@@ -22,4 +24,4 @@ class RemoveEdges(RemoveEdge):
 
     @property
     def enumerator(self) -> Operator:
-        return RemoveEdge()
+        return _ONE_EDGE

@@ -9,7 +9,6 @@ from mutatis.kernels import Array
 from mutatis_plugins.operators.structure import StructureOperator, delete_nodes, mark_nodes, wired
 from mutatis_plugins.topology.bridges import removable
 from mutatis_plugins.topology.liveness import spare_nodes, stranded_nodes
-from mutatis_plugins.topology.lookup import edges_touching
 
 
 @attrs.frozen(kw_only=True)
@@ -27,7 +26,6 @@ class RemoveNode(StructureOperator):
         return Candidates.of_rows(batch, "nodes", nodes)
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
-        population, genomes = batch.population, batch.genomes
         chosen = mark_nodes(batch, moves[:, 0])
-        stranded = stranded_nodes(population, genomes, edges_touching(population, genomes, chosen))
-        return delete_nodes(Edits(), batch, chosen | stranded, swept=stranded & ~chosen)
+        stranded = stranded_nodes(batch.population, batch.genomes, moves[:, 0], "nodes")
+        return delete_nodes(Edits(), batch, chosen | stranded, chosen)

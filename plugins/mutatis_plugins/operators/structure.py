@@ -1,7 +1,7 @@
 """What the structure operators share: caps, sweeping, and naming moves by node id."""
 
 from collections.abc import Sequence
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wired import Wired
-from mutatis_plugins.topology.lookup import edges_touching
+from mutatis_plugins.topology.lookup import rows_around
 
 
 @attrs.frozen(kw_only=True)
@@ -54,27 +54,25 @@ class EdgeOperator(StructureOperator):
 
 def wired(batch: Batch) -> Wired:
     """The batch's encoding, which `misfit` has made sure has nodes and edges."""
-    return cast("Wired", batch.population.encoding)
+    return batch.population.encoding  # type: ignore[return-value]
 
 
 def ends_of(batch: Batch, rows: Array) -> Array:
     """Shape (2, genomes): the source and the target of one edge of each genome."""
     edges = batch.population.tables["edges"]
     rows = edges.offsets[batch.genomes] + rows
-    return np.array([edges["source"][rows], edges["target"][rows]])
+    return np.array((edges.columns["source"][rows], edges.columns["target"][rows]))
 
 
-def delete_nodes(edits: Edits, batch: Batch, doomed: Array, swept: Array | None = None) -> Edits:
-    """Delete the marked nodes with their edges. The record lists those also marked `swept`."""
-    population, nodes = batch.population, batch.population.tables["nodes"]
-    rows = doomed.nonzero()[0]
-    if len(rows):
-        owners = nodes.locate(rows)[0]
-        edges = edges_touching(population, owners, doomed)
-        wired(batch).delete(edits, population, rows, edges)
-        if swept is not None:
-            listed = swept[rows]
-            edits.note("swept", owners[listed], nodes["id"][rows[listed]])
+def delete_nodes(edits: Edits, batch: Batch, doomed: Array, chosen: Array | None = None) -> Edits:
+    """Delete the marked nodes with their edges. All but the `chosen` ones are recorded as swept."""
+    population = batch.population
+    nodes, edges = rows_around(population, batch.genomes, doomed)
+    if nodes.size:
+        wired(batch).delete(edits, population, nodes, edges)
+        if chosen is not None:
+            nodes = nodes[:, ~chosen[doomed]]
+        edits.note("swept", nodes[0], population.tables["nodes"].read("id", nodes[0], nodes[1]))
     return edits
 
 

@@ -1,5 +1,6 @@
 """Join two parents' structures."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -34,28 +35,33 @@ class UnionCrossover(Crossover, StructureOperator):
         union = unite(population, mates, genomes, matches["nodes"], room)
         edits, nodes, edges = inherit(batch, matches), mates.tables["nodes"], mates.tables["edges"]
 
-        for rows, owners in _fated(nodes, union.node_fate, ADDED):
-            edits.add("nodes", owners, **_cells(nodes, rows))
-        for rows, owners in _fated(nodes, union.node_fate, REVIVED):
-            edits.set("nodes", owners, union.node_row[rows], **_cells(nodes, rows, "id"))
-        for rows, owners in _fated(edges, union.edge_fate, ADDED):
-            starts, cells = nodes.offsets[owners], _cells(edges, rows)
-            ends = {end: union.node_row[starts + cells[end]] for end in _ENDS}
-            edits.add("edges", owners, **cells | ends)
-        for rows, owners in _fated(edges, union.edge_fate, REVIVED):
-            edits.set("edges", owners, union.edge_row[rows], **_cells(edges, rows, *_ENDS))
-        for rows, owners in _fated(edges, union.edge_fate, SKIPPED):
-            pairs = np.array([edges[end][rows] for end in _ENDS])
-            edits.note("skipped", owners, nodes.read("id", owners, pairs).T)
-        for rows, owners in _fated(nodes, union.node_fate, SWEPT):
-            edits.note("swept", owners, nodes["id"][rows])
+        for fate, rows, owners in _by_fate(edges, union.edge_fate):
+            if fate == ADDED:
+                starts, cells = nodes.offsets[owners], _cells(edges, rows)
+                ends = {end: union.node_row[starts + cells[end]] for end in _ENDS}
+                edits.add("edges", owners, **cells | ends)
+            elif fate == REVIVED:
+                edits.set("edges", owners, union.edge_row[rows], **_cells(edges, rows, *_ENDS))
+            elif fate == SKIPPED:
+                pairs = np.array([edges[end][rows] for end in _ENDS], np.int64)
+                edits.note("skipped", owners, nodes.read("id", owners, pairs).T)
+        for fate, rows, owners in _by_fate(nodes, union.node_fate):
+            if fate == ADDED:
+                edits.add("nodes", owners, **_cells(nodes, rows))
+            elif fate == REVIVED:
+                edits.set("nodes", owners, union.node_row[rows], **_cells(nodes, rows, "id"))
+            elif fate == SWEPT:
+                edits.note("swept", owners, nodes["id"][rows])
         return edits
 
 
-def _fated(table: Table, fates: Array, fate: int) -> list[tuple[Array, Array]]:
-    """The rows that have this fate, and their genomes; or nothing, if no row has."""
-    rows = (fates == fate).nonzero()[0]
-    return [(rows, table.locate(rows)[0])] if len(rows) else []
+def _by_fate(table: Table, fates: Array) -> Iterator[tuple[int, Array, Array]]:
+    """Each fate that some row has, with those rows and their genomes."""
+    flags = fates.tobytes()  # Searching bytes for one is far quicker than comparing an array.
+    for fate in (ADDED, REVIVED, SKIPPED, SWEPT):
+        if fate in flags:
+            rows = (fates == fate).nonzero()[0]
+            yield fate, rows, table.locate(rows)[0]
 
 
 def _cells(table: Table, rows: Array, *keys: str) -> dict[str, Array]:

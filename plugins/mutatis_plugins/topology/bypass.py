@@ -14,11 +14,13 @@ from mutatis_plugins.topology.graphs import (
     Graphs,
     Scratch,
     edge_row,
+    first_edge_from,
     for_each_graph,
     graph_at,
+    graphs_of,
 )
 from mutatis_plugins.topology.open_pairs import Sizes, sizes_fit
-from mutatis_plugins.topology.search import is_live, links, reach_both_ways
+from mutatis_plugins.topology.search import is_live, is_spare, links, mark_ends, reach_both_ways
 
 _ILLEGAL = 1 << 62
 
@@ -37,7 +39,7 @@ def dissolvable(population: Population, genomes: Array, sizes: Sizes, room: Arra
         nodes["bias"], nodes["aggregation"], sizes, np.empty(0, np.int64) if room is None else room
     )
     marks = np.empty(len(nodes), bool)
-    for_each_graph(_mark_dissolvable, population, genomes, 10, terms, marks)
+    for_each_graph(_mark_dissolvable, population, genomes, 5, terms, marks)
     return marks
 
 
@@ -55,10 +57,13 @@ def _mark_dissolvable(
         graph = graph_at(graphs, genomes[i])
         own, bias = cells(marks, graph.node_start), cells(terms.bias, graph.node_start)
         aggregation = cells(terms.aggregation, graph.node_start)
-        reach_both_ways(graph, scratch)
+        searched = not mark_ends(graph, scratch)
+        if searched:
+            reach_both_ways(graph, scratch)
         for node in range(graph.nodes):
             plain = (aggregation[node] == SUM) & (graph.node_frozen[node] == 0)
-            own[node] = (node >= graph.first_hidden) & plain & is_live(scratch, node)
+            live = is_live(scratch, node) if searched else not is_spare(graph, scratch, node)
+            own[node] = (node >= graph.first_hidden) & plain & live
 
         # Most graphs allow every pair, and are spared the look at each.
         restricted = graph.fixed_slots or len(terms.sizes.height) > 0
@@ -73,6 +78,10 @@ def _mark_dissolvable(
                 own[source] &= not graph.enabled[edge]
         if not (graph.acyclic or graph.self_loops):
             _bar_short_cycles(graph, own, scratch)
+        if not (restricted or len(terms.room)):
+            continue
+        if not searched:
+            reach_both_ways(graph, scratch)
         room = terms.room[i] if len(terms.room) else _ILLEGAL - 1
         before, after = cells(scratch.first, BEHIND), cells(scratch.first, AHEAD)
         for node in range(graph.first_hidden, graph.nodes):
@@ -119,3 +128,61 @@ def _growth(graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
                 return _ILLEGAL
             growth += row < 0 or not graph.enabled[row]
     return growth
+
+
+class Bypass(NamedTuple):
+    """What stands in for one node of each genome."""
+
+    places: Array  # Of each new edge's genome, among those given.
+    ends: Array  # Shape (2, edges): sources and targets.
+    weights: Array
+    heirs: Array  # Shape (2, nodes): the genomes and rows of the nodes whose bias changes.
+    biases: Array
+
+
+def bypass(population: Population, genomes: Array, rows: Array) -> Bypass:
+    """The edges and biases that do the work of these nodes, if each is an identity."""
+    nodes, edges = population.tables["nodes"].columns, population.tables["edges"].columns
+    values, sizes = (nodes["bias"], nodes["gain"], edges["weight"]), (0, 0)
+    for _ in range(2):  # The first pass has no room, so it only counts.
+        joins, heirs = sizes
+        made = Bypass(
+            np.empty(joins, np.int64),
+            np.empty((2, joins), np.int32),
+            np.empty(joins),
+            np.empty((2, heirs), np.int64),
+            np.empty(heirs),
+        )
+        sizes = _fill_bypass(graphs_of(population), genomes, rows, values, made)
+    return made
+
+
+@kernel
+def _fill_bypass(
+    graphs: Graphs, genomes: Array, rows: Array, values: tuple[Array, ...], made: Bypass
+) -> tuple[int, int]:
+    joins, heirs = 0, 0
+    for i in range(len(genomes)):
+        graph, node = graph_at(graphs, genomes[i]), rows[i]
+        bias, gain = cells(values[0], graph.node_start), cells(values[1], graph.node_start)
+        weight = cells(values[2], graph.edge_start)
+        start, stop = first_edge_from(graph, 0, node), first_edge_from(graph, 0, node + 1)
+        for outward in range(graph.edges):
+            target = graph.target[outward]
+            if graph.source[outward] != node or target == node or not graph.enabled[outward]:
+                continue
+            onward = np.float64(weight[outward])
+            share = gain[target] * onward * bias[node]
+            if share != 0 and len(made.biases):
+                made.heirs[0, heirs], made.heirs[1, heirs] = genomes[i], target
+                made.biases[heirs] = bias[target] + share
+            heirs += share != 0
+            for inward in range(start, stop):
+                source = graph.source[inward]
+                if source == node or not graph.enabled[inward]:
+                    continue
+                if len(made.weights):
+                    made.places[joins], made.ends[0, joins], made.ends[1, joins] = i, source, target
+                    made.weights[joins] = np.float64(weight[inward]) * gain[node] * onward
+                joins += 1
+    return joins, heirs

@@ -7,6 +7,7 @@ target and then source, so each node's incoming edges lie together.
 import threading
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ AHEAD, BEHIND = 0, 1
 # Each thread keeps scratch space for graphs up to this size.
 _USUAL_NODES, _USUAL_EDGES = 1100, 11_000
 _thread = threading.local()
+_edge_columns = itemgetter("source", "target", "enabled", "frozen")
 
 # The structure of every genome, for `graph_at`. Numba recognises a plain tuple soonest.
 Graphs: TypeAlias = tuple[Any, ...]
@@ -58,19 +60,7 @@ class Scratch(NamedTuple):
 
 def graphs_of(population: Population) -> Graphs:
     """The kernels' view of a population of graphs."""
-    encoding: Any = population.encoding
-    edges, nodes = population.tables["edges"], population.tables["nodes"]
-    columns = edges.columns
-    return (
-        edges.offsets,
-        nodes.offsets,
-        columns["source"],
-        columns["target"],
-        columns["enabled"],
-        columns["frozen"],
-        nodes.columns["frozen"],
-        encoding.traits,
-    )
+    return population.derived(_working_set)[0]
 
 
 @inline
@@ -112,9 +102,12 @@ def for_each_graph(
 
 
 def _working_set(population: Population) -> tuple[Graphs, Callable[[], Scratch], float]:
+    encoding: Any = population.encoding
     edges, nodes = population.tables["edges"], population.tables["nodes"]
-    size = (0.6 * len(edges) + 2 * len(nodes)) / (len(population) or 1)
-    return graphs_of(population), partial(scratch_for, nodes.largest, edges.largest), size
+    columns, frozen = _edge_columns(edges.columns), nodes.columns["frozen"]
+    graphs = edges.offsets, nodes.offsets, *columns, frozen, encoding.traits
+    size = (0.6 * len(columns[0]) + 2 * len(frozen)) / (len(population.generation) or 1)
+    return graphs, partial(scratch_for, nodes.largest, edges.largest), size
 
 
 def scratch_for(nodes: int, edges: int) -> Scratch:

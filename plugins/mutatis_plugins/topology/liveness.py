@@ -57,15 +57,15 @@ def _mark_spare_nodes(
             cells(marks, graph.node_start)[node] = is_spare(graph, scratch, node)
 
 
-def stranded_nodes(population: Population, genomes: Array, lost_edges: Array) -> Array:
-    """Mark the hidden nodes that are live now, and not without these rows of the edge table.
+def stranded_nodes(population: Population, genomes: Array, lost: Array, table: str) -> Array:
+    """Mark the hidden nodes that are live now, and not once each genome has lost one row.
 
-    Each genome may lose one edge, or the edges of one node.
+    The `lost` rows are of "edges" or of "nodes". A lost node is marked too, if it was live.
     """
-    remaining = population.tables["edges"].columns["enabled"].copy()
-    remaining[lost_edges] = False
-    marks = np.zeros(len(population.tables["nodes"]), bool)
-    for_each_graph(_mark_stranded_nodes, population, genomes, 4, remaining, marks)
+    tables = population.tables
+    remaining, marks = np.empty(len(tables["edges"]), bool), np.zeros(len(tables["nodes"]), bool)
+    arguments = lost, table == "nodes", remaining, marks
+    for_each_graph(_mark_stranded_nodes, population, genomes, 4, *arguments)
     return marks
 
 
@@ -73,6 +73,8 @@ def stranded_nodes(population: Population, genomes: Array, lost_edges: Array) ->
 def _mark_stranded_nodes(
     graphs: Graphs,
     genomes: Array,
+    lost: Array,
+    are_nodes: bool,
     remaining: Array,
     marks: Array,
     scratch: Scratch,
@@ -81,9 +83,13 @@ def _mark_stranded_nodes(
 ) -> None:
     for i in range(start, stop):
         before = graph_at(graphs, genomes[i])
-        after = Graph(
-            before.source, before.target, cells(remaining, before.edge_start), *before[3:]
-        )
+        left, gone = cells(remaining, before.edge_start), np.int32(lost[i] if are_nodes else -1)
+        for edge in range(before.edges):
+            stays = (before.source[edge] != gone) & (before.target[edge] != gone)
+            left[edge] = before.enabled[edge] & stays
+        if not are_nodes:
+            left[lost[i]] = 0
+        after = Graph(before.source, before.target, left, *before[3:])
         if mark_ends(after, scratch):
             continue
         own = cells(marks, before.node_start)

@@ -21,21 +21,28 @@ def _find_edges(graphs: Graphs, genomes: Array, ends: Array, rows: Array) -> Non
         rows[i] = edge_row(graph_at(graphs, genomes[i]), sources[i], targets[i])
 
 
-def edges_touching(population: Population, genomes: Array, nodes: Array) -> Array:
-    """The rows of the edge table, in these rising genomes, that start or end at a marked node."""
-    edges = population.tables["edges"]
-    rows = np.empty(min(len(edges), edges.largest * len(genomes)) + 1, np.int64)
-    return rows[: _list_touching(graphs_of(population), genomes, nodes, rows)]
+def rows_around(population: Population, genomes: Array, marks: Array) -> tuple[Array, Array]:
+    """The marked nodes of these genomes, and the edges that start or end at one.
+
+    Each has the shape (2, n): genomes, and rows within them.
+    """
+    table, count = population.tables["edges"], np.count_nonzero(marks)
+    nodes = np.empty((2, count + 1), np.int64)
+    edges = np.empty((2, min(len(table), table.largest * count) + 1), np.int64)
+    listed = count and _list_around(graphs_of(population), genomes, marks, nodes, edges)
+    return nodes[:, :count], edges[:, :listed].copy()
 
 
 @kernel
-def _list_touching(graphs: Graphs, genomes: Array, nodes: Array, rows: Array) -> int:
-    listed, count = cells(rows, 0), 0
-    for i in range(len(genomes)):
-        if i == 0 or genomes[i] != genomes[i - 1]:
-            graph = graph_at(graphs, genomes[i])
-            marked = cells(nodes, graph.node_start)
-            for edge in range(graph.edges):
-                listed[count] = graph.edge_start + edge
-                count += marked[graph.source[edge]] | marked[graph.target[edge]]
-    return count
+def _list_around(graphs: Graphs, genomes: Array, marks: Array, nodes: Array, edges: Array) -> int:
+    found, listed = 0, 0
+    for genome in genomes:
+        graph, before = graph_at(graphs, genome), found
+        marked = cells(marks, graph.node_start)
+        for node in range(graph.nodes):
+            cells(nodes, 0)[found], cells(nodes, 1)[found] = genome, node
+            found += marked[node]
+        for edge in range(graph.edges if found > before else 0):
+            cells(edges, 0)[listed], cells(edges, 1)[listed] = genome, edge
+            listed += marked[graph.source[edge]] | marked[graph.target[edge]]
+    return listed

@@ -20,6 +20,7 @@ from mutatis_plugins.topology.search import (
     WORD,
     ancestors,
     bit,
+    close_in_a_word,
     has_cycle,
     is_live,
     is_spare,
@@ -207,6 +208,12 @@ def _trace(both: Graph, base: Any, scratch: Scratch) -> Any:
 
     After each row's nodes stand the ancestors that the current target has gained.
     """
+    if close_in_a_word(both, scratch):
+        own, above = cells(scratch.words, 0), cells(scratch.ancestry, 0)
+        for node in range(both.nodes):
+            own[node] = above[node] >> np.uint64(base) | bit(node, base)
+        own[both.nodes] = 0
+        return 1
     order_backwards(both, scratch)
     trace_ancestry(both, base, scratch)
     words = (SPAN if both.nodes - base > SPAN else both.nodes - base + WORD - 1) // WORD
@@ -229,7 +236,7 @@ def _pass_on(both: Graph, place: Any, words: Any, scratch: Scratch) -> None:
 def _gain(words: Cells, reached: Cells, shift: Any, nodes: Any) -> None:
     gained, words[nodes] = words[nodes], 0
     for node in range(nodes if gained else 0):
-        words[node] |= gained * ((reached[node] >> shift) & np.uint64(1))
+        words[node] |= gained if (reached[node] >> shift) & np.uint64(1) else np.uint64(0)
 
 
 @inline
