@@ -59,6 +59,7 @@ class _TableEdit:
     def __init__(self, population: Population, name: str, changes: _Changes) -> None:
         self.population, self.name = population, name
         self.table, self.schema = population.tables[name], population.encoding.schema[name]
+        self.limits = population.encoding.limits[name]
         self.sets, self.adds, self.drops = changes
         self.written: dict[str, Array] = {}
         self.layout: _Layout | None = None
@@ -90,7 +91,7 @@ class _TableEdit:
         count, largest = splice.lay_out(added, starts, drops, offsets, new_offsets, runs)
         self.written = self.table.copied(runs, count, new_offsets.item(-1))
         if self.adds:
-            self._fill(added[ROW])
+            self._fill(added[ROW], new_offsets)
         if self.name in self.population.encoding.referred_tables:
             ranks = np.empty(offsets.item(-1) + added.shape[1], np.int32)
             traced = renumberings[self.name] = np.empty(len(offsets), np.int64), ranks
@@ -118,32 +119,34 @@ class _TableEdit:
             added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
         return added, starts
 
-    def _fill(self, rows: Array) -> None:
+    def _fill(self, rows: Array, offsets: Array) -> None:
         """Write the cells of the added rows."""
-        written, defaults, stop = self.written, self.schema.defaults, 0
+        defaults, stop = self.schema.defaults, 0
         for _, genomes, _, values in self.adds:
             own, cells = rows[stop : (stop := stop + len(genomes))], defaults | values
             if "born" in defaults and "born" not in values:
                 cells["born"] = self.population.generation[genomes]
-            for name, given in self._clipped(cells, None).items():
-                written[name][own] = given
+            low = self.limits.low
+            within = np.minimum(own - offsets[genomes], low.size - 1) if low.ndim else own
+            self._write(own, cells, within)
 
     def _set(self, change: Change) -> None:
-        rows, layout = self._locate(change), self.layout
-        cells = self._clipped(change.values, change.rows)
+        rows, layout, (_, _, within, cells) = self._locate(change), self.layout, change
         if layout and splice.follow_rows(layout.runs, layout.run_count, rows):
-            kept = rows >= 0
-            rows = rows[kept]
+            kept = (rows >= 0).nonzero()[0]
+            rows, within = rows[kept], within[kept]
             cells = {n: own[kept] if getattr(own, "ndim", 0) else own for n, own in cells.items()}
-        for name, given in cells.items():
-            self._writable(name)[rows] = given
+        for name in cells:
+            self._writable(name)
+        self._write(rows, cells, within)
 
-    def _clipped(self, cells: dict[str, Any], rows: Array | None) -> dict[str, Any]:
-        for name in self.schema.tunables:
-            if name in cells:
-                limits = self.population.encoding.limits[self.name]
-                cells = cells | {name: limits.clip(cells[name], rows)}
-        return cells
+    def _write(self, rows: Array, cells: dict[str, Any], within: Array) -> None:
+        """`within` counts the same rows from their genomes' starts, for bounds that go by row."""
+        for name, values in cells.items():
+            if name in self.schema.tunables:
+                self.limits.write(self.written[name], rows, values, within)
+            else:
+                self.written[name][rows] = values
 
     def _writable(self, name: str) -> Array:
         if name not in self.written:

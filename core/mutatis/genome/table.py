@@ -61,8 +61,7 @@ class Table:
 
     def read(self, column: str, genomes: Array, rows: Array) -> Array:
         """A column's values at these rows, which count from the start of their genomes."""
-        # Cast first: a sum of mixed types goes through numpy's buffers, at twice the cost.
-        values: Array = self.columns[column][self.offsets[genomes] + rows.astype(np.int64)]
+        values: Array = self.columns[column][self.offsets[genomes] + rows]
         return values
 
     def locate(self, rows: Array) -> tuple[Array, Array]:

@@ -34,8 +34,13 @@ class Limits(NamedTuple):
         low, high = self.low, self.high
         if low.ndim and rows is not None:
             low, high = low[rows], high[rows]
-        clipped: Array = np.asarray(values).clip(low, high)
+        clipped: Array = np.minimum(np.maximum(values, low), high)
         return clipped
+
+    def write(self, column: Array, places: Array, values: Any, rows: Array) -> None:
+        """Set `column[places]` to values, or to one for all, as `clip` would leave them."""
+        given = np.array(values, np.float64, ndmin=1)
+        _write_clipped(column, places, given, rows, self.low, self.high)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         """Starting values for (genomes, rows), end to end."""
@@ -109,6 +114,15 @@ def _strays(population: Population) -> list[tuple[str, str, Array]]:
             grid = values.reshape(-1, width)
             strays.append((name, column, np.flatnonzero(~((low <= grid) & (grid <= high)))))
     return strays
+
+
+@kernel
+def _write_clipped(
+    column: Array, places: Array, values: Array, rows: Array, low: Any, high: Any
+) -> None:
+    for i in range(len(places)):
+        value, least, most = at(values, i * (len(values) > 1)), at(low, rows[i]), at(high, rows[i])
+        column[places[i]] = least if value < least else most if value > most else value
 
 
 @kernel

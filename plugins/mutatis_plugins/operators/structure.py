@@ -9,7 +9,7 @@ import numpy as np
 from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wired import Wired
-from mutatis_plugins.topology.lookup import rows_around
+from mutatis_plugins.topology.lookup import node_ids, rows_around
 
 
 @attrs.frozen(kw_only=True)
@@ -40,7 +40,7 @@ class StructureOperator(Operator):
         return reasons
 
     def loci(self, batch: Batch, moves: Array) -> Array:
-        return batch.population.tables["nodes"].read("id", batch.genomes, moves.T).T
+        return node_ids(batch.population, batch.genomes, moves)
 
 
 @attrs.frozen(kw_only=True)
@@ -48,8 +48,7 @@ class EdgeOperator(StructureOperator):
     """A structure operator whose moves are rows of the edge table."""
 
     def loci(self, batch: Batch, moves: Array) -> Array:
-        ends = ends_of(batch, moves[:, 0])
-        return batch.population.tables["nodes"].read("id", batch.genomes, ends).T
+        return node_ids(batch.population, batch.genomes, ends_of(batch, moves[:, 0]).T)
 
 
 def wired(batch: Batch) -> Wired:
@@ -72,7 +71,8 @@ def delete_nodes(edits: Edits, batch: Batch, doomed: Array, chosen: Array | None
         wired(batch).delete(edits, population, nodes, edges)
         if chosen is not None:
             nodes = nodes[:, ~chosen[doomed]]
-        edits.note("swept", nodes[0], population.tables["nodes"].read("id", nodes[0], nodes[1]))
+        owners = nodes[0].copy()
+        edits.note("swept", owners, node_ids(population, owners, nodes[1:].T)[:, 0])
     return edits
 
 

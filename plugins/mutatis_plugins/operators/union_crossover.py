@@ -11,6 +11,7 @@ from mutatis.genome.matching import match_rows
 from mutatis.kernels import Array
 from mutatis_plugins.operators.inheritance import Crossover, inherit
 from mutatis_plugins.operators.structure import StructureOperator, wired
+from mutatis_plugins.topology.lookup import node_ids
 from mutatis_plugins.topology.union import ADDED, REVIVED, SKIPPED, SWEPT, unite
 
 _ENDS = ("source", "target")
@@ -43,8 +44,8 @@ class UnionCrossover(Crossover, StructureOperator):
             elif fate == REVIVED:
                 edits.set("edges", owners, union.edge_row[rows], **_cells(edges, rows, *_ENDS))
             elif fate == SKIPPED:
-                pairs = np.array([edges[end][rows] for end in _ENDS], np.int64)
-                edits.note("skipped", owners, nodes.read("id", owners, pairs).T)
+                pairs = np.array([edges[end][rows] for end in _ENDS])
+                edits.note("skipped", owners, node_ids(mates, owners, pairs.T))
         for fate, rows, owners in _by_fate(nodes, union.node_fate):
             if fate == ADDED:
                 edits.add("nodes", owners, **_cells(nodes, rows))
