@@ -1,6 +1,6 @@
 """What a run folder costs: `python -m tests.benchmarks.runs`."""
 
-import statistics
+import multiprocessing
 import tempfile
 import time
 from pathlib import Path
@@ -19,17 +19,39 @@ def timed(generations, **options):
     return time.perf_counter() - start
 
 
+def in_turns(generations, out, mine, theirs, results):
+    """Run while holding a baton, which passes to the other process every tenth of a second."""
+    timed(50, out=out and out.with_suffix(".warm"))
+    waits = []
+
+    def observe(line):
+        if line.generation % 100 == 0:
+            start = time.perf_counter()
+            theirs.release()
+            mine.acquire()
+            waits.append(time.perf_counter() - start)
+
+    mine.acquire()
+    results.put((bool(out), timed(generations, out=out, observe=observe) - sum(waits)))
+    theirs.release()
+
+
+def bare_and_kept(generations, folder):
+    """The seconds of both. The host's pace drifts by more than they differ, so they take turns."""
+    context = multiprocessing.get_context("spawn")
+    first, second, results = context.Semaphore(1), context.Semaphore(0), context.SimpleQueue()
+    for side in (None, first, second), (folder, second, first):
+        context.Process(target=in_turns, args=(generations, *side, results)).start()
+    return [seconds for _, seconds in sorted([results.get(), results.get()])]
+
+
 def main(folder):
     timed(50, out=folder / "warm")
     generations = round(10 / timed(300) * 300)
-    pairs = [
-        (timed(generations), timed(generations, out=folder / f"run{turn}")) for turn in range(3)
-    ]
-    share = statistics.median(kept / bare - 1 for bare, kept in pairs)
+    pairs = [bare_and_kept(generations, folder / f"run{turn}") for turn in range(3)]
+    shares = ", ".join(f"{kept / bare - 1:.1%}" for bare, kept in pairs)
     print("| Figure | Measured | Limit |\n| --- | ---: | ---: |")
-    print(
-        f"| Time added to a {pairs[0][0]:.0f} s `rastrigin` run by its folder | {share:.1%} | 10% |"
-    )
+    print(f"| Time added to a {pairs[0][0]:.0f} s `rastrigin` run by its folder | {shares} | 10% |")
 
     process, memory = psutil.Process(), []
 
@@ -46,5 +68,6 @@ def main(folder):
     print(f"| Its report | {size / 1e6:.2f} MB | 5 MB |")
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    main(Path(scratch))
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

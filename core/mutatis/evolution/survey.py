@@ -1,5 +1,7 @@
 """One pass over a population's values, for its statistics."""
 
+import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +43,7 @@ def survey(population: Population, strangers: range) -> Survey:
         )
         variance, genes, at_bounds = variance + found[0], genes + found[1], at_bounds + found[3]
         mutable[encoding.schema[name].tunables[column]] = found[2]
+    variance = variance if math.isfinite(variance) else sys.float_info.max  # JSON has no infinity.
     return Survey((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from mutatis.evolution.succession import Turnover
 from mutatis.genome.population import Population
-from mutatis.kernels.compiler import Array
+from mutatis.kernels.cells import cells
+from mutatis.kernels.compiler import Array, kernel
+from mutatis.kernels.keys import word
 from mutatis.mutation.records import Records
 
 _BITS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -17,7 +19,7 @@ class Generation(NamedTuple):
 
     number: int
     first_id: int
-    genes: list[Array]  # For each column, the sum of each genome's bits.
+    genes: Array  # A fingerprint of each genome.
     fitness: Array
     records: Records | None
     old_ids: Array
@@ -28,7 +30,7 @@ class Generation(NamedTuple):
     def of(number: int, turnover: Turnover) -> "Generation":
         before, made, genomes, scored, first, *_ = turnover
         lines = made.records, before.ids, made.parents, made.mates
-        return Generation(number, first, _sums(genomes), scored.fitness, *lines)
+        return Generation(number, first, _fingerprints(genomes), scored.fitness, *lines)
 
     def parent_of(self, birth: int) -> int | None:
         """The id of the first parent of a genome that was born here."""
@@ -36,16 +38,19 @@ class Generation(NamedTuple):
         return self.old_ids.item(self.parents.item(place)) if place < len(self.parents) else None
 
 
-def _sums(genomes: Population) -> list[Array]:
-    sums = []
+def _fingerprints(genomes: Population) -> Array:
+    prints = np.zeros(len(genomes), np.uint64)
     for table in genomes.tables.values():
-        starts, sizes = table.offsets[:-1], table.sizes
-        has_empty = np.count_nonzero(sizes) < len(sizes)
         for column in table.columns.values():
-            bits = column.view(_BITS[column.itemsize])
-            if has_empty:  # reduceat would give such a genome its neighbour's first row.
-                padded = np.append(bits, bits.dtype.type(0))
-                sums.append(np.add.reduceat(padded, starts, 0, bits.dtype) * (sizes > 0))
-            else:
-                sums.append(np.add.reduceat(bits, starts, 0, bits.dtype))
-    return sums
+            _fold(column.view(_BITS[column.itemsize]), table.offsets, prints)
+    return prints
+
+
+@kernel
+def _fold(bits: Array, offsets: Array, prints: Array) -> None:
+    for genome in range(len(prints)):
+        rows, total = cells(offsets, genome), np.uint64(0)
+        own = cells(bits, rows[0])
+        for row in range(rows[1] - rows[0]):  # Weighted by place, so that a swap of genes shows.
+            total += np.uint64(own[row]) * np.uint64(np.uint32(2 * row + 1))
+        prints[genome] = word(prints[genome] ^ total, 0)

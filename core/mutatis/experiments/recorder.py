@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from mutatis.evolution.checkpoint import write_checkpoint
 from mutatis.evolution.loop import Evolution
 from mutatis.experiments import folder as names
@@ -24,8 +26,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 1.9
 # Where a checkpoint is slow to write, they are spaced so as to take at most this share of the time.
 _MOST_SHARE_OF_TIME = 0.05
 # Most lines of descent end within a few generations, and those need never be written.
-_MOST_HELD, _GENERATIONS_TO_DIE_OUT = 60, 12
-_LINE_BREAK = ', {"generation"', '\n{"generation"'
+_MOST_HELD, _GENERATIONS_TO_DIE_OUT = 90, 24
+_LOG_STYLE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 GROWING = (names.LOG, names.TRACE, names.BIRTHS)
 
 
@@ -41,7 +43,9 @@ class Recorder:
     def __init__(self, folder: Path, evolution: Evolution, task: Any) -> None:
         self.folder, self._evolution, self._task = folder, evolution, task
         self._state, self._tracer = evolution.state, Tracer()
-        self._held: list[tuple[Mapping[str, Any], Generation]] = []
+        self._held: list[tuple[bytes, Generation]] = []
+        # Let go of one for each new one, or the garbage collector would scan them all in between.
+        self._spent: list[tuple[bytes, Generation]] = []
         self._unwritten = {name: bytearray() for name in GROWING}
         self._due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
         self._saved_champion: object = None
@@ -55,8 +59,10 @@ class Recorder:
             # A larger budget would have made it otherwise, so a resumed run makes it again.
             self.save()
             self._is_provisional = True
-        self._held.append((line, Generation.of(line["generation"], evolution.turnover)))
+        text = orjson.dumps(line, option=_LOG_STYLE)
+        self._held.append((text, Generation.of(line["generation"], evolution.turnover)))
         self._state = evolution.state
+        del self._spent[-1:]
         if len(self._held) == _MOST_HELD:
             self._spell_out(_MOST_HELD - _GENERATIONS_TO_DIE_OUT)
         if time.monotonic() >= self._due:
@@ -69,6 +75,7 @@ class Recorder:
         if not self._held or self._held[-1][1].number != state.now - 1:
             return
         self._spell_out(len(self._held))
+        self._spent.clear()
         lengths = {name: self._append(name) for name in GROWING}
         if not self._is_provisional:
             extra = {"lengths": lengths, "task": self._task}
@@ -110,11 +117,10 @@ class Recorder:
         (lines, generations), state = zip(*self._held, strict=True), self._state
         held, self._held = self._held, []
         living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
-        listed = json.dumps(lines[:count], check_circular=False)[1:-1]  # Quicker than one by one.
-        self._unwritten[names.LOG] += f"{listed.replace(*_LINE_BREAK)}\n".encode()
+        self._unwritten[names.LOG] += b"".join(lines[:count])
         self._unwritten[names.TRACE] += self._tracer.blocks(generations[:count])
         self._unwritten[names.BIRTHS] += lines_leading_to(living, generations, count)
-        self._held = held[count:]
+        self._spent, self._held = held[:count], held[count:]
 
     def _may_be_cut_short(self) -> bool:
         settings, now = self._evolution.settings, self._evolution.state

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,8 @@ GENOME, FITNESS, PARENTS, CHANCE, FIRST_STEP = range(5)
 _HEADER = struct.Struct("<III")  # The generation, the rows and the genomes.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _MOST_OPERATORS_KEPT = 256
+# Children of one generation, their loci, and where that generation starts among those at hand.
+_Moves: TypeAlias = tuple[Array, Array, int]
 
 
 class Block(NamedTuple):
@@ -40,60 +42,38 @@ class Tracer:
 
     def blocks(self, generations: Sequence[Generation]) -> bytes:
         """A block for each generation."""
-        ends = [0, *accumulate(len(each.fitness) for each in generations)]
-        bred = [
-            (each, first) for each, first in zip(generations, ends, strict=False) if each.records
-        ]
-        steps = {each.number: 1 + _last_step(each.records) for each, _ in bred}
-        sums = np.zeros((FIRST_STEP + max(steps.values(), default=0), ends[-1]), np.uint64)
-        for column in zip(*[each.genes for each in generations], strict=True):
-            sums[GENOME] = sums[GENOME] * _ODD + np.concatenate(column)
+        ends = [0, *accumulate([len(each.fitness) for each in generations])]
+        rows, alike = self._sort_moves(generations, ends)
+        sums = np.zeros((max(rows), ends[-1]), np.uint64)
+        sums[GENOME] = np.concatenate([each.genes for each in generations])
         sums[FITNESS] = np.concatenate([each.fitness for each in generations]).view(np.uint64)
-        if bred:
-            self._add_children(bred, sums)
+        _add_origins(generations, ends, sums)
+        for (step, mark), moves in alike.items():
+            _add_moves(moves, mark, sums[FIRST_STEP + step])
         prints, parts = (sums * _ODD >> 48).astype("<u2"), []
-        for each, start, stop in zip(generations, ends, ends[1:], strict=False):
-            block = prints[: FIRST_STEP + steps.get(each.number, 0), start:stop]
-            parts += [_HEADER.pack(each.number, *block.shape), block.tobytes()]
+        for each, count, start, stop in zip(generations, rows, ends, ends[1:], strict=False):
+            parts.append(_HEADER.pack(each.number, count, stop - start))
+            parts.append(prints[:count, start:stop].tobytes())
         return b"".join(parts)
 
-    def _add_children(self, bred: Sequence[tuple[Any, int]], sums: Array) -> None:
-        counts, firsts = np.array([(len(each.parents), first) for each, first in bred]).T
-        columns = [
-            (
-                e.parents,
-                e.parents if e.mates is None else e.mates,
-                e.records.keys,
-                e.records.strengths,
-            )
-            for e, _ in bred
-        ]
-        parents, mates, keys, strengths = map(np.concatenate, zip(*columns, strict=True))
-        children = ranges(firsts, counts)
-        sums[PARENTS, children] = parents + 1 + (mates << 32)
-        sums[CHANCE, children] = keys ^ strengths.view(np.uint64)
-        alike: dict[tuple[int, int], list[Any]] = {}
-        for each, first in bred:
-            for own, turns in each.records.parts:
-                for turn in turns:
-                    for moved in turn.moved:
-                        is_everyone = len(own) == len(each.parents)
-                        made = (
-                            moved.genomes if is_everyone else own[moved.genomes],
-                            moved.loci,
-                            first,
-                        )
-                        alike.setdefault((turn.step, self._mark(moved.operator)), []).append(made)
-        for (step, mark), moves in alike.items():
-            genomes, cells_of, starts = zip(*moves, strict=True)
-            places = np.concatenate(genomes) + np.repeat(starts, list(map(len, genomes)))
-            loci = np.concatenate(cells_of)
-            marks = np.full(len(places), mark, np.uint64)
-            for cells in loci.T:
-                if cells.dtype == object:
-                    cells = np.array([zlib.crc32(repr(cell).encode()) for cell in cells])
-                marks = marks * _ODD + cells.astype(np.uint64)
-            np.add.at(sums[FIRST_STEP + step], places, marks)
+    def _sort_moves(
+        self, generations: Sequence[Generation], starts: Sequence[int]
+    ) -> tuple[list[int], dict[tuple[int, int], list[_Moves]]]:
+        """The rows that each generation needs, and all moves by their step and operator."""
+        rows: list[int] = []
+        alike: dict[tuple[int, int], list[_Moves]] = {}
+        for each, start in zip(generations, starts, strict=False):
+            last = -1
+            for own, turns in each.records.parts if each.records is not None else ():
+                is_everyone = len(own) == len(each.parents)
+                for step, _, made, _ in turns:
+                    last = step if step > last else last
+                    for moved in made:
+                        genomes = moved.genomes if is_everyone else own[moved.genomes]
+                        kind = step, self._mark(moved.operator)
+                        alike.setdefault(kind, []).append((genomes, moved.loci, start))
+            rows.append(FIRST_STEP + last + 1)
+        return rows, alike
 
     def _mark(self, operator: Operator) -> int:
         """A hash of an operator with its settings."""
@@ -105,8 +85,29 @@ class Tracer:
         return self._operators[id(operator)][1]
 
 
-def _last_step(records: Any) -> int:
-    return max([turn.step for _, turns in records.parts for turn in turns], default=0)
+def _add_origins(generations: Sequence[Generation], starts: Sequence[int], sums: Array) -> None:
+    bred = [
+        (start, each.parents, each.parents if each.mates is None else each.mates, each.records)
+        for each, start in zip(generations, starts, strict=False)
+        if each.records is not None
+    ]
+    if bred:
+        firsts, parents, mates, records = zip(*bred, strict=True)
+        children = ranges(np.array(firsts), np.array([*map(len, parents)]))
+        strengths = np.concatenate([own.strengths for own in records]).view(np.uint64)
+        sums[PARENTS][children] = np.concatenate(parents) + 1 + (np.concatenate(mates) << 32)
+        sums[CHANCE][children] = np.concatenate([own.keys for own in records]) ^ strengths
+
+
+def _add_moves(moves: Sequence[_Moves], mark: int, row: Array) -> None:
+    genomes, loci, starts = zip(*moves, strict=True)
+    places = np.concatenate(genomes) + np.repeat(starts, [*map(len, genomes)])
+    marks = np.full(len(places), mark, np.uint64)
+    for cells in np.concatenate(loci).T:
+        if cells.dtype == object:
+            cells = np.array([zlib.crc32(repr(cell).encode()) for cell in cells])
+        marks = marks * _ODD + cells.astype(np.uint64)
+    np.add.at(row, places, marks)
 
 
 def read_blocks(path: Path) -> Iterator[Block]:

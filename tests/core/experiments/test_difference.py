@@ -69,6 +69,15 @@ def test_diff_finds_a_fitness_that_does_not_repeat(tmp_path):
     assert (found.generation, found.genome, found.stage, found.settings) == (3, 4, "evaluation", {})
 
 
+def test_diff_sees_genes_that_only_changed_places(tmp_path):
+    flat = mt.encoding("flat", genes=3)
+    for name, last in (("a", [1, 2, 3]), ("b", [2, 1, 3])):
+        start = flat.encode([[0, 0, 0], last])
+        mt.evolve("rastrigin", start, seed=1, population=2, generations=1, out=tmp_path / name)
+    found = mt.diff(tmp_path / "a", tmp_path / "b")
+    assert (found.genome, found.stage) == (1, "founding")
+
+
 def test_the_command_says_it_in_words_and_in_json(cli):
     for folder, generations in (("a", 9), ("b", 4)):
         cli("run", "rastrigin", "--seed", 1, "--generations", generations, "--out", folder)

@@ -289,3 +289,11 @@ def test_a_run_of_format_1_opens_whole_and_resumes(tmp_path):
     result = mt.resume(run.folder, generations=14)
     assert result.best_fitness >= run.summary["best_fitness"]
     assert [line["generation"] for line in mt.Run(run.folder).log()] == list(range(14))
+
+
+def test_the_log_is_strict_json_when_the_diversity_overflows(tmp_path):
+    wild = mt.encoding("flat", genes=2, dtype="float64", bounds=None, init_range=(-1e200, 1e200))
+    mt.evolve(lambda genes, rng: genes[0], wild, "gaussian", seed=1, generations=2, out=tmp_path)
+    for line in (tmp_path / LOG).read_text().splitlines():
+        assert json.loads(line, parse_constant=pytest.fail)["diversity"] > 1e150
+    assert len(list(mt.Run(tmp_path).log())) == 2
