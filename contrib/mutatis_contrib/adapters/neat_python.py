@@ -3,10 +3,7 @@
 import random
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import repeat
-from operator import attrgetter
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,45 +13,17 @@ from mutatis_contrib.adapters.members import Member
 from mutatis_contrib.adapters.neat_settings import encoding_for, mutator_for
 from mutatis_contrib.adapters.orders import Order, OrderBook
 from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 
 require_extra("neat-python", "the neat-python adapter", "neat")
 
 import neat  # noqa: E402
 
+from mutatis_contrib.adapters import neat_genes  # noqa: E402
+
 __all__ = ["DefaultGenome"]
 
 _VIEWS = "nodes", "connections"
 _MEANING = "ports", "recurrent", "input_offset", "input_scale"
-_THEIR_ACTIVATIONS = {ACTIVATIONS.index(ours): name for name, ours in ACTIVATION_NAMES.items()}
-
-
-class NodeGene(NamedTuple):
-    """A node as neat-python reads it."""
-
-    key: int
-    bias: float
-    response: float
-    activation: str
-    aggregation: str
-    time_constant: float
-
-    distance = neat.genes.DefaultNodeGene.distance  # type: ignore[misc]
-
-
-class ConnectionGene:
-    """An edge as neat-python reads it. It is no named tuple, which takes twice as long to make."""
-
-    __slots__ = ("_enabled", "_key", "_weight")
-    _key: tuple[int, int]
-    _weight: float
-    _enabled: bool
-
-    key, weight, enabled = (property(attrgetter(f"_{n}")) for n in ("key", "weight", "enabled"))
-    distance = neat.genes.DefaultConnectionGene.distance
-
-    def __repr__(self) -> str:
-        return f"ConnectionGene(key={self._key}, weight={self._weight}, enabled={self._enabled})"
 
 
 class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
@@ -167,45 +136,20 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         return self._order.record
 
     @cached_property
-    def nodes(self) -> Mapping[int, NodeGene]:
+    def nodes(self) -> Mapping[int, neat_genes.NodeGene]:
         """The outputs and hidden nodes, by key."""
-        table, inputs = self.population.tables["nodes"], self._inputs
-        keys = self._keys()[inputs:].tolist()
-        bias, gain, activation, aggregation = (
-            table[name][inputs:].tolist() for name in ("bias", "gain", "activation", "aggregation")
-        )
-        if strays := set(activation) - _THEIR_ACTIVATIONS.keys():
-            raise MutatisError(f"neat-python lacks the activation {ACTIVATIONS[min(strays)]}.")
-        activations = map(_THEIR_ACTIVATIONS.get, activation)
-        aggregations = map(AGGREGATIONS.__getitem__, aggregation)
-        times = repeat(self._time_constant)
-        rows = zip(keys, bias, gain, activations, aggregations, times, strict=False)
-        return MappingProxyType(
-            dict(zip(keys, map(tuple.__new__, repeat(NodeGene), rows), strict=True))
-        )
+        return neat_genes.node_genes(self.population, self._time_constant)
 
     @cached_property
-    def connections(self) -> Mapping[tuple[int, int], ConnectionGene]:
+    def connections(self) -> Mapping[tuple[int, int], neat_genes.ConnectionGene]:
         """The edges, by the keys of their ends."""
-        table, nodes = self.population.tables["edges"], self._keys().astype(object)
-        keys = zip(*(nodes[table[end]].tolist() for end in ("source", "target")), strict=True)
-        genes, weights, flags = {}, table["weight"].tolist(), table["enabled"].tolist()
-        for key, weight, enabled in zip(keys, weights, flags, strict=True):
-            gene = genes[key] = ConnectionGene()
-            gene._key, gene._weight, gene._enabled = key, weight, enabled
-        return MappingProxyType(genes)
+        return neat_genes.connection_genes(self.population)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in _VIEWS}
 
-    def _keys(self) -> Any:
-        keys = self.population.tables["nodes"]["id"] - self._inputs
-        keys[: self._inputs] = keys[: self._inputs][::-1]
-        return keys
-
     def _become(self, order: Order, config: GenomeConfig) -> None:
-        self._order, self._inputs = order, config.num_inputs
-        self._time_constant = config.time_constant_init_mean
+        self._order, self._time_constant = order, config.time_constant_init_mean
         for name in _VIEWS:
             self.__dict__.pop(name, None)
 

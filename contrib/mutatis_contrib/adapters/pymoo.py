@@ -1,5 +1,7 @@
 """Any mutator as pymoo's sampling, mutation and crossover."""
 
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -126,18 +128,20 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
     def do(
         self, problem: Any, pop: Any, inplace: bool = True, *, random_state: Any, **context: Any
     ) -> Any:
-        chosen = np.flatnonzero(random_state.random(len(pop)) < get(self.prob, size=len(pop)))
-        if not len(chosen):
+        chosen = random_state.random(len(pop)) < get(self.prob)
+        people = list(compress(pop.tolist(), chosen.tolist()))
+        if not people:
             return pop
-        children, people = pop.copy(), pop[chosen].tolist()
         rows = np.concatenate([each.X for each in people]).reshape(len(people), -1)
         rows = self._do(problem, rows, random_state=random_state, **context)
-        for place, child, row in zip(chosen.tolist(), people, rows, strict=True):
-            # NoCrossover hands over the parents themselves, which must keep genes and fitness.
-            if child.evaluated or not inplace:
-                child = children[place] = individual.Individual()
+        # NoCrossover hands over the parents themselves, which must keep their genes and fitness.
+        if not inplace or any(map(attrgetter("evaluated"), people)):
+            pop = pop.copy()
+            people = [individual.Individual() if p.evaluated or not inplace else p for p in people]
+            pop[chosen] = people
+        for child, row in zip(people, rows, strict=True):
             child.X = row
-        return children
+        return pop
 
     def _do(self, problem: Any, rows: Array, *_: Any, random_state: Any, **context: Any) -> Array:
         parents = from_rows(self._fitted.to(problem), rows)
@@ -148,9 +152,7 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
             generation=_generation(parents, context),
         )
         self.records, encoding = offspring.records, offspring.children.encoding
-        if isinstance(
-            encoding, Flat
-        ):  # Rows of one matrix that pymoo may write to, as its own are.
+        if isinstance(encoding, Flat):  # pymoo may write to the rows, as to its own.
             return encoding.release(offspring.children, rows).reshape(rows.shape)
         return to_rows(offspring.children)
 

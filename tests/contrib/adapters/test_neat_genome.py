@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import mutatis as mt
+from mutatis_contrib.adapters import neat_genes
 from mutatis_contrib.adapters.neat_python import DefaultGenome
 from tests.contrib.adapters.problems import XOR_ANSWERS, XOR_INPUTS
 from tests.neat_peer import neat_config, to_neat
@@ -165,6 +166,21 @@ def test_any_plan_can_replace_the_files_and_the_config_still_pickles_and_saves(t
     assert len(genome.nodes) == 6
     config.save(tmp_path / "saved.ini")
     assert "[DefaultGenome]" in (tmp_path / "saved.ini").read_text()
+
+
+def test_genes_keep_their_own_keys_when_the_table_of_shared_keys_overflows(monkeypatch):
+    monkeypatch.setattr(neat_genes, "_KEYS_KEPT", 4)
+    monkeypatch.setattr(neat_genes, "_shared_keys", neat_genes._SharedKeys())
+    genomes = bred(neat_config(2, 1, DefaultGenome, **STRUCTURE), 20, 8)
+    for genome in genomes:
+        edges = genome.population[0].edges
+        ends = [[n - 2 if n >= 2 else -1 - n for n in (e.source, e.target)] for e in edges]
+        assert [
+            (list(k), g.key == k, g.weight, g.enabled) for k, g in genome.connections.items()
+        ] == [
+            (pair, True, edge.weight, edge.enabled) for pair, edge in zip(ends, edges, strict=True)
+        ]
+    assert not all(gene.enabled for genome in genomes for gene in genome.connections.values())
 
 
 def test_a_write_to_a_gene_fails_loudly():
