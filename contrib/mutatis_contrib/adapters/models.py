@@ -22,6 +22,7 @@ _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any) -> Population:
     """One flat genome with a model's values, and a scale for each tensor: its root mean square.
 
+    A tensor that lies away from 0, as a normalisation's gains do, is also centred on its mean.
     Buffers, whole numbers and parameters that need no gradient are frozen, and so is each tensor
     whose name matches a pattern in `frozen`, such as "encoder.*". `settings` are the encoding's.
     """
@@ -38,6 +39,7 @@ def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any)
     defaults = {
         "shapes": {name: array.shape for name, array in arrays.items()},
         "scale": {name: _scale(name, arrays) for name in arrays if name not in fixed},
+        "centre": {n: c for n in arrays if n not in fixed and (c := _centre(arrays[n]))},
         # Resets make most of a child's change, and a small fresh value adds least to the loss.
         "init_range": (-0.5, 0.5),
         "frozen": [name for name in arrays if name in fixed],
@@ -138,3 +140,9 @@ def _scale(name: str, arrays: Mapping[str, Array]) -> float:
     weights = arrays.get(name.replace("bias", "weight"), arrays[name])
     fan_in = math.prod(weights.shape[1:]) if weights.ndim > 1 else weights.size
     return root_mean_square(arrays[name]) or 1 / math.sqrt(fan_in)
+
+
+def _centre(array: Array) -> float:
+    """The mean, where it outweighs the spread: a gain reset to near 0 would mute its unit."""
+    mean = float(array.mean(dtype=float))
+    return mean if abs(mean) > array.std(dtype=float) else 0.0

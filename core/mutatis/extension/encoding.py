@@ -155,6 +155,10 @@ class Encoding(Component, ABC):
         """The usual size of a table's values: one number, or one per row of a genome."""
         return 1.0
 
+    def centre_of(self, table: str) -> Any:
+        """What a table's fresh values lie around: one number, or one per row of a genome."""
+        return 0.0
+
     def expressed(self, population: Population, table: str) -> Array | None:
         """Which rows have values that matter to the phenotype; None means all."""
         return population.tables[table].columns.get("enabled")
@@ -202,7 +206,7 @@ class Encoding(Component, ABC):
 
     @cached_property
     def limits(self) -> Mapping[str, Limits]:
-        """The bounds, starting range and scale of each table's tunable values."""
+        """The bounds, starting range, scale and centre of each table's tunable values."""
         low, high = self._bounds
         usual = (low <= -1) & (high >= 1)
         # A range bounded on one side only starts next to that bound.
@@ -211,12 +215,11 @@ class Encoding(Component, ABC):
             np.where(usual, -1, np.where(low == -largest, np.minimum(high, 1) - 2, low)),
             np.where(usual, 1, np.where(high == largest, np.maximum(low, -1) + 2, high)),
         )
-        return {
-            table: Limits(
-                low, high, *(np.array(v, low.dtype)[()] for v in (*start, self.scale_of(table)))
-            )
-            for table in self.schema
-        }
+        limits = {}
+        for table in self.schema:
+            fresh = *start, self.scale_of(table), self.centre_of(table)
+            limits[table] = Limits(low, high, *(np.array(v, low.dtype)[()] for v in fresh))
+        return limits
 
     @cached_property
     def tunable_bounds(self) -> list[tuple[str, str, Any, Any, int]]:

@@ -22,7 +22,11 @@ def check_changes(population: Population, genomes: Array, *, values_only: bool) 
         population=population, genomes=genomes, values_only=values_only
     )
     population.__dict__["_checked"] = legal = not any(results)
-    return [] if legal else sorted(chain(*filter(None, results)), key=lambda violation: violation.genome)
+    return (
+        []
+        if legal
+        else sorted(chain(*filter(None, results)), key=lambda violation: violation.genome)
+    )
 
 
 def require_legal(population: Population, context: str) -> Population:

@@ -206,7 +206,7 @@ def concatenate(populations: Iterable[Population]) -> Population:
 
 
 def interleave(parts: Sequence[Population], places: Array) -> Population:
-    """Join populations of one encoding and with no attachments, and move each genome to its place."""
+    """Join populations that have no attachments, and move each genome to its place."""
     generation = np.empty(len(places), np.int32)
     generation[places] = np.concatenate([part.generation for part in parts])
     return Population(

@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     init_low: Any
     init_high: Any
     scale: Any
+    centre: Any  # A fresh value is this, plus the scale times one from the starting range.
 
     def clip(self, values: Array, rows: Array | None = None) -> Array:
         """Values within the bounds of their rows; a NaN stays, for the check to report."""
@@ -46,7 +47,7 @@ class Limits(NamedTuple):
         """Starting values for (genomes, rows), end to end."""
         values = rng.random(shape, self.low.dtype)
         values = (self.init_low * (1 - values) + self.init_high * values) * self.scale
-        return self.clip(values).ravel()
+        return self.clip(values + self.centre).ravel()
 
 
 def round_inward(low: Any, high: Any, dtype: Any) -> tuple[Any, Any]:

@@ -207,10 +207,10 @@ def _make_children(
             continue
         own = slice(stop, stop := stop + count)
         genomes, own_keys = everyone[:count], keys[own]
-        pair = [parents, mates if operator.needs_mates else None]
-        if parent[own].tobytes() != one_each:
-            pair = [side and side[parent[own]] for side in pair]
-        nursery = Nursery(*pair, strengths[:count], recipe.rules)
+        firsts, seconds = parents, mates if operator.needs_mates else None
+        if (chosen := parent[own]).tobytes() != one_each:
+            firsts, seconds = parents[chosen], seconds and seconds[chosen]
+        nursery = Nursery(firsts, seconds, strengths[:count], recipe.rules)
         nursery.begin(0, genomes)
         nursery.make(operator, nursery.batch(genomes, own_keys), moves)
         if rounds > 1:
@@ -219,5 +219,5 @@ def _make_children(
         places.append(by_kind[own])
     if not nurseries:
         return parents[:0], []
-    parts = [(own, nursery.turns) for own, nursery in zip(places, nurseries, strict=True)]
+    parts: Parts = [(own, nursery.turns) for own, nursery in zip(places, nurseries, strict=True)]
     return settle_together(nurseries, places), parts

@@ -20,6 +20,7 @@ from mutatis_plugins.encodings.flat_settings import (
     contents,
     first_text,
     gene_bounds,
+    gene_centre,
     gene_choice,
     gene_scale,
     named_shapes,
@@ -41,6 +42,7 @@ class Flat(NetworkEncoding):
     dtype: float32 or float64. By default that of the array encoded, and float32 for founders.
     scale: the usual size of a gene, or of each; with `shapes`, also tensors' names with a number
         each. It multiplies sigma_base and the reset range.
+    centre: the value that founders' genes and resets lie around, in any of the forms of `scale`.
     frozen: the numbers of the genes that never change, or a mask; with `shapes`, also names.
     """
 
@@ -52,6 +54,7 @@ class Flat(NetworkEncoding):
     bounds: Any = setting(gene_bounds, (-5.0, 5.0), eq=contents)
     dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
     scale: Any = setting(gene_scale, 1.0, eq=contents)
+    centre: Any = setting(gene_centre, 0.0, eq=contents)
     frozen: Any = setting(gene_choice, (), eq=contents)
 
     def __attrs_post_init__(self) -> None:
@@ -59,14 +62,15 @@ class Flat(NetworkEncoding):
             raise MutatisError("flat: give exactly one of genes, shapes and layers.")
         if self.length > MOST_GENES:
             raise MutatisError(f"flat: {self.length:,} genes are past the limit of {MOST_GENES:,}.")
-        for name, values in (("scale", self.scale), *(("bounds", b) for b in self.bounds or ())):
-            if isinstance(values, np.ndarray) and len(values) != self.length:
+        bounds = [("bounds", bound) for bound in self.bounds or ()]
+        for name, values in (("scale", self.scale), ("centre", self.centre), *bounds):
+            if isinstance(values, tuple):
+                self._require_tensors(name, dict(values))
+            elif isinstance(values, np.ndarray) and len(values) != self.length:
                 raise MutatisError(
                     f"flat: {name} has {len(values)} numbers, for {self.length} genes. "
                     "Give one number, or one per gene."
                 )
-        if isinstance(self.scale, tuple):
-            self._require_tensors("scale", dict(self.scale))
         if isinstance(self.frozen, tuple):
             self._require_tensors("frozen", self.frozen)
         else:
@@ -111,7 +115,8 @@ class Flat(NetworkEncoding):
         return super().decoder if self.layers else "array"
 
     def describe(self, *, brief: bool = False) -> dict[str, Any]:
-        by_name = {"scale": dict(self.scale)} if isinstance(self.scale, tuple) else {}
+        forms = {"scale": self.scale, "centre": self.centre}
+        by_name = {name: dict(form) for name, form in forms.items() if isinstance(form, tuple)}
         return super().describe(brief=brief) | {"dtype": self.dtype or "float32"} | by_name
 
     def define_tables(self) -> Mapping[str, Schema]:
@@ -126,6 +131,11 @@ class Flat(NetworkEncoding):
             return self.scale
         weights, biases = self._network.scale_of("edges"), self._network.scale_of("nodes")
         return self.scale * np.concatenate([weights, biases[self.layers[0] :]])
+
+    def centre_of(self, table: str) -> Any:
+        if isinstance(self.centre, tuple):
+            return self._by_gene(dict(self.centre), np.dtype(self.dtype or "float32").type(0))
+        return self.centre
 
     @classmethod
     def examples(cls) -> Sequence[Encoding]:

@@ -1,6 +1,6 @@
 """Checks of the flat encoding's settings, which may have a value for each gene."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,16 +54,32 @@ def gene_bounds(value: Any) -> Any:
     return low, high
 
 
+def _by_tensor(value: Any, check: Callable[[Any], Any]) -> tuple[Any, ...] | None:
+    """Tensors' names with a checked number each; None if the value has another form."""
+    pairs = tuple(value.items()) if isinstance(value, Mapping) else value
+    if isinstance(pairs, tuple) and all(isinstance(p, tuple) and len(p) == 2 for p in pairs):
+        return tuple((text(name), check(number()(each))) for name, each in pairs)
+    return None
+
+
 def gene_scale(value: Any) -> Any:
     """A scale: one number, one per gene, or tensors' names with a number each."""
-    if isinstance(value, Mapping):
-        value = tuple(value.items())
-    if isinstance(value, tuple) and all(isinstance(p, tuple) and len(p) == 2 for p in value):
-        return tuple((text(name), gene_scale(number()(scale))) for name, scale in value) or 1.0
+    if (named := _by_tensor(value, gene_scale)) is not None:
+        return named or 1.0
     scale = _per_gene(value)
     if not np.all((scale > 0) & (scale <= LARGEST_SCALE)):
         raise UnfitError(f"above 0, and at most {LARGEST_SCALE:g}")
     return scale
+
+
+def gene_centre(value: Any) -> Any:
+    """A centre, in any of the forms of a scale."""
+    if (named := _by_tensor(value, gene_centre)) is not None:
+        return named or 0.0
+    centre = _per_gene(value)
+    if not np.all(abs(centre) <= LARGEST_SCALE):
+        raise UnfitError(f"at most {LARGEST_SCALE:g} in size")
+    return centre
 
 
 def named_shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:

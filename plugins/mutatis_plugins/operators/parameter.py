@@ -102,7 +102,7 @@ def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | No
     values = table.columns[tunable.column]
     if reset_range:
         start, stop = map(values.dtype.type, reset_range)
-        limits = Limits(limits.low, limits.high, start, stop, limits.scale)
+        limits = Limits(limits.low, limits.high, start, stop, *limits[4:])
     return Genes(
         table.offsets,
         values,

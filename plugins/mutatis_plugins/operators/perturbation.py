@@ -197,7 +197,8 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
 
     moved = multiply_add(multiply_add(own.sigma_rel, abs(old), own.sigma_base * scale), normal, old)
     start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale
-    new = multiply_add(uniform, (stop - start) * stretch, start) if uniform < reset else moved
+    fresh = multiply_add(uniform, (stop - start) * stretch, start + at(limits.centre, row))
+    new = fresh if uniform < reset else moved
     low, high = at(limits.low, row), at(limits.high, row)
     new = new if new > low else low
     new = new if new < high else high

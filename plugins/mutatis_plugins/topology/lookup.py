@@ -41,7 +41,7 @@ def rows_around(population: Population, genomes: Array, marks: Array) -> tuple[A
 
     Each has the shape (2, n): genomes, and rows within them.
     """
-    table, count = population.tables["edges"], np.count_nonzero(marks)
+    table, count = population.tables["edges"], int(np.count_nonzero(marks))
     nodes = np.empty((2, count + 1), np.int64)
     edges = np.empty((2, min(len(table), table.largest * count) + 1), np.int64)
     listed = count and _list_around(graphs_of(population), genomes, marks, nodes, edges)

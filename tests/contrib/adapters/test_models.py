@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 from torch import nn
 from torch.nn import functional
 
@@ -110,6 +111,16 @@ def test_a_dictionary_gets_a_scale_per_tensor_and_takes_its_values_back(rng):
     assert dict(genome.encoding.scale) == {"a.weight": 3, "a.bias": 0.2}
     blank = {name: np.zeros_like(array) for name, array in arrays.items()}
     np.testing.assert_equal(load_into(blank, mt.decode(genome)[0]), arrays)
+
+
+def test_a_gain_is_reset_around_its_mean_and_a_weight_around_zero(rng, tmp_path):
+    arrays = {"gain": np.full(500, 2.0), "weight": rng.choice([-2.0, 2.0], 500)}
+    mt.save(from_model(arrays), tmp_path / "model.npz")
+    parent = mt.load(tmp_path / "model.npz")
+    reset = mt.Mutator(mt.operator("reset", rate=1)).mutate(parent, rng).children
+    for (fresh,) in map(mt.decode, (reset, parent.encoding.create(1, rng))):
+        assert stats.kstest(fresh["gain"], stats.uniform(1, 2).cdf).pvalue > 0.001
+        assert stats.kstest(fresh["weight"], stats.uniform(-1, 2).cdf).pvalue > 0.001
 
 
 class Chain(nn.Module):
