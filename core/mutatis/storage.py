@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from mutatis.errors import MutatisError
+from mutatis.errors import IllegalGenomeError, MutatisError
 
 MOST_TEXT_BYTES = 1 << 30
 MOST_ARRAY_BYTES = 16 << 30
@@ -27,24 +27,26 @@ _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MOST
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn the system's refusal to read a file into a plain message."""
+def blaming(path: Path) -> Iterator[None]:
+    """While a file is read and understood, name it in every error."""
     try:
         yield
     except OSError as error:
         raise MutatisError(f"cannot read {path}: {error.strerror or error}.") from error
+    except IllegalGenomeError as error:
+        raise IllegalGenomeError(f"{path} holds illegal genomes", error.violations) from None
+    except MutatisError as error:
+        raise type(error)(f"{path}: {error}") from error.__cause__
 
 
 @contextmanager
 def interpreting(path: Path) -> Iterator[None]:
     """For a file that only we write: name it in errors, and take any surprise in it as damage."""
     try:
-        with reading(path):
+        with blaming(path):
             yield
-    except MutatisError as error:
-        if isinstance(error.__cause__, OSError):
-            raise
-        raise MutatisError(f"{path}: {error}") from None
+    except MutatisError:
+        raise
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise MutatisError(
             f"{path} is damaged or edited ({type(error).__name__}: {error!s:.100}). "
@@ -109,17 +111,16 @@ def locked(folder: Path) -> Iterator[None]:
 def claim_folder(folder: Path) -> Iterator[None]:
     """Take a new or empty folder for one writer. If that writes nothing, a new one goes again."""
     claim, is_new = folder / ".claimed", not folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise FileExistsError
-        claim.touch(exist_ok=False)
-    except FileExistsError:
-        raise MutatisError(
-            f"{folder} is in use, and is never overwritten. Choose a new folder."
-        ) from None
-    except OSError as error:
-        raise MutatisError(f"cannot write to {folder}: {error.strerror or error}.") from error
+    with writing(folder):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if any(folder.iterdir()):
+                raise FileExistsError
+            claim.touch(exist_ok=False)
+        except FileExistsError:
+            raise MutatisError(
+                f"{folder} is in use, and is never overwritten. Choose a new folder."
+            ) from None
     try:
         yield
     finally:

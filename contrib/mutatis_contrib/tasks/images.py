@@ -13,7 +13,7 @@ from mutatis.extension import Encoding, Task
 from mutatis.extension.extras import require_extra
 from mutatis.extension.settings import setting, text
 from mutatis.kernels import Array
-from mutatis.storage import read_arrays, reading
+from mutatis.storage import blaming, read_arrays
 from mutatis_plugins.encodings.conv import Conv
 
 _LEAST_A_CLASS = 5
@@ -86,13 +86,8 @@ def _digits() -> Data:
 
 
 def _read(path: Path) -> tuple[Array, Array]:
-    with reading(path):
-        try:
-            return _validated(
-                {name.lower(): np.asarray(a) for name, a in read_arrays(path).items()}
-            )
-        except MutatisError as error:
-            raise MutatisError(f"{path}: {error}") from None
+    with blaming(path):
+        return _validated({name.lower(): np.asarray(a) for name, a in read_arrays(path).items()})
 
 
 def _validated(arrays: Mapping[str, Array]) -> tuple[Array, Array]:

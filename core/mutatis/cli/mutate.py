@@ -21,7 +21,7 @@ _MOST_BYTES = 16 << 30
 def mutate(
     file: options.GenomeFile,
     operator: options.OperatorName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The children, as .json or .npz.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The children; its suffix is the format.")],
     settings: options.Settings = None,
     mate: options.Mate = None,
     children: Annotated[int, typer.Option(min=1, help="How many of each parent.")] = 1,
@@ -33,10 +33,10 @@ def mutate(
     import numpy as np
 
     from mutatis.extension import discovery
-    from mutatis.genome.files import suffix_of
+    from mutatis.genome.foreign import writer_for
     from mutatis.mutation.parents import pair_up
 
-    suffix_of(out)
+    writer_for(out, None)
     options.require_writable(out, force=force)
     with feedback(), progress("mutate") as report:
         is_preset = discovery.first_claim(operator, "operator", "preset") == "preset"

@@ -112,9 +112,7 @@ def read_ancestor(line: bytes) -> Ancestor:
     birth, generation = whole(0)(entry["id"]), whole(0)(entry["generation"])
     parent, mate, records = entry["parent"], entry["mate"], []
     for record in entry["records"]:
-        steps = [
-            StepRecord(operator=step.pop("operator", None), **step) for step in record["steps"]
-        ]
+        steps = [StepRecord(**step) for step in record["steps"]]
         for step in steps:
             whole(0)(step.changed)
         records.append(

@@ -12,7 +12,7 @@ from mutatis.evolution.fitness import as_task
 from mutatis.evolution.settings import BUDGETS
 from mutatis.experiments.changes import changed
 from mutatis.extension import discovery
-from mutatis.storage import parse_toml, read_bytes, reading
+from mutatis.storage import blaming, parse_toml, read_bytes
 
 MOST_BYTES = 16 << 20
 _ENVIRONMENT = re.compile(r"[\w/.-]+-v\d+")
@@ -73,16 +73,16 @@ def _own_experiment(task: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    with reading(path):
+    with blaming(path):
         try:
             text = read_bytes(path, MOST_BYTES).decode("utf-8-sig")
             return parse_toml(text)
-        except MutatisError as error:
-            raise MutatisError(f"{path}: {error}") from None
+        except MutatisError:
+            raise
         except ValueError as error:
             at = re.search(r"at line (\d+)", str(error))
             line = f" That line is {text.split(chr(10))[int(at[1]) - 1]!a:.100}." if at else ""
-            raise MutatisError(f"{path} is not valid TOML in UTF-8: {error}.{line}") from None
+            raise MutatisError(f"it is not valid TOML in UTF-8: {error}.{line}") from None
 
 
 def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

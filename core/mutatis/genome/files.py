@@ -2,14 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from mutatis.errors import IllegalGenomeError, MutatisError, unknown
+from mutatis.errors import MutatisError, unknown
 from mutatis.extension.component import hooks
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.format import Source
@@ -27,10 +26,10 @@ from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
 from mutatis.storage import (
     atomic_write,
+    blaming,
     parse_json,
     read_arrays,
     read_bytes,
-    reading,
     require_format,
 )
 
@@ -58,13 +57,6 @@ def save(population: Population, path: PathLike, *, format: str | None = None) -
             write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
 
 
-def suffix_of(path: Path) -> str:
-    """The suffix of a file to be written, which must be one of ours."""
-    if path.suffix.lower() not in foreign.OUR_SUFFIXES:
-        raise MutatisError(f"{path}: the name must end in .json or .npz, to choose the format.")
-    return path.suffix.lower()
-
-
 def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Population:
     """Read one of our files, or another program's.
 
@@ -72,7 +64,7 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
     Illegal genomes are refused, unless `check` is false.
     """
     path = Path(path)
-    with reading(path), _blaming(path):
+    with blaming(path):
         reader = foreign.format_of(path, format, "read")
         if not reader and path.suffix.lower() == ".npz":
             population = _read_npz(path)
@@ -82,16 +74,6 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
             population = _read_document(source.json) if ours else foreign.read(source, reader)
         require_attachments(population)
         return require_legal(population, "illegal genomes") if check else population
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except IllegalGenomeError as error:
-        raise IllegalGenomeError(f"{path} holds illegal genomes", error.violations) from None
-    except MutatisError as error:
-        raise type(error)(f"{path}: {error}") from error.__cause__
 
 
 def _write_json(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:

@@ -156,7 +156,7 @@ def test_plugins_describes_a_component(cli):
         ("run xor --out parents.json", "never overwritten"),
         ("mutate parents.json --operator gausian --out a.json", "Did you mean 'gaussian'"),
         ("mutate parents.json --operator gaussian --out parents.json", "exists already"),
-        ("mutate parents.json --operator gaussian --out a.txt", "must end in .json or .npz"),
+        ("mutate parents.json --operator gaussian --out a.txt", "must end in one of .json, .npz"),
         ("mutate parents.json --operator gaussian --out no/a.json", "there is no folder"),
         (
             "mutate parents.json --operator gaussian --children 9999999999 --out a.json",
