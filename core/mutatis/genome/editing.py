@@ -84,7 +84,7 @@ class _TableEdit:
         offsets, drops = self.table.offsets, _NO_ROWS
         if self.drops:
             drops = np.concatenate(list(map(self._locate, self.drops)))
-            drops.sort()
+            drops.sort(kind="stable")  # They come in rising runs, which this sort merges.
         added, starts = self._place(renumberings)
         new_offsets = np.empty(len(offsets), np.int64)
         runs = np.empty((3, added.shape[1] + len(drops) + 1), np.int64)

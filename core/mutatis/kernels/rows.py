@@ -10,6 +10,7 @@ from mutatis.kernels.compiler import Array, at, copy_rows, kernel
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
+_PIECE, _SHORT_RUN = 8, 64
 
 # glibc gives freed memory back to the system until it has seen a larger block freed, and the page
 # faults of taking it again cost more than a mutation. So free the largest it counts, untouched.
@@ -63,7 +64,18 @@ def _copy_runs(targets: Any, sources: Any, runs: Array, start: int, stop: int) -
         rows += lengths[run]
         old_end, new_end = old[run] + lengths[run], new[run] + lengths[run]
         if rows and (run + 1 == stop or old[run + 1] != old_end or new[run + 1] != new_end):
-            copy_rows(targets, new_end - rows, sources, old_end - rows, rows)
+            # A call for each column would cost more than a short run, so those go in fixed pieces.
+            if rows > _SHORT_RUN:
+                copy_rows(targets, new_end - rows, sources, old_end - rows, rows)
+            elif rows >= _PIECE:
+                copy_rows(targets, new_end - _PIECE, sources, old_end - _PIECE, _PIECE)
+                while rows > _PIECE:
+                    copy_rows(targets, new_end - rows, sources, old_end - rows, _PIECE)
+                    rows -= _PIECE
+            else:
+                while rows:
+                    copy_rows(targets, new_end - rows, sources, old_end - rows, 1)
+                    rows -= 1
             rows = 0
 
 

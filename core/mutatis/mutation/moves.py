@@ -150,7 +150,7 @@ def _united(parts: Sequence[Array]) -> Array:
     if len(parts) == 1:
         return parts[0]
     genomes = np.concatenate(parts)
-    genomes.sort()
+    genomes.sort(kind="stable")
     return genomes
 
 
