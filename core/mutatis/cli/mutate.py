@@ -21,7 +21,7 @@ _MOST_BYTES = 16 << 30
 def mutate(
     file: options.GenomeFile,
     operator: options.OperatorName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The children, as .json, .npz or more.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="For the children, as in a.json.")],
     settings: options.Settings = None,
     mate: options.Mate = None,
     children: Annotated[int, typer.Option(min=1, help="How many of each parent.")] = 1,

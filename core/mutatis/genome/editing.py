@@ -114,7 +114,8 @@ class _TableEdit:
         splice.order_added(added, moved, starts)
         if key:
             keys = self.table.columns[major], self.table.columns[minor]
-            splice.place_added(added, moved, starts, offsets, keys)
+            arguments = added, moved, starts, offsets, keys
+            spread(splice.place_added, len(offsets) - 1, 22 * stop, *arguments)
         else:
             added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
         return added, starts

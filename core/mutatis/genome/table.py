@@ -77,7 +77,7 @@ class Table:
     def copied(self, runs: Array, count: int, rows: int) -> dict[str, Array]:
         """Writable columns of this many rows, into which the first `count` runs are copied."""
         columns = self._empty(rows)
-        copy_runs(tuple(columns.values()), tuple(self.columns.values()), runs, count, rows)
+        copy_runs(tuple(columns.values()), tuple(self.columns.values()), runs, 0, count, rows)
         return columns
 
     def _empty(self, rows: int) -> dict[str, Array]:
@@ -101,11 +101,12 @@ class Table:
         offsets = offsets_of(new)
         new[:], stop = offsets[places], 0
         columns = tables[0]._empty(offsets.item(-1))
+        targets = tuple(columns.values())
         for table, alike in groupby(tables):  # One call copies a table that stands several times.
-            times = len([*alike])
-            own = runs[:, stop : (stop := stop + times * len(table.sizes))].copy()
-            sources = tuple(map(table.columns.get, columns))
-            copy_runs(tuple(columns.values()), sources, own, own.shape[1], times * len(table))
+            times, sources = len([*alike]), tuple(map(table.columns.get, columns))
+            count = times * len(table.sizes)
+            copy_runs(targets, sources, runs, stop, count, times * len(table))
+            stop += count
         return Table(columns, offsets)
 
     @staticmethod

@@ -48,17 +48,19 @@ def aligned(count: int, dtype: Any) -> Array:
     return np.ndarray(count, dtype, block, -block.ctypes.data % _CACHE_LINE)
 
 
-def copy_runs(targets: Any, sources: Any, runs: Array, count: int, rows: int) -> None:
-    """Copy the first `count` runs, of about so many `rows`, between two tuples of columns.
+def copy_runs(targets: Any, sources: Any, runs: Array, first: int, count: int, rows: int) -> None:
+    """Copy `count` runs from the `first`, of about so many `rows`, between two tuples of columns.
 
     `runs` is (old rows, new rows, lengths).
     """
-    spread(_copy_runs, count, len(targets) * (0.1 * rows + 4 * count), targets, sources, runs)
+    cost = len(targets) * (0.1 * rows + 3 * count)
+    spread(_copy_runs, count, cost, targets, sources, runs, first)
 
 
 @kernel
-def _copy_runs(targets: Any, sources: Any, runs: Array, start: int, stop: int) -> None:
+def _copy_runs(targets: Any, sources: Any, runs: Array, first: int, start: int, stop: int) -> None:
     old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
+    start, stop = first + start, first + stop
     rows = 0  # Runs that follow on from each other are copied as one.
     for run in range(start, stop):
         rows += lengths[run]

@@ -94,10 +94,16 @@ def _precedes(keys: tuple[Cells, Cells], one: Any, other: Any) -> Any:
 
 @kernel
 def place_added(
-    added: Array, renumbering: Renumbering, starts: Array, offsets: Array, keys: Any
+    added: Array,
+    renumbering: Renumbering,
+    starts: Array,
+    offsets: Array,
+    keys: Any,
+    first: int,
+    last: int,
 ) -> None:
     """Fill BEFORE, by a search of the table's (major, minor) `keys`."""
-    for genome in range(len(offsets) - 1):
+    for genome in range(first, last):
         start, stop = at(starts, genome), at(starts, genome + 1)
         if start == stop:
             continue

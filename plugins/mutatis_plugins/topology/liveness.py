@@ -13,7 +13,7 @@ from mutatis_plugins.topology.graphs import (
     for_each_graph,
     graph_at,
 )
-from mutatis_plugins.topology.search import is_live, is_spare, mark_ends, reach_both_ways
+from mutatis_plugins.topology.search import find_live, is_live, is_spare, mark_ends
 
 
 def live_edges(population: Population, genomes: Array) -> Array:
@@ -34,7 +34,7 @@ def _mark_live_edges(
         for edge in range(graph.edges):
             own[edge] = graph.enabled[edge] > graph.frozen[edge]
         if not mark_ends(graph, scratch):
-            reach_both_ways(graph, scratch)
+            find_live(graph, scratch)
             for edge in range(graph.edges):
                 own[edge] &= (fed[graph.source[edge]] != 0) & (feeding[graph.target[edge]] != 0)
 
@@ -93,13 +93,13 @@ def _mark_stranded_nodes(
         if mark_ends(after, scratch):
             continue
         own = cells(marks, before.node_start)
-        reach_both_ways(after, scratch)
+        find_live(after, scratch)
         for node in range(before.first_hidden, before.nodes):
             own[node] = not is_live(scratch, node)
         if mark_ends(before, scratch):
             for node in range(before.first_hidden, before.nodes):
                 own[node] &= not is_spare(before, scratch, node)
         else:
-            reach_both_ways(before, scratch)
+            find_live(before, scratch)
             for node in range(before.first_hidden, before.nodes):
                 own[node] &= is_live(scratch, node)

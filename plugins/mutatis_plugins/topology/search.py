@@ -178,9 +178,24 @@ def reach_both_ways(graph: Graph, scratch: Scratch) -> tuple[int, int]:
     return reached
 
 
+@helper
+def find_live(graph: Graph, scratch: Scratch) -> None:
+    """Give a `number` other than 0 to just the nodes that `reach_both_ways` would."""
+    if not (graph.acyclic and close_in_a_word(graph, scratch)):
+        reach_both_ways(graph, scratch)
+        return
+    above, feeding = cells(scratch.ancestry, 0), uint64(0)
+    inputs = bit(graph.inputs, 0) - uint64(1)
+    for node in range(graph.inputs, graph.first_hidden):
+        feeding |= above[node] | bit(node, 0)
+    for node in range(graph.nodes):
+        cells(scratch.number, AHEAD)[node] = (above[node] | bit(node, 0)) & inputs != 0
+        cells(scratch.number, BEHIND)[node] = feeding & bit(node, 0) != 0
+
+
 @inline
 def is_live(scratch: Scratch, node: Any) -> Any:
-    """After `reach_both_ways`: whether an input reaches the node and it reaches an output."""
+    """After either of those: whether an input reaches the node and it reaches an output."""
     return (cells(scratch.number, AHEAD)[node] != 0) & (cells(scratch.number, BEHIND)[node] != 0)
 
 

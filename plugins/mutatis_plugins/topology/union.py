@@ -21,12 +21,12 @@ from mutatis_plugins.topology.search import (
     ancestors,
     bit,
     close_in_a_word,
+    find_live,
     has_cycle,
     is_live,
     is_spare,
     mark_ends,
     order_backwards,
-    reach_both_ways,
     trace_ancestry,
 )
 
@@ -252,7 +252,7 @@ def _sweep(
     """Leave out the adopted nodes that are not live, with their edges. Set the others' fates."""
     all_live = mark_ends(both, scratch)
     if not all_live:
-        reach_both_ways(both, scratch)
+        find_live(both, scratch)
     places, state, row = cells(merged.places, ours.nodes), cells(merged.state, 0), ours.nodes
     rows, fates = (
         cells(union.node_row, theirs.node_start),

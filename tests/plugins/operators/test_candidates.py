@@ -47,6 +47,41 @@ def test_candidates_are_right_past_one_word_of_nodes(operator, recurrent, rng):
         )
 
 
+def _sparse_graphs(nodes, count, rng):
+    """Feed-forward, with exactly this many nodes: some dead, and many with one way in or out."""
+    genomes = []
+    for _ in range(count):
+        path = [0, *(2 + rng.permutation(nodes - 2)).tolist(), 1]
+        pairs = {
+            (path[i], path[min(i + step, nodes - 1)]) for i in range(nodes - 1) for step in (1, 3)
+        }
+        edges = [
+            {"source": s, "target": t, "enabled": rng.random() < 0.85} for s, t in sorted(pairs)
+        ]
+        genomes.append({"nodes": [{"id": node} for node in path], "edges": edges})
+    return mt.encoding("graph", inputs=1, outputs=1).encode(genomes)
+
+
+@pytest.mark.parametrize("nodes", [63, 64, 65])
+def test_graphs_are_right_on_both_sides_of_one_word_of_nodes(nodes, rng):
+    parents = _sparse_graphs(nodes, 4, rng)
+    for operator in (*OPERATORS, "dissolve_node"):
+        expected = getattr(Oracle(parents[0]), operator)()
+        assert sorted(mt.candidates(parents, operator)[0]) == sorted(expected)
+    many = copies(parents, 40)
+    for operator in ("remove_edge", "remove_node"):
+        test_each_move_has_its_effect_and_no_other(many, operator, rng)
+    test_a_union_takes_the_edges_that_fit_and_records_the_rest(parents, rng)
+
+    ring = [{"source": node, "target": node + 1} for node in range(2, nodes - 1)]
+    genome = {"nodes": [{"id": node} for node in range(nodes)], "edges": ring}
+    ring.append({"source": nodes - 1, "target": 2, "enabled": False})
+    parents.encoding.encode(genome)
+    ring[-1]["enabled"] = True
+    with pytest.raises(mt.IllegalGenomeError, match="cycle"):
+        parents.encoding.encode(genome)
+
+
 def _large_graphs(count, rng):
     """Each has a path through 600 hidden nodes in an order of its own, with some edges missing."""
     genomes = []
