@@ -81,10 +81,16 @@ def read_checkpoint(
             state = _with_genomes(state, header["champions"], arrays, encoding)
         if not settings.restart:
             state = state._replace(attempt=attrs.evolve(state.attempt, has_stalled=False))
-        same = header["encoding"] in (None, json.loads(json.dumps(encoding.describe())))
+        same = header["encoding"] is None or _describes(header["encoding"], encoding)
         if not same or any(old[name] != new[name] for name in ("direction", "target")):
             state = state.staled()
         return header["seed"], state, header["extra"]
+
+
+def _describes(saved: Mapping[str, Any], encoding: Encoding) -> bool:
+    """A setting that did not exist at the time had its default."""
+    now, changed = json.loads(json.dumps(encoding.describe())), encoding.describe(brief=True)
+    return saved == {name: now[name] for name in now if name in saved or name in changed}
 
 
 def _with_genomes(

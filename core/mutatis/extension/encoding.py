@@ -191,8 +191,8 @@ class Encoding(Component, ABC):
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """The name and the settings, as a digest takes them in."""
-        return json.dumps(self.describe(), sort_keys=True).encode()
+        """What a digest takes in. Defaults stay out, so that a new setting changes no digest."""
+        return json.dumps(self.describe(brief=True), sort_keys=True).encode()
 
     @cached_property
     def referred_tables(self) -> frozenset[str]:

@@ -14,6 +14,7 @@ import mutatis as mt
 from mutatis.experiments import recorder
 from mutatis.experiments.folder import ANCESTRY, CHAMPION, LOG, TRACE
 from mutatis.experiments.trace import read_blocks
+from mutatis_plugins.encodings.flat import Flat
 from tests.samples import ENCODINGS, grown
 
 FLAT = mt.encoding("flat", genes=5)
@@ -286,9 +287,32 @@ def test_a_run_of_format_1_opens_whole_and_resumes(tmp_path):
     assert run.ancestry[-1].fitness == run.summary["best_fitness"]
     assert mt.load(run.folder / "population.npz").digest() == run.summary["digest"]
     assert len(list(read_blocks(run.folder / TRACE))) == 12
+    # Founders owe nothing to the platform, so today's fingerprints and digest must be the same.
+    mt.evolve(run.settings, generations=1, out=tmp_path / "today")
+    assert mt.diff(run.folder, tmp_path / "today").shared == 1
     result = mt.resume(run.folder, generations=14)
     assert result.best_fitness >= run.summary["best_fitness"]
     assert [line["generation"] for line in mt.Run(run.folder).log()] == list(range(14))
+
+
+def test_a_checkpoint_from_before_a_setting_existed_goes_on_exactly(tmp_path, monkeypatch):
+    def loop(**settings):
+        return mt.Evolution(mt.encoding("flat", genes=3, **settings), "gaussian", seed=1)
+
+    first, describe = loop(), Flat.describe
+    first.tell(mt.decode(first.ask()).sum(axis=1))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(
+            Flat,
+            "describe",
+            lambda flat: {k: v for k, v in describe(flat).items() if k != "centre"},
+        )
+        first.save(tmp_path / "state.npz")
+    same, changed = loop(), loop(centre=1)
+    for later in (same, changed):
+        later.restore(tmp_path / "state.npz")
+    assert same.ask() == first.ask()
+    assert changed.state.is_stale
 
 
 def test_the_log_is_strict_json_when_the_diversity_overflows(tmp_path):

@@ -49,3 +49,11 @@ def test_any_mix_of_edits_gives_what_editing_dictionaries_gives(seed):
             "edges": edges,
         }
     assert edit_rows(parents, [edits]) == ENCODING.encode([expected[index] for index in range(6)])
+
+
+def test_a_value_that_is_set_is_clipped_to_its_own_bounds_and_a_nan_stays_to_be_seen():
+    parents = mt.encoding("flat", genes=3, bounds=(-1, [1, 2, 3])).encode(np.zeros((2, 3), "f4"))
+    edits = Edits().set("genes", [1, 1, 1], [2, 1, 0], value=np.array([1e300, -9, np.nan]))
+    edits.set("genes", [0, 0], [1, 2], value=2.5)
+    values = edit_rows(parents, [edits]).tables["genes"]["value"]
+    np.testing.assert_equal(values, [0, 2, 2.5, np.nan, -1, 3])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
-from mutatis.extension import Operator
+from mutatis.extension import Candidates, Edits, Operator, hookimpl
 from tests.samples import WIRED, copies, enabled_pairs, graph, grown
 
 LABELS = [
@@ -168,3 +168,31 @@ def test_mistakes_name_their_cause(parents, rng):
         mt.Evolution(mt.encoding("flat", genes=3), "cnn-neat")
     with pytest.raises(mt.MutatisError, match="shape a brood"):
         mt.Evolution(parents, depth=2)
+
+
+class Spoil(Operator):
+    """Make the first weight a NaN."""
+
+    def candidates(self, batch):
+        return Candidates.one_where(batch.genomes >= 0)
+
+    def apply(self, batch, moves):
+        return Edits().set("edges", batch.genomes, batch.genomes * 0, weight=np.nan)
+
+
+def test_an_illegal_child_is_blamed_on_its_kind_and_numbered_among_all(parents, rng):
+    with pytest.raises(mt.IllegalGenomeError, match=r"^the operator '[\w.:]*Spoil' from") as caught:
+        mt.propose_batch(parents[:2], rng, {"a": "add_edge", "b": Spoil, "c": "gaussian"})
+    assert "add_edge" not in str(caught.value)
+    assert [violation.genome for violation in caught.value.violations] == [1, 4]
+
+
+def test_an_operator_may_implement_a_hook_with_fewer_arguments(parents, rng):
+    class Zero(Spoil):
+        @staticmethod
+        @hookimpl
+        def mutatis_apply(batch):
+            return Edits().set("edges", batch.genomes, batch.genomes * 0, weight=0.0)
+
+    children = mt.propose_batch(parents, rng, {"zero": Zero}).children
+    assert {child.edges[0].weight for child in children} == {0}

@@ -36,7 +36,7 @@ def test_children_and_records_are_the_same_on_any_number_of_threads(parents):
 
 
 def test_a_seed_gives_the_children_that_it_always_has(parents):
-    assert seeded(PLAN, parents).children.digest() == "be035ba7802e97d343f175c8c36d0be8"
+    assert seeded(PLAN, parents).children.digest() == "8738f6a100ce8e69f4cc4c058142e646"
 
 
 def test_eight_threads_can_share_one_mutator(parents):
