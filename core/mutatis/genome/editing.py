@@ -136,7 +136,7 @@ class _TableEdit:
         if layout and splice.follow_rows(layout.runs, layout.run_count, rows):
             kept = (rows >= 0).nonzero()[0]
             rows, within = rows[kept], within[kept]
-            cells = {n: own[kept] if getattr(own, "ndim", 0) else own for n, own in cells.items()}
+            cells = {n: np.take(own, kept) if np.ndim(own) else own for n, own in cells.items()}
         for name in cells:
             self._writable(name)
         self._write(rows, cells, within)

@@ -57,3 +57,9 @@ def test_a_value_that_is_set_is_clipped_to_its_own_bounds_and_a_nan_stays_to_be_
     edits.set("genes", [0, 0], [1, 2], value=2.5)
     values = edit_rows(parents, [edits]).tables["genes"]["value"]
     np.testing.assert_equal(values, [0, 2, 2.5, np.nan, -1, 3])
+
+
+def test_values_in_a_list_stay_with_their_rows_when_one_of_those_is_dropped(rng):
+    parent = ENCODING.create(1, rng)
+    edits = Edits().set("edges", [0, 0], [0, 1], weight=[0.25, 0.5]).drop("edges", [0], [0])
+    assert edit_rows(parent, [edits])[0].edges[0].weight == 0.5
