@@ -1,4 +1,4 @@
-"""Gaussian mutation and clipping of flat genomes, in each peer."""
+"""The peers' operators on flat genomes."""
 
 import random
 
@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from deap import tools
 from evosax.algorithms.population_based.simple_ga import mutation
+from pymoo.operators.crossover.sbx import cross_sbx
 from pymoo.operators.mutation.gauss import mut_gauss
+from pymoo.operators.mutation.pm import mut_pm
 
 from tests.benchmarks.timing import Job
 
@@ -67,6 +69,22 @@ def _pymoo(parents, rate):
     bounds = np.full(parents.shape[1], -BOUND), np.full(parents.shape[1], BOUND)
     sigmas, rates = np.full(len(parents), SIGMA / (2 * BOUND)), np.full(len(parents), float(rate))
     return Job(lambda: mut_gauss(values, *bounds, sigmas, rates, random_state=rng), parents.size)
+
+
+def pymoo_laws(parents):
+    """Polynomial mutation and SBX with our defaults. Each of SBX's pairs has two children."""
+    rng, values, (count, genes) = np.random.default_rng(1), parents.astype(float), parents.shape
+    bounds = np.full(genes, -BOUND), np.full(genes, BOUND)
+    pm = values, *bounds, np.full(count, 20.0), np.full(count, 1 / genes), False
+    sbx = (
+        values.reshape(2, -1, genes),
+        *bounds,
+        *np.full((3, count // 2, 1), [[[15]], [[0.5]], [[0.5]]]),
+    )
+    return {
+        "polynomial": Job(lambda: mut_pm(*pm, random_state=rng), parents.size),
+        "sbx": Job(lambda: cross_sbx(*sbx, random_state=rng), parents.size),
+    }
 
 
 def deap_child(parents, rate):

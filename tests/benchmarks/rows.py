@@ -37,6 +37,15 @@ def flat_child(rate, target):
         yield compare(work, "ns a gene", seconds, peer, None if place else target)
 
 
+def other_laws():
+    from tests.benchmarks.flat_peers import pymoo_laws
+
+    parents = flat_population()
+    for name, peer in pymoo_laws(mt.decode(parents)).items():
+        jobs = _mutating(mt.Mutator(name), parents, 1_000_000, mates=parents[::-1])
+        yield compare(f"flat {name}", "ns a gene", race(jobs | {"pymoo": peer}), "pymoo", 2)
+
+
 def decode_and_run():
     for rows, target in ((1, 10), (256, 400)):
         for name, size in SIZES.items():
@@ -145,6 +154,7 @@ ROWS = {
     "9": one_genome,
     "10": whole_generation,
     "11": start_up.start_up,
+    "laws": other_laws,
     "workers": workers.two_against_one,
     "automatic": workers.automatic_against_one,
     "memory": memory.usual_sizes,
