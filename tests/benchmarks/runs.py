@@ -48,8 +48,9 @@ def bare_and_kept(generations, folder):
 def main(folder):
     timed(50, out=folder / "warm")
     generations = round(10 / timed(300) * 300)
-    pairs = [bare_and_kept(generations, folder / f"run{turn}") for turn in range(3)]
-    shares = ", ".join(f"{kept / bare - 1:.1%}" for bare, kept in pairs)
+    pairs = [bare_and_kept(generations, folder / f"run{turn}") for turn in range(7)]
+    least, _, _, median, _, _, most = sorted(kept / bare - 1 for bare, kept in pairs)
+    shares = f"{median:.1%} ({least:.1%} to {most:.1%})"
     print("| Figure | Measured | Limit |\n| --- | ---: | ---: |")
     print(f"| Time added to a {pairs[0][0]:.0f} s `rastrigin` run by its folder | {shares} | 10% |")
 

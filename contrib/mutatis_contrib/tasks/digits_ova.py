@@ -52,17 +52,20 @@ class DigitsOva(ImageTask):
     def experiment(self) -> Mapping[str, Any]:
         # Each hidden map is one more random feature. It takes a split and an edge before one pays,
         # which is why broods are three deep.
-        features = {"hidden_channels": 1, "hidden_activation": "identity", "max_edges": 60}
-        steps = {
-            "mutate_weights": {"rate": 0.25, "tau": 0.4, "reset_probability": 0},
-            "aggressive_mutate_weights": {"rate": 0.1, "reset_probability": 0},
+        features = {"hidden_channels": 1, "hidden_activation": "identity", "max_edges": 100}
+        steps = {"reset_probability": 0, "newborn_sigma": 1}
+        operators = {
+            "mutate_weights": {**steps, "rate": 0.25, "tau": 0.4},
+            # Nothing else moves the threshold.
+            "aggressive_mutate_weights": {**steps, "on": "biases", "rate": 0.2, "tau": 0.3},
             "add_edge": {"sigma": 0.3},
         }
-        broods = {"population": 6, "depth": 3, "max_children": 60}
+        # Accuracy rises in steps, on which fewer parents soon get stuck.
+        broods = {"population": 12, "depth": 3, "max_children": 120}
         return {
             "encoding": {**self.encoding_for(1), **features},
-            "evolution": {**broods, "size_penalty": 0, "evaluations": 4000},
-            "steps": [{"preset": "cnn-neat-ova", "settings": steps}],
+            "evolution": {**broods, "evaluations": 8000},
+            "steps": [{"preset": "cnn-neat-ova", "clone_edges": 2, "settings": operators}],
         }
 
     def _wanted(self) -> int:
