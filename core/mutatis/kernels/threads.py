@@ -18,6 +18,9 @@ import numpy as np
 from mutatis.kernels.compiler import Array, kernel, read_shared
 
 _LEAST_NANOSECONDS_A_THREAD = 30_000  # About what handing over a range costs.
+# A short job's data is often in the caller's cache, which slows a core that does not share it.
+_SHORT_JOB_NANOSECONDS = 2_000_000
+_LEAST_PACE = 0.3
 _POLLS = 3_000_000  # About a millisecond.
 # The caller holds the GIL until its own kernel starts, and a helper that asked sooner would sleep.
 _POLLS_FOR_THE_GIL = 120_000  # About 12 µs.
@@ -57,14 +60,18 @@ def spread(
         return [work(*arguments, scratch(), 0, count) if scratch else work(*arguments, 0, count)]
     # The others start late, so the caller takes a little more.
     lead = count * _LEAST_NANOSECONDS_A_THREAD * 0.7 / nanoseconds
+    short = nanoseconds < _SHORT_JOB_NANOSECONDS
+    share = (count - lead) / (threads - 1 + (1 / _crew.pace if short else 1))
     jobs, stop = [], count
     for thread in range(threads - 1, 0, -1):
-        start = int(lead + (count - lead) * thread / threads)
+        start = int(count - (threads - thread) * share)
         jobs.append(_Job(work, arguments, scratch, start, stop))
         stop = start
     _crew.offer(jobs)
     try:
         results = [_run(work, arguments, scratch, 0, stop)]
+        if short:
+            _crew.adjust_pace(jobs)
     finally:
         for job in jobs:
             job.run()
@@ -92,8 +99,11 @@ class _Job:
         except Exception as error:
             self._outcome.put((None, error))
 
+    def done(self) -> bool:
+        return not self._outcome.empty()
+
     def result(self) -> Any:
-        if self._outcome.empty():
+        if not self.done():
             _crew.watch()
         value, error = self._outcome.get()
         if error:
@@ -112,6 +122,12 @@ class _Crew:
         # Counters to poll, far enough apart not to share a cache line.
         self._offers, self._finishes, self._unread = np.zeros((3, 16), np.int64)
         self._size = 0
+        self.pace = 1.0  # A helper's range in a short job, as a part of the caller's.
+
+    def adjust_pace(self, jobs: list[_Job]) -> None:
+        """Aim for four helpers in five to be done by the time that the caller is."""
+        done = sum(map(_Job.done, jobs)) / len(jobs)
+        self.pace = min(max(self.pace * (0.96 + 0.05 * done), _LEAST_PACE), 1.0)
 
     def offer(self, jobs: list[_Job]) -> None:
         while self._size < len(jobs):
