@@ -12,6 +12,7 @@ import numpy as np
 from mutatis.evolution.restarts import Attempt
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Adaptation, Champion, Members, State
+from mutatis.extension.component import Component
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.settings import build
 from mutatis.genome.attachments import require_attachments
@@ -81,15 +82,16 @@ def read_checkpoint(
             state = _with_genomes(state, header["champions"], arrays, encoding)
         if not settings.restart:
             state = state._replace(attempt=attrs.evolve(state.attempt, has_stalled=False))
-        same = header["encoding"] is None or _describes(header["encoding"], encoding)
+        described = json.loads(json.dumps(encoding.describe()))
+        same = header["encoding"] is None or is_unchanged(encoding, header["encoding"], described)
         if not same or any(old[name] != new[name] for name in ("direction", "target")):
             state = state.staled()
         return header["seed"], state, header["extra"]
 
 
-def _describes(saved: Mapping[str, Any], encoding: Encoding) -> bool:
-    """A setting that did not exist at the time had its default."""
-    now, changed = json.loads(json.dumps(encoding.describe())), encoding.describe(brief=True)
+def is_unchanged(component: Component, saved: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """Whether its two descriptions agree. A setting that did not exist yet had its default."""
+    changed = component.describe(brief=True)
     return saved == {name: now[name] for name in now if name in saved or name in changed}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from mutatis import log
 from mutatis.errors import MutatisError
-from mutatis.evolution.checkpoint import read_checkpoint
+from mutatis.evolution.checkpoint import is_unchanged, read_checkpoint
 from mutatis.experiments import folder as names
 from mutatis.experiments.changes import changed, differences
 from mutatis.experiments.experiment import START, Experiment, set_up
@@ -117,7 +117,8 @@ def _restore(experiment: Experiment, folder: Path, task: Any) -> dict[str, int]:
     with interpreting(path):
         if seed != evolution.seed:
             raise MutatisError(f"it is of another run, with seed {seed}. Put back this run's own.")
-        evolution.go_on_from(state if extra["task"] == task else state.staled())
+        same = is_unchanged(experiment.task, extra["task"], task)
+        evolution.go_on_from(state if same else state.staled())
         return {name: extra["lengths"][name] for name in GROWING}
 
 

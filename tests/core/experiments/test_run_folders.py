@@ -14,6 +14,7 @@ import mutatis as mt
 from mutatis.experiments import recorder
 from mutatis.experiments.folder import ANCESTRY, CHAMPION, LOG, TRACE
 from mutatis.experiments.trace import read_blocks
+from mutatis.extension import Task
 from mutatis_plugins.encodings.flat import Flat
 from tests.samples import ENCODINGS, grown
 
@@ -313,6 +314,27 @@ def test_a_checkpoint_from_before_a_setting_existed_goes_on_exactly(tmp_path, mo
         later.restore(tmp_path / "state.npz")
     assert same.ask() == first.ask()
     assert changed.state.is_stale
+
+
+@attrs.frozen(kw_only=True)
+class Shifted(Task):
+    shift: float = 0
+
+    def evaluate(self, population, seeds):
+        return mt.decode(population).sum(axis=1) + self.shift
+
+
+def test_a_run_from_before_its_task_had_a_setting_goes_on_exactly(tmp_path, monkeypatch):
+    experiment = {"task": Shifted(), "encoding": FLAT, "steps": ["gaussian"], "seed": 1}
+    unbroken = mt.evolve(experiment, generations=6)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Task, "describe", lambda task: {"name": task.name})
+        for name in ("same", "changed"):
+            mt.evolve(experiment, generations=3, out=tmp_path / name)
+    same = mt.resume(tmp_path / "same", generations=6)
+    assert (same.digest, same.evaluations) == (unbroken.digest, unbroken.evaluations)
+    changed = mt.resume(tmp_path / "changed", {"task.shift": -1000}, generations=6)
+    assert changed.best_fitness < -900
 
 
 def test_the_log_is_strict_json_when_the_diversity_overflows(tmp_path):
