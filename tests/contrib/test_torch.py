@@ -153,8 +153,8 @@ def test_a_short_run_learns_the_digits_and_repeats():
 
 @pytest.fixture
 def stripes(rng):
-    labels = np.array(["across", "down"] * 30)
-    images = rng.normal(size=(60, 6, 5, 3))
+    labels = np.array(["across", "down"] * 200)
+    images = rng.normal(size=(len(labels), 6, 5, 3))
     images[::2, 2] += 3
     images[1::2, :, 2] += 3
     return {"images": images, "labels": labels}
@@ -164,7 +164,7 @@ def stripes(rng):
     ("arguments", "figure"),
     [
         (["digits", "--evaluations", 4], "test_accuracy"),
-        (["digits-ova", "--evaluations", 200, "--set", "task.digit=down"], "test_score"),
+        (["digits-ova", "--evaluations", 600, "--set", "task.digit=down"], "test_score"),
     ],
 )
 def test_users_can_bring_their_own_images(cli, stripes, arguments, figure):
@@ -176,10 +176,10 @@ def test_users_can_bring_their_own_images(cli, stripes, arguments, figure):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"images": np.zeros((60, 64))}, "must have the shape (count, height, width)"),
-        ({"images": np.full((60, 4, 4), np.nan)}, "finite numbers"),
-        ({"labels": np.zeros(59)}, "one entry for each of the 60 images"),
-        ({"labels": np.arange(60)}, "at least 5 images each"),
+        ({"images": np.zeros((400, 64))}, "must have the shape (count, height, width)"),
+        ({"images": np.full((400, 4, 4), np.nan)}, "finite numbers"),
+        ({"labels": np.zeros(399)}, "one entry for each of the 400 images"),
+        ({"labels": np.arange(400)}, "at least 5 images each"),
     ],
 )
 def test_images_of_the_wrong_form_are_refused(cli, stripes, change, message):
