@@ -55,3 +55,8 @@ def offer(name: object, known: Iterable[str]) -> str:
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that a name is unknown, and offer the valid ones."""
     return f"unknown {what} {name!r:.80}. {offer(name, known)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 genome" or "1,200 genomes"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

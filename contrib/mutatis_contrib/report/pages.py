@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from mutatis import Run
 from mutatis.display import Sheet
+from mutatis.errors import counted
 from mutatis.experiments.standings import Comparison
 from mutatis.storage import atomic_write
 from mutatis_contrib.report.charts import comparison_figure, figures
@@ -68,8 +69,8 @@ def _headline(run: Run) -> str:
     best = "none" if summary["best_fitness"] is None else f"{summary['best_fitness']:,.6g}"
     restarts = run.history.rows[-1]["restarts"]
     return (
-        f"{end} after {summary['generations']:,} generations and {summary['evaluations']:,} "
-        f"evaluations. Best fitness: {best}."
+        f"{end} after {counted(summary['generations'], 'generation')} and "
+        f"{counted(summary['evaluations'], 'evaluation')}. Best fitness: {best}."
         + f" Restarts (dotted): {restarts:,}."
         * bool(restarts)
     )

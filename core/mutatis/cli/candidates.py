@@ -7,6 +7,7 @@ import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import feedback
 from mutatis.display import spell_move
+from mutatis.errors import counted
 
 
 def candidates(
@@ -25,7 +26,7 @@ def candidates(
             return
         for genome, own in enumerate(moves):
             listed = ", ".join(map(_spelt, own)) if own else moves.explain(genome)
-            print(f"genome {genome}: {len(own):,} move{'s' * (len(own) != 1)}: {listed}")
+            print(f"genome {genome}: {counted(len(own), 'move')}: {listed}")
 
 
 def _spelt(move: Any) -> str:

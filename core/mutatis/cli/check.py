@@ -8,7 +8,7 @@ import typer
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import feedback
-from mutatis.errors import IllegalGenomeError
+from mutatis.errors import IllegalGenomeError, counted
 
 
 def check(file: options.GenomeFile, as_json: options.Json = False) -> None:
@@ -17,7 +17,7 @@ def check(file: options.GenomeFile, as_json: options.Json = False) -> None:
         try:
             count, violations = len(mt.load(file)), []
         except IllegalGenomeError as error:
-            count, violations = None, error.violations
+            count, violations = 0, error.violations
     if as_json:
         print(
             json.dumps({"legal": not violations, "violations": list(map(attrs.asdict, violations))})
@@ -25,6 +25,6 @@ def check(file: options.GenomeFile, as_json: options.Json = False) -> None:
     elif violations:
         print(*violations, sep="\n")
     else:
-        print(f"{file}: {count:,} legal genome{'s' * (count != 1)}.")
+        print(f"{file}: {counted(count, 'legal genome')}.")
     if violations:
         raise typer.Exit(1)

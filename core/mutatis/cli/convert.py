@@ -9,7 +9,7 @@ import typer
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import feedback
-from mutatis.errors import MutatisError
+from mutatis.errors import MutatisError, counted
 
 
 def convert(
@@ -51,5 +51,5 @@ def convert(
     if as_json:
         print(json.dumps({"genomes": len(population), "out": str(target)}))
         return
-    count = f"{len(population):,} genome{'s' * (len(population) != 1)}"
+    count = counted(len(population), "genome")
     print(f"Wrote {count} to {target}{f', as {chosen.name}' if chosen else ''}.")

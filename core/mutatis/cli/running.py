@@ -13,6 +13,7 @@ import typer
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import progress, say
+from mutatis.errors import counted
 
 if TYPE_CHECKING:
     from mutatis.experiments.experiment import Experiment
@@ -91,8 +92,10 @@ def show(result: "mt.Result", folder: Path, *, as_json: bool) -> None:
         print(json.dumps(result.summary() | {"folder": str(folder)}))
         return
     print(
-        f"{'Solved' if result.solved else 'Stopped'} after {result.generations:,} generations and "
-        f"{result.evaluations:,} evaluations, with best fitness {_figure(result.best_fitness)}.\n"
+        f"{'Solved' if result.solved else 'Stopped'} after "
+        f"{counted(result.generations, 'generation')} and "
+        f"{counted(result.evaluations, 'evaluation')}, "
+        f"with best fitness {_figure(result.best_fitness)}.\n"
         f"Seed {result.seed}, digest {result.digest}."
     )
     for name, figure in result.report.items():

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from mutatis.errors import MutatisError
+from mutatis.errors import MutatisError, counted
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.ancestry import Ancestor, lines_back_from, read_ancestor
@@ -106,7 +106,8 @@ class Run:
         return diagnose(self.history, self.loop, solved=self.summary["solved"])
 
     def __repr__(self) -> str:
-        return f"<Run of {self.task} in {self.folder}: {self.summary['generations']:,} generations>"
+        length = counted(self.summary["generations"], "generation")
+        return f"<Run of {self.task} in {self.folder}: {length}>"
 
 
 def _resume(generation: int, settings: Any, versions: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 
 from mutatis.display import MOST_ROWS, Displayed, Sheet
-from mutatis.errors import MutatisError
+from mutatis.errors import MutatisError, counted
 from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
 from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
@@ -148,7 +148,7 @@ class Population(Displayed):
 
     def __repr__(self) -> str:
         rows = ", ".join(f"{len(table):,} {name}" for name, table in self.tables.items())
-        return f"<Population of {len(self):,} {self.encoding.name} genomes: {rows}>"
+        return f"<Population of {counted(len(self), f'{self.encoding.name} genome')}: {rows}>"
 
     def _sheets(self) -> list[Sheet]:
         rows = [
