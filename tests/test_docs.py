@@ -21,7 +21,18 @@ def examples(page):
     ]
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def released_pages():
+    """The examples of the released manual, where today's pages do not run the same ones."""
+    today = list(map(examples, PAGES))
+    pages = sorted((ROOT / "tests" / "fixtures" / "manual-1").iterdir())
+    return [p for p in pages if not any(own[: len(examples(p))] == examples(p) for own in today)]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*filter(examples, PAGES), *released_pages()],
+    ids=lambda page: f"{page.parent.name}/{page.name}",
+)
 def test_the_examples_run(page, cli, monkeypatch):
     module = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", module)
