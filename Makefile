@@ -40,7 +40,7 @@ benchmark: $(VENV)/.installed-benchmarks
 	$(KERNELS) $(BIN)/python -m tests.benchmarks $(ROWS)
 
 figures: benchmark
-	set -e; for part in sweep search runs doors models digits cluster; do \
+	set -e; for part in sweep search runs interfaces models digits cluster; do \
 	$(KERNELS) $(BIN)/python -m tests.benchmarks.$$part; done
 
 $(BIN)/python:

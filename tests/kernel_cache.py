@@ -17,7 +17,7 @@ def cache_folder():
             source = path.read_bytes()
             if any(
                 mark in source
-                for mark in (b"@kernel", b"@inline", b"@helper", b"@law", b"numba.njit")
+                for mark in (b"@kernel", b"@inline", b"@helper", b"@distribution", b"numba.njit")
             ):
                 hasher.update(source)
     return str(ROOT / ".cache" / "kernels" / hasher.hexdigest()[:16])

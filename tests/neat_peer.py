@@ -42,8 +42,12 @@ def neat_config(inputs, outputs, genome_type=neat.DefaultGenome, **settings):
         "compatibility_disjoint_coefficient": 1,
         "compatibility_weight_coefficient": 0.5,
     }
-    for gene, law in (("weight", _GAUSSIAN), ("bias", _GAUSSIAN), ("response", _NO_CHANGE)):
-        genome |= {f"{gene}_{name}": value for name, value in (_VALUES | law).items()}
+    for gene, distribution in (
+        ("weight", _GAUSSIAN),
+        ("bias", _GAUSSIAN),
+        ("response", _NO_CHANGE),
+    ):
+        genome |= {f"{gene}_{name}": value for name, value in (_VALUES | distribution).items()}
     sections = {
         "NEAT": {
             "fitness_criterion": "max",

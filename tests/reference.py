@@ -54,7 +54,7 @@ def components():
         "Generated from the classes. `mutatis plugins NAME` shows the same.",
         "",
     ]
-    for kind in discovery.KINDS:
+    for kind in filter(discovery.built_in, discovery.KINDS):
         lines, explained = [*lines, f"## {kind.title()}s", ""], {}
         # The plainest of each kind come first, since the others refer to them.
         for plugin in sorted(

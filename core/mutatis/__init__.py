@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from mutatis.extension.constraint import constraint
     from mutatis.extension.decoder import decode
     from mutatis.extension.encoding import encoding
-    from mutatis.genome.files import load, save
+    from mutatis.files.genomes import load, save
+    from mutatis.files.payload import from_payload, to_payload
     from mutatis.genome.legality import check
-    from mutatis.genome.payload import from_payload, to_payload
     from mutatis.genome.population import Population, concatenate
     from mutatis.mutation.brood import propose_batch
     from mutatis.mutation.listing import candidates
@@ -88,9 +88,9 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.constraint": ["constraint"],
         "mutatis.extension.decoder": ["decode"],
         "mutatis.extension.encoding": ["encoding"],
-        "mutatis.genome.files": ["load", "save"],
+        "mutatis.files.genomes": ["load", "save"],
         "mutatis.genome.legality": ["check"],
-        "mutatis.genome.payload": ["from_payload", "to_payload"],
+        "mutatis.files.payload": ["from_payload", "to_payload"],
         "mutatis.genome.population": ["Population", "concatenate"],
         "mutatis.mutation.brood": ["propose_batch"],
         "mutatis.mutation.listing": ["candidates"],

@@ -7,13 +7,14 @@ The base classes in `mutatis.extension` implement them, so authors write plain m
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import pluggy
 
 if TYPE_CHECKING:
     from mutatis.errors import Violation
-    from mutatis.extension import Batch, Candidates, Decoder, Edits, Encoding, Format, Operator
+    from mutatis.genome.batch import Batch, Candidates
+    from mutatis.genome.edits import Edits
     from mutatis.genome.population import Population
     from mutatis.kernels import Array
 
@@ -21,18 +22,25 @@ hookspec = pluggy.HookspecMarker("mutatis")
 hookimpl = pluggy.HookimplMarker("mutatis")
 
 
+class Named(Protocol):
+    """The component that a call is for: an encoding, a format, an operator or a decoder."""
+
+    @property
+    def name(self) -> str: ...
+
+
 @hookspec(firstresult=True)
-def mutatis_encode(reader: Encoding | Format, source: object, clip: bool) -> Population | None:
+def mutatis_encode(reader: Named, source: object, clip: bool) -> Population | None:
     """Turn an array, plain genomes or a foreign file into a population."""
 
 
 @hookspec(firstresult=True)
-def mutatis_candidates(operator: Operator, batch: Batch) -> Candidates | None:
+def mutatis_candidates(operator: Named, batch: Batch) -> Candidates | None:
     """Count one operator's legal moves on each genome of the batch."""
 
 
 @hookspec(firstresult=True)
-def mutatis_apply(operator: Operator, batch: Batch, moves: Array) -> Edits | None:
+def mutatis_apply(operator: Named, batch: Batch, moves: Array) -> Edits | None:
     """Say what the chosen moves change, given one move per genome of the batch."""
 
 
@@ -44,5 +52,5 @@ def mutatis_check(
 
 
 @hookspec(firstresult=True)
-def mutatis_decode(decoder: Decoder | Format, population: Population) -> object:
+def mutatis_decode(decoder: Named, population: Population) -> object:
     """Turn a population into networks, arrays or another phenotype; or into a foreign file."""

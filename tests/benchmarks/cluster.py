@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 import mutatis as mt
-from mutatis.parallel import chunks, sites
+from mutatis.parallel import backends, chunks
 from mutatis.parallel.cluster import connect
 from tests.benchmarks.graphs import population
 from tests.benchmarks.plain_split import Split
@@ -15,7 +15,7 @@ GENERATIONS, CHUNKS = 10, 200
 
 def measure(client, work):
     """A generation's bytes out and back, and the CPU seconds of the scheduler and of the caller."""
-    sent, received, pack, loads = [], [], sites.pack, chunks.pickle.loads
+    sent, received, pack, loads = [], [], backends.pack, chunks.pickle.loads
 
     class Counting:
         @staticmethod
@@ -24,13 +24,13 @@ def measure(client, work):
             return loads(data)
 
     work()
-    sites.pack = lambda value: sent.append(len(data := pack(value))) or data
+    backends.pack = lambda value: sent.append(len(data := pack(value))) or data
     chunks.pickle, pickle = Counting, chunks.pickle
     before = client.run_on_scheduler(time.thread_time), time.thread_time()
     for _ in range(GENERATIONS):
         work()
     after = client.run_on_scheduler(time.thread_time), time.thread_time()
-    sites.pack, chunks.pickle = pack, pickle
+    backends.pack, chunks.pickle = pack, pickle
     return np.array([sum(sent), sum(received), *np.subtract(after, before)]) / GENERATIONS
 
 

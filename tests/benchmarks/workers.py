@@ -3,7 +3,7 @@
 import numpy as np
 
 import mutatis as mt
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
 from tests.benchmarks.graphs import population
 from tests.benchmarks.plain_split import AddEdge, Split, SplitByRows
 from tests.benchmarks.timing import Job, compare, race
@@ -34,7 +34,7 @@ def two_against_one():
 
     def bare(**place):
         work = lambda span: (turns * (span.stop - span.start),)  # noqa: E731
-        return Job(lambda: Placement(**place).map(spin, 96, work), 96)
+        return Job(lambda: Dispatcher(**place).map(spin, 96, work), 96)
 
     for work, job, target in (
         ("a bare loop, for the machine's limit", bare, None),

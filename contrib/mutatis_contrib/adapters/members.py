@@ -120,7 +120,7 @@ def encoding_of(start: Encoding | Population) -> Encoding:
             'start must be an encoding, as from mutatis.encoding("graph", ...), or a population '
             f"of at least one genome; got {start!r:.60}."
         )
-    return start.encoding
+    return Encoding.of(start.encoding)
 
 
 def founders(
@@ -142,7 +142,11 @@ def mates_among(
     parents: Population, mutator: Mutator, rng: np.random.Generator
 ) -> Population | None:
     """The parents in another order, if the plan has a crossover."""
-    return parents[rng.permutation(len(parents))] if mutator.needs_mates(parents.encoding) else None
+    return (
+        parents[rng.permutation(len(parents))]
+        if mutator.needs_mates(Encoding.of(parents.encoding))
+        else None
+    )
 
 
 def before_crossover(parents: Population) -> Population:

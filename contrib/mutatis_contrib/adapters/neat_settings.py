@@ -63,16 +63,16 @@ def mutator_for(config: Any) -> Mutator:
     """The plan that a genome config describes."""
     steps: list[Any] = []
     for gene, values in (("weight", "weights"), ("bias", "biases")):
-        law = _Law.of(config, gene)
-        if law.rate and law.low < law.high:
+        distribution = _Law.of(config, gene)
+        if distribution.rate and distribution.low < distribution.high:
             steps.append(
                 mt.operator(
                     "gaussian",
                     on=values,
-                    rate=law.rate,
-                    reset_share=1 - law.moved / law.rate,
-                    reset_range=law.fresh,
-                    sigma_base=law.power,
+                    rate=distribution.rate,
+                    reset_share=1 - distribution.moved / distribution.rate,
+                    reset_range=distribution.fresh,
+                    sigma_base=distribution.power,
                     sigma_rel=0,
                     newborn_sigma=1,
                 )
@@ -107,7 +107,7 @@ class _Law:
         def value(name: str) -> Any:
             return getattr(config, f"{gene}_{name}")
 
-        # Fresh values are uniform here: in place of a normal law, one of the same variance.
+        # Fresh values are uniform here: in place of normal ones, with the same variance.
         reach = value("init_stdev") * (2 if "uniform" in value("init_type").lower() else 3**0.5)
         return cls(
             min(value("mutate_rate") + value("replace_rate"), 1),
@@ -123,7 +123,7 @@ class _Law:
 class MutateNodes(Operator):
     """Change each node's response, activation and aggregation by chance, as neat-python does.
 
-    response: the law of its gain.
+    response: the distribution of its gain.
     choices: for each column of names, the rate and the codes of the options.
     """
 
@@ -151,7 +151,7 @@ class MutateNodes(Operator):
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         encoding: Any = batch.population.encoding
-        nodes, law = batch.population.tables["nodes"], self.response
+        nodes, distribution = batch.population.tables["nodes"], self.response
         owners = nodes.owners()
         open_rows = (nodes["id"] >= encoding.inputs) & ~nodes["frozen"]
         rows = np.flatnonzero(open_rows & np.isin(owners, batch.genomes))
@@ -161,9 +161,13 @@ class MutateNodes(Operator):
 
         chance, first, second = next(draws), next(draws), next(draws)
         noise = np.sqrt(-2 * np.log1p(-first)) * np.cos(2 * math.pi * second)
-        fresh = law.fresh[0] + (law.fresh[1] - law.fresh[0]) * first
-        gains = np.where(chance < law.moved, nodes["gain"][rows] + law.power * noise, fresh)
-        changes = [("gain", chance < law.rate, gains.clip(law.low, law.high))]
+        fresh = distribution.fresh[0] + (distribution.fresh[1] - distribution.fresh[0]) * first
+        gains = np.where(
+            chance < distribution.moved, nodes["gain"][rows] + distribution.power * noise, fresh
+        )
+        changes = [
+            ("gain", chance < distribution.rate, gains.clip(distribution.low, distribution.high))
+        ]
         for column, rate, codes in self.choices:
             picks = (next(draws) * len(codes)).astype(int)
             changes.append((column, next(draws) < rate, np.array(codes, np.uint8)[picks]))

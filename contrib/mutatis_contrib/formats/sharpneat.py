@@ -9,7 +9,7 @@ import attrs
 from mutatis import MutatisError, Population
 from mutatis.extension import Format
 from mutatis.extension.format import Source
-from mutatis.genome.allowance import require_listed
+from mutatis.files.load_limits import require_listed
 from mutatis_contrib.formats.networks import imported
 from mutatis_plugins.encodings.graph import Graph
 

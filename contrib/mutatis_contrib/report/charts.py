@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mutatis import MutatisError, Result, Run
-from mutatis.experiments.standings import Comparison
+from mutatis.experiments.comparison_results import Comparison
 from mutatis.kernels import Array
 from mutatis_contrib.report.canvas import BLUE, GREY, ORANGE, blank, literal
 from mutatis_contrib.report.network import is_drawable, network_figure

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from mutatis import Run
 from mutatis.display import Sheet
 from mutatis.errors import counted
-from mutatis.experiments.standings import Comparison
+from mutatis.experiments.comparison_results import Comparison
 from mutatis.storage import atomic_write
 from mutatis_contrib.report.charts import comparison_figure, figures
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mutatis import Population, decode
 from mutatis.extension import Encoding, Task
-from mutatis.extension.settings import UnfitError, number, setting, text, whole
+from mutatis.extension.settings import InvalidSettingError, number, setting, text, whole
 from mutatis.kernels import Array
 from mutatis_contrib.tasks.episodes import Arena, Policy
 from mutatis_plugins.encodings.network import network_misfit
@@ -21,7 +21,7 @@ _EVALUATION, _CONFIRMATION, _REPORT = range(3)
 
 def _options(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise UnfitError("a table, as in {continuous = true}")
+        raise InvalidSettingError("a table, as in {continuous = true}")
     return dict(value)
 
 

@@ -21,7 +21,7 @@ def audit(
 ) -> None:
     """Check a component against every promise, and exit with 1 if it breaks one."""
     from mutatis.extension import discovery
-    from mutatis.extension.settings import build
+    from mutatis.settings import build
     from mutatis.testing import checks
 
     with feedback():

@@ -34,7 +34,7 @@ def convert(
     as_json: options.Json = False,
 ) -> None:
     """Write the genomes of one file in another format. What that cannot hold is refused."""
-    from mutatis.genome.foreign import writer_for
+    from mutatis.files.foreign import writer_for
 
     options.require_writable(target, force=force)
     with feedback():

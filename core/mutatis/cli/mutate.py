@@ -32,8 +32,8 @@ def mutate(
     """Make children of the genomes in a file, with an operator or a preset."""
     import numpy as np
 
-    from mutatis.extension import discovery
-    from mutatis.genome.foreign import writer_for
+    from mutatis.extension import Encoding, discovery
+    from mutatis.files.foreign import writer_for
     from mutatis.mutation.parents import pair_up
 
     writer_for(out, None)
@@ -43,7 +43,7 @@ def mutate(
         make = mt.preset if is_preset else mt.operator
         mutator = mt.Mutator(make(operator, **options.nested_settings(settings)))
         parents = mt.load(file)
-        if mutator.needs_mates(parents.encoding) and mate is None:
+        if mutator.needs_mates(Encoding.of(parents.encoding)) and mate is None:
             raise MutatisError(f"{operator} needs mates. Pass --mate FILE.")
         mates, mate_of = pair_up(parents, mt.load(mate)) if mate else (None, None)
         if not len(parents) or parents.nbytes * children > _MOST_BYTES:

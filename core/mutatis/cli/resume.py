@@ -21,7 +21,7 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Go on from a run's last checkpoint: exactly, or with changed settings."""
-    from mutatis.experiments.opening import reopen
+    from mutatis.experiments.lifecycle import reopen
     from mutatis.experiments.running import stored_result
 
     changes = running.changes_of(settings, generations=generations, evaluations=evaluations)

@@ -28,16 +28,16 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Evolve a population, with its log, champion and checkpoints in a folder."""
+    from mutatis.experiments.configuration import read_configuration
     from mutatis.experiments.experiment import set_up
-    from mutatis.experiments.opening import begin
-    from mutatis.experiments.source import read_source
+    from mutatis.experiments.lifecycle import begin
 
     changes = running.changes_of(
         settings, seed=seed, generations=generations, evaluations=evaluations
     )
     # What a fitness function prints must not get into the result.
     with feedback(verbose=verbose), redirect_stdout(sys.stderr):
-        built = set_up(source := read_source(experiment, changes))
+        built = set_up(source := read_configuration(experiment, changes))
         seed = built.evolution.seed
         if "seed" not in source.settings:
             say(f"Drew seed {seed}. To repeat this run, pass --seed {seed}.")

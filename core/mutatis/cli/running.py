@@ -53,19 +53,19 @@ def carry_out(experiment: "Experiment", recorder: "Recorder", places: Places) ->
     """Run to the end, and show the progress."""
     from mutatis.experiments.running import drive
     from mutatis.parallel.cluster import connect
-    from mutatis.parallel.placement import Placement
+    from mutatis.parallel.dispatcher import Dispatcher
 
     evolution, (workers, evaluators, scheduler, timeout) = experiment.evolution, places
     evaluators = workers if evaluators is None else evaluators
     limits = evolution.settings.generation_limit, evolution.settings.evaluations
     with progress(experiment.task.name) as report, ExitStack() as stack:
         client = (
-            stack.enter_context(connect(scheduler, Placement(evaluators).size))
+            stack.enter_context(connect(scheduler, Dispatcher(evaluators).size))
             if scheduler
             else None
         )
         is_slow = any(operator.plain_python for operator in experiment.operators)
-        evolution.breeder.placement = Placement(workers, client if is_slow else None)
+        evolution.breeder.dispatcher = Dispatcher(workers, client if is_slow else None)
         evaluator = mt.Evaluator(
             experiment.task, workers=evaluators, executor=client, timeout=timeout
         )

@@ -13,13 +13,13 @@ from mutatis.evolution.species import allot, in_turn
 from mutatis.evolution.state import State, Streams
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood
-from mutatis.genome.population import Population
+from mutatis.genome.population import Layout, Population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.brood import MOST_CHILDREN, propose_batch
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
 
 NOBODY = np.empty(0, np.int64)
 
@@ -60,7 +60,7 @@ class Breeder:
     settings: LoopSettings
     select: Select
     streams: Streams
-    placement: Placement
+    dispatcher: Dispatcher
 
     def propose(self, state: State) -> Proposal:
         """What the next generation needs scored."""
@@ -76,7 +76,7 @@ class Breeder:
         """The evaluations left. Past its budget the loop runs on, for callers with other rules."""
         return max((self.settings.evaluations or 0) - state.evaluations, 0) or sys.maxsize
 
-    def _founders(self, encoding: Encoding, count: int, state: State) -> Population:
+    def _founders(self, encoding: Layout, count: int, state: State) -> Population:
         founders = encoding.create(count, self.streams.initialisation)
         return founders.replace(generation=np.full(count, state.now, np.int32))
 
@@ -98,8 +98,8 @@ class Breeder:
     def _terms(self, state: State) -> dict[str, Any]:
         return {
             "generation": state.now,
-            "workers": self.placement.workers,
-            "executor": self.placement.executor,
+            "workers": self.dispatcher.workers,
+            "executor": self.dispatcher.executor,
         }
 
     def _by_selection(self, state: State, population: Population, mutator: Mutator) -> Proposal:
@@ -117,7 +117,7 @@ class Breeder:
         # With a budget that is nearly spent, more of the last generation stay in their places.
         room = min(settings.population - len(elites), budget - len(retested))
         immigrants = min(settings.immigrant_count, room)
-        mated = mutator.needs_mates(population.encoding)
+        mated = mutator.needs_mates(Encoding.of(population.encoding))
         if finite:
             chosen = self._couples(species, scores, room - immigrants, mated=mated)
         else:
@@ -125,7 +125,9 @@ class Breeder:
                 len(population), size=(1 + mated, room - immigrants)
             )
         if shares:
-            mutator = Mutator(*shares.reweigh(mutator.plan(population.encoding), generation))
+            mutator = Mutator(
+                *shares.reweigh(mutator.plan(Encoding.of(population.encoding)), generation)
+            )
             mutator.rules = self.rules
         strength: Any = 1.0
         if control:

@@ -14,11 +14,11 @@ from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Adaptation, Champion, Members, State
 from mutatis.extension.component import Component
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.settings import build
+from mutatis.files.genomes import from_arrays, to_arrays
 from mutatis.genome.attachments import require_attachments
-from mutatis.genome.files import from_arrays, to_arrays
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population
+from mutatis.settings import build
 from mutatis.storage import atomic_write, interpreting, parse_json, read_arrays, require_format
 
 FORMAT = "mutatis-checkpoint/1"

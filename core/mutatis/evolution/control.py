@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.errors import MutatisError
-from mutatis.extension.settings import number, probability, setting, several, whole
 from mutatis.kernels.compiler import Array
+from mutatis.settings import number, probability, setting, several, whole
 
 _POSITIVE = number(1e-30, 1e30)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from mutatis.errors import MutatisError
 from mutatis.evolution.genes import NO_FLAGS, gene_keys, sized_tables
-from mutatis.extension.settings import checked, number
 from mutatis.genome.population import Population, require_population, require_same_encoding
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.kernels.threads import spread
+from mutatis.settings import checked, number
 
 
 class _Genes(NamedTuple):

@@ -11,11 +11,12 @@ from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.evolution.fitness import as_fitness, as_task, first_genome
 from mutatis.extension.decoder import decode
-from mutatis.extension.settings import checked, number
+from mutatis.extension.encoding import Encoding
 from mutatis.extension.task import Task
 from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
-from mutatis.parallel.placement import Placement, remember
+from mutatis.parallel.dispatcher import Dispatcher, remember
+from mutatis.settings import checked, number
 
 Scores = tuple[Array, Population | None]
 
@@ -39,43 +40,43 @@ class Evaluator:
         executor: Any = None,
         timeout: float | None = None,
     ) -> None:
-        self.task, self._placement = as_task(task), Placement(workers, executor)
+        self.task, self._dispatcher = as_task(task), Dispatcher(workers, executor)
         self._timeout = (
             None if timeout is None else checked("evaluator", "timeout", number(0.001), timeout)
         )
         if executor is None and (timeout or (self.task.plain_python and (workers or 0) > 1)):
-            self._placement = Placement(1 if workers is None else workers, "processes")
+            self._dispatcher = Dispatcher(1 if workers is None else workers, "processes")
         self._kind = object()  # Under which its pace is remembered.
-        self._site, self._shared = self._placement.named_site(), None
+        self._backend, self._shared = self._dispatcher.named_backend(), None
 
     def __call__(self, population: Population, seeds: Array) -> Scores:
         """Each genome's fitness; and the genomes, if the task trained them."""
-        site, placement, count = self._site, self._placement, len(population)
+        backend, dispatcher, count = self._backend, self._dispatcher, len(population)
         if len(seeds) != count:
             raise MutatisError(f"got {len(seeds)} seeds for {count} genomes. Give one each.")
-        if site is None and self.task.plain_python and placement.may_use_pool():
-            site = placement.pool_if_it_pays(self._kind, count, population.nbytes)
-        if site is not None and count:
+        if backend is None and self.task.plain_python and dispatcher.may_use_pool():
+            backend = dispatcher.pool_if_it_pays(self._kind, count, population.nbytes)
+        if backend is not None and count:
             with suppress(_UnsendableError):
-                return self._on(site, population, seeds)
-        return placement.here(self._kind, count, lambda: _score(self.task, population, seeds))  # type: ignore[no-any-return]
+                return self._on(backend, population, seeds)
+        return dispatcher.here(self._kind, count, lambda: _score(self.task, population, seeds))  # type: ignore[no-any-return]
 
-    def _on(self, site: Any, population: Population, seeds: Array) -> Scores:
+    def _on(self, backend: Any, population: Population, seeds: Array) -> Scores:
         from mutatis.parallel.chunks import cut, gather
-        from mutatis.parallel.parcels import process_name
+        from mutatis.parallel.serialisation import process_name
 
         if self._shared is None:
             try:
-                self._shared = site.share(_Job(self.task, self._timeout, process_name()))
+                self._shared = backend.share(_Job(self.task, self._timeout, process_name()))
             except MutatisError:
-                if self._site is not None:
+                if self._backend is not None:
                     raise
-                self._placement = Placement()  # The pool was only our own idea.
+                self._dispatcher = Dispatcher()  # The pool was only our own idea.
                 raise _UnsendableError from None
 
         def run(spans: list[slice]) -> list[slice]:
             outcomes = gather(
-                site, self._shared, spans, lambda s: (population[s], seeds[s], s.start)
+                backend, self._shared, spans, lambda s: (population[s], seeds[s], s.start)
             )
             for span, outcome in zip(spans, outcomes, strict=True):
                 if outcome and outcome.error:
@@ -88,16 +89,16 @@ class Evaluator:
         seconds: dict[int, float] = {}
         count = len(population)
         waiting = (
-            [slice(i, i + 1) for i in range(count)] if self._timeout else cut(count, site.size)
+            [slice(i, i + 1) for i in range(count)] if self._timeout else cut(count, backend.size)
         )
         while waiting := run(waiting):
-            if not site.recovers:
+            if not backend.recovers:
                 raise MutatisError(
                     "the executor broke while it scored genomes; a fitness function may have "
                     'killed its worker. With executor="processes" or Dask, the run would go on.'
                 )
             # Any chunk in flight could be the culprit. The later ones had not started.
-            suspects, waiting = waiting[: site.in_flight], waiting[site.in_flight :]
+            suspects, waiting = waiting[: backend.in_flight], waiting[backend.in_flight :]
             genomes = [genome for span in suspects for genome in range(span.start, span.stop)]
             log.event(logging.WARNING, "worker_lost", genomes_retried_alone=len(genomes))
             for genome in genomes:
@@ -134,7 +135,7 @@ class _Job:
     is_warm: bool = False
 
     def __call__(self, population: Population, seeds: Array, first: int) -> Scores:
-        from mutatis.parallel.parcels import within
+        from mutatis.parallel.serialisation import within
 
         token = first_genome.set(first)
         try:
@@ -143,7 +144,9 @@ class _Job:
             if not self.is_warm:  # Loading our kernels is not on the genome's time.
                 self.is_warm = True
                 with suppress(Exception):
-                    decode(population)(population.encoding.sample_inputs(np.random.default_rng(0)))
+                    decode(population)(
+                        Encoding.of(population.encoding).sample_inputs(np.random.default_rng(0))
+                    )
             return within(self.timeout, self.caller, _score, self.task, population, seeds)  # type: ignore[no-any-return]
         finally:
             first_genome.reset(token)

@@ -13,11 +13,11 @@ from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.decoder import decode
-from mutatis.extension.settings import build
 from mutatis.extension.task import Task
 from mutatis.genome.legality import check, require_legal
 from mutatis.genome.population import Population, require_population, require_same_encoding
 from mutatis.kernels.compiler import Array
+from mutatis.settings import build
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # On a worker: the number, in the caller's population, of the chunk's first genome.

@@ -15,14 +15,13 @@ from mutatis.errors import MutatisError
 from mutatis.evolution.breeding import Breeder, Proposal
 from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
 from mutatis.evolution.fitness import as_fitness, legal_returns
+from mutatis.evolution.replacement import Replacement, measure, succeed
 from mutatis.evolution.selection import Select, tournament
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Adaptation, State, Streams
 from mutatis.evolution.statistics import Statistics
-from mutatis.evolution.succession import Turnover, measure, succeed
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood
-from mutatis.extension.settings import build, checked, whole
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate, require_population
 from mutatis.kernels.compiler import Array
@@ -33,7 +32,8 @@ from mutatis.mutation.mutator import Mutator, StepLike
 from mutatis.mutation.plan import as_plan, loop_defaults
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.settings import build, checked, whole
 
 
 class _Question(NamedTuple):
@@ -74,7 +74,7 @@ class Evolution:
         if not isinstance(start, Encoding):
             require_population(start, "start, unless it is an encoding,")
             require_legal(start, "cannot start from illegal genomes")
-        self.encoding = start if isinstance(start, Encoding) else start.encoding
+        self.encoding = start if isinstance(start, Encoding) else Encoding.of(start.encoding)
         self.settings = build(
             LoopSettings, "evolution", _over(loop_defaults(plan), settings, start)
         )
@@ -93,14 +93,14 @@ class Evolution:
             rules = plan.rules
         self.seed, self._confirm = _resolve_seed(seed), confirm
         self._streams = Streams(*np.random.default_rng(self.seed).spawn(len(Streams._fields)))
-        select, placement = (
+        select, dispatcher = (
             select or tournament(self.settings.tournament),
-            Placement(workers, executor),
+            Dispatcher(workers, executor),
         )
-        self.breeder = Breeder(start, plan, rules, self.settings, select, self._streams, placement)
+        self.breeder = Breeder(start, plan, rules, self.settings, select, self._streams, dispatcher)
         epoch = 0 if isinstance(start, Encoding) else int(start.generation.max())
         self.state = State(self._first_adaptation(), self._stream_states(), epoch)
-        self.turnover: Turnover | None = None
+        self.replacement: Replacement | None = None
         self._question: _Question | None = None
 
     @property
@@ -187,17 +187,17 @@ class Evolution:
         values = as_fitness(fitness, len(genomes))
         if population is not None:
             genomes = legal_returns(genomes, population, values)
-        turnover = Turnover.of(state, proposal, genomes, values, self.settings)
-        wins, spent = (False, 0) if state.solved else self._confirmed(turnover)
-        state = succeed(state, turnover, self.settings, wins=wins, spent=spent)
-        statistics, gains = measure(state, turnover, self.settings), turnover.gains
+        replacement = Replacement.of(state, proposal, genomes, values, self.settings)
+        wins, spent = (False, 0) if state.solved else self._confirmed(replacement)
+        state = succeed(state, replacement, self.settings, wins=wins, spent=spent)
+        statistics, gains = measure(state, replacement, self.settings), replacement.gains
         adaptation = state.adaptation.updated(
-            gains, turnover.scored.strengths[: len(gains)], statistics
+            gains, replacement.scored.strengths[: len(gains)], statistics
         )
         self.state = state._replace(
             generation=state.generation + 1, adaptation=adaptation, streams=self._stream_states()
         )
-        self.turnover, self._question = turnover, None
+        self.replacement, self._question = replacement, None
         if log.logger.isEnabledFor(logging.INFO):
             log.event(logging.INFO, "generation", **statistics.to_dict())
         return statistics
@@ -215,7 +215,7 @@ class Evolution:
         """Take over a state."""
         for stream, saved in zip(self._streams, state.streams, strict=True):
             stream.bit_generator.state = saved
-        self.state, self.turnover, self._question = state, None, None
+        self.state, self.replacement, self._question = state, None, None
 
     def _asked(self) -> _Question:
         if self._question is None:
@@ -228,15 +228,15 @@ class Evolution:
     def _stream_states(self) -> tuple[Any, ...]:
         return tuple([stream.bit_generator.state for stream in self._streams])
 
-    def _confirmed(self, turnover: Turnover) -> tuple[bool, int]:
+    def _confirmed(self, replacement: Replacement) -> tuple[bool, int]:
         """Whether the best that was scored solves the task, and what it cost to make sure."""
-        best, target = int(turnover.scores.argmax()), self.settings.target_score
-        if target is None or turnover.scores[best] < target:
+        best, target = int(replacement.scores.argmax()), self.settings.target_score
+        if target is None or replacement.scores[best] < target:
             return False, 0
         if self._confirm is None:
             return True, 0
         seed = draw_keys(self._streams.evaluation, 1).item()
-        holds, spent = self._confirm(turnover.genomes[[best]], self.settings.sign * target, seed)
+        holds, spent = self._confirm(replacement.genomes[[best]], self.settings.sign * target, seed)
         return bool(holds), int(spent)
 
 

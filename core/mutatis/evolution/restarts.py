@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import attrs
 
-from mutatis.extension.settings import number, setting, whole
+from mutatis.settings import number, setting, whole
 
 
 @attrs.frozen(kw_only=True)

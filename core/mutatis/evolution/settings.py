@@ -12,9 +12,10 @@ from mutatis.evolution.restarts import Restart
 from mutatis.evolution.shares import AdaptiveShares
 from mutatis.evolution.species import Speciation
 from mutatis.extension.encoding import no_bounds as is_none
-from mutatis.extension.settings import (
+from mutatis.kernels.compiler import Array
+from mutatis.settings import (
     Check,
-    UnfitError,
+    InvalidSettingError,
     build,
     choice,
     flag,
@@ -23,7 +24,6 @@ from mutatis.extension.settings import (
     setting,
     whole,
 )
-from mutatis.kernels.compiler import Array
 
 DEFAULT_GENERATIONS = 1000
 BUDGETS = ("generations", "evaluations")
@@ -46,7 +46,7 @@ def _rule(cls: Any) -> Check:
         if isinstance(value, bool):
             return cls() if value else None
         if not isinstance(value, cls):
-            raise UnfitError("true, false or a table of its settings")
+            raise InvalidSettingError("true, false or a table of its settings")
         return value
 
     return _or_none(check)

@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from mutatis.evolution.statistics import StepStatistics
-from mutatis.extension.settings import number, probability, setting
 from mutatis.mutation.schedule import value_at
 from mutatis.mutation.steps import OneOf, Repeat, Step
+from mutatis.settings import number, probability, setting
 
 # An operator starts as if it had been used this often, with the success that the rule of one
 # fifth takes as usual. So one lucky child does not decide the shares.

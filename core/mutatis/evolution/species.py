@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from mutatis.evolution.distance import distances
-from mutatis.extension.settings import number, setting, whole
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
+from mutatis.settings import number, setting, whole
 
 _THRESHOLD_STEP = 1.1
 

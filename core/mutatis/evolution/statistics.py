@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mutatis.evolution.gene_statistics import gene_statistics
 from mutatis.evolution.genes import mean_size, sized_tables
-from mutatis.evolution.survey import survey
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Records
@@ -103,7 +103,7 @@ class Statistics:
         scores, count = np.asarray(fitness, float), len(population)
         finite = np.sort(scores[np.isfinite(scores)])[:: 1 if direction == "minimize" else -1]
         generation = int(population.generation.max()) if generation is None else generation
-        diversity, mutable, at_bounds = survey(population, immigrants)
+        diversity, mutable, at_bounds = gene_statistics(population, immigrants)
         born = _births(population)
         per_genome = {name: number / count for name, number in mutable.items()}
         old = max(generation - newborn_age - 1, 1)

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 from mutatis.errors import MutatisError
 from mutatis.experiments.changes import differences
+from mutatis.experiments.comparison_results import Comparison, Outcome
+from mutatis.experiments.configuration import allow_imports_from, read_configuration
 from mutatis.experiments.experiment import set_up
 from mutatis.experiments.folder import RUN
 from mutatis.experiments.recorder import write_json
 from mutatis.experiments.running import Folder, evolve, resume
-from mutatis.experiments.source import allow_imports_from, read_source
-from mutatis.experiments.standings import Comparison, Outcome
-from mutatis.extension.settings import checked, several, whole
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.settings import checked, several, whole
 from mutatis.storage import (
     claim_folder,
     interpreting,
@@ -70,7 +70,7 @@ def compare(
             f"compare: that is over {MOST_RUNS:,} runs. Vary less, or use fewer seeds."
         )
     budget = {"evolution.evaluations": evaluations, "evolution.generations": None, "seed": 0}
-    sources = [read_source(experiment, {**(changes or {}), **v, **budget}) for v in variants]
+    sources = [read_configuration(experiment, {**(changes or {}), **v, **budget}) for v in variants]
     built = [set_up(source) for source in sources]
     signs = {each.evolution.settings.sign for each in built}
     if len(signs) > 1:
@@ -99,7 +99,7 @@ def compare(
             ]
             _open(folder, plan)
             stack.enter_context(locked(folder))
-        outcomes = _run_all(trials, Placement(1 if workers is None else workers).size, observe)
+        outcomes = _run_all(trials, Dispatcher(1 if workers is None else workers).size, observe)
         blank = {key: "" for variant in variants for key in variant}
         labels = [blank | {key: _label(value) for key, value in v.items()} for v in variants]
         comparison = Comparison(labels, outcomes, evaluations, signs.pop())

@@ -47,7 +47,7 @@ class _Case:
         figures = [row[name] for row in self.rows[-len(self.rows) // 4 :] if row[name] is not None]
         return statistics.median(figures) if figures else 0.0
 
-    def standstill(self) -> dict[str, Any] | None:
+    def stagnation(self) -> dict[str, Any] | None:
         """The row since which the best fitness has gained under 1%, if that is half of the run."""
         rows = [row for row in self.rows if row["best_so_far"] is not None]
         if not (rows and self.is_judged):
@@ -80,7 +80,7 @@ def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
         return
     now, highest = case.lately("diversity"), max(row["diversity"] for row in case.rows)
     # A controller narrows the population on purpose, for as long as that pays.
-    limit = 0.1 if case.standstill() else 0.0 if case.settings.control else 0.01
+    limit = 0.1 if case.stagnation() else 0.0 if case.settings.control else 0.01
     if not limit or now > max(limit * highest, 1e-4):
         return
     evidence = f"Diversity is {now:.3g}, and its highest was {highest:.3g}."
@@ -107,7 +107,7 @@ def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
 
 
 def _bloat(case: _Case) -> Iterator[Finding]:
-    if since := case.standstill():
+    if since := case.stagnation():
         before, now = since["mean_size"], case.lately("mean_size")
         if now >= max(1.5 * before, before + 5) and not case.settings.restart:
             yield Finding(

@@ -16,17 +16,17 @@ from mutatis.errors import MutatisError, unknown
 from mutatis.evolution.fitness import FunctionTask, as_task
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.settings import LoopSettings
-from mutatis.experiments.source import Source
+from mutatis.experiments.configuration import Configuration
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.extension.preset import Brood
-from mutatis.extension.settings import checked, text
 from mutatis.extension.task import Task
-from mutatis.genome.files import load
+from mutatis.files.genomes import load
 from mutatis.genome.population import Population
 from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.plan import describe_steps, read_steps
+from mutatis.settings import checked, text
 
 _KEYS = ("seed", "task", "encoding", "start", "evolution", "steps", "constraints", "observers")
 START = "start.npz"
@@ -95,7 +95,7 @@ def _in_python(value: object) -> str:
     return f"<object {getattr(value, '__name__', type(value).__name__)}>"
 
 
-def set_up(source: Source) -> Experiment:
+def set_up(source: Configuration) -> Experiment:
     """Build an experiment, refusing any bad setting before work starts."""
     settings = source.settings
     for key in settings:

@@ -14,9 +14,9 @@ from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.ancestry import Ancestor, lines_back_from, read_ancestor
 from mutatis.experiments.diagnosis import Finding, diagnose
 from mutatis.experiments.history import STEP_COUNTS, History
-from mutatis.extension.settings import build, flag, text, whole
-from mutatis.genome.files import load
+from mutatis.files.genomes import load
 from mutatis.genome.population import Population
+from mutatis.settings import build, flag, text, whole
 from mutatis.storage import interpreting, parse_json, read_bytes, require_format
 
 FORMAT = "mutatis-run/1"

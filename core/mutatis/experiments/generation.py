@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.succession import Turnover
+from mutatis.evolution.replacement import Replacement
 from mutatis.genome.population import Population
 from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, kernel
@@ -27,8 +27,8 @@ class Generation(NamedTuple):
     mates: Array | None
 
     @staticmethod
-    def of(number: int, turnover: Turnover) -> "Generation":
-        before, made, genomes, scored, first, *_ = turnover
+    def of(number: int, replacement: Replacement) -> "Generation":
+        before, made, genomes, scored, first, *_ = replacement
         lines = made.records, before.ids, made.parents, made.mates
         return Generation(number, first, _fingerprints(genomes), scored.fitness, *lines)
 

@@ -19,7 +19,7 @@ from mutatis.experiments import folder as names
 from mutatis.experiments.ancestry import lines_back_from, lines_leading_to
 from mutatis.experiments.generation import Generation
 from mutatis.experiments.trace import Tracer
-from mutatis.genome.files import save
+from mutatis.files.genomes import save
 from mutatis.storage import atomic_write, writing
 
 SECONDS_BETWEEN_CHECKPOINTS = 1.9
@@ -54,13 +54,13 @@ class Recorder:
     def add(self, line: Mapping[str, Any]) -> None:
         """Take the generation that has just been told, with its statistics."""
         evolution = self._evolution
-        assert evolution.turnover is not None
+        assert evolution.replacement is not None
         if not self._is_provisional and self._may_be_cut_short():
             # A larger budget would have made it otherwise, so a resumed run makes it again.
             self.save()
             self._is_provisional = True
         text = orjson.dumps(line, option=_LOG_STYLE)
-        self._held.append((text, Generation.of(line["generation"], evolution.turnover)))
+        self._held.append((text, Generation.of(line["generation"], evolution.replacement)))
         self._state = evolution.state
         del self._spent[-1:]
         if len(self._held) == _MOST_HELD:

@@ -12,19 +12,19 @@ import numpy as np
 from mutatis.errors import MutatisError, unknown
 from mutatis.evolution.evaluator import Evaluator
 from mutatis.evolution.statistics import Statistics
+from mutatis.experiments.configuration import read_configuration
 from mutatis.experiments.diagnosis import Finding, diagnose
 from mutatis.experiments.experiment import Experiment, set_up
 from mutatis.experiments.folder import POPULATION, Run
 from mutatis.experiments.history import History
-from mutatis.experiments.opening import begin, reopen
+from mutatis.experiments.lifecycle import begin, reopen
 from mutatis.experiments.recorder import Recorder
-from mutatis.experiments.source import read_source
 from mutatis.extension.encoding import Encoding
-from mutatis.genome.files import load
+from mutatis.files.genomes import load
 from mutatis.genome.population import Population
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
 
 Observer = Callable[[Statistics], object]
 Folder = str | os.PathLike[str]
@@ -63,7 +63,7 @@ def drive(
     observe: Observer | None,
 ) -> Result:
     """Ask, evaluate and tell until the loop is done."""
-    evolution, workers = experiment.evolution, experiment.evolution.breeder.placement.workers
+    evolution, workers = experiment.evolution, experiment.evolution.breeder.dispatcher.workers
     goes_on = recorder and evolution.generation
     history = (
         Run(recorder.folder).history if recorder and goes_on else History(evolution.settings.sign)
@@ -151,7 +151,7 @@ def evolve(
         given["encoding" if isinstance(start, Encoding) else "start"] = start
     if mutator is not None:
         given["steps"] = [mutator]
-    built = set_up(read_source(experiment, given | _changes(changes, settings)))
+    built = set_up(read_configuration(experiment, given | _changes(changes, settings)))
     evaluator = _place(built, workers, executor, evaluation)
     with nullcontext() if out is None else begin(built, Path(out)) as recorder:
         return drive(built, evaluator, recorder, observe)
@@ -187,7 +187,7 @@ def _place(
     experiment: Experiment, workers: int | None, executor: Any, evaluation: Mapping[str, Any] | None
 ) -> Evaluator:
     """Say where mutation runs, and make the evaluator."""
-    experiment.evolution.breeder.placement = Placement(workers, executor)
+    experiment.evolution.breeder.dispatcher = Dispatcher(workers, executor)
     options: dict[str, Any] = {"workers": workers, "executor": executor, "timeout": None}
     for key in evaluation or ():
         if key not in options:

@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from mutatis.extension.decoder import Decoder
     from mutatis.extension.encoding import Encoding
     from mutatis.extension.format import Format, Source
-    from mutatis.extension.operator import Batch, Candidates, Operator
+    from mutatis.extension.operator import Operator
     from mutatis.extension.parameter import ParameterOperator, parameter_operator
     from mutatis.extension.plain_operator import PlainOperator
     from mutatis.extension.preset import Brood, Preset
     from mutatis.extension.task import Task
+    from mutatis.genome.batch import Batch, Candidates
     from mutatis.genome.edits import Edits
     from mutatis.genome.schema import Column, Schema
     from mutatis.genome.table import Table
@@ -52,7 +53,8 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.decoder": ["Decoder"],
         "mutatis.extension.encoding": ["Encoding"],
         "mutatis.extension.format": ["Format", "Source"],
-        "mutatis.extension.operator": ["Batch", "Candidates", "Operator"],
+        "mutatis.extension.operator": ["Operator"],
+        "mutatis.genome.batch": ["Batch", "Candidates"],
         "mutatis.extension.preset": ["Brood", "Preset"],
         "mutatis.extension.task": ["Task"],
         "mutatis.genome.edits": ["Edits"],

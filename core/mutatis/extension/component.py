@@ -13,7 +13,7 @@ import pluggy
 from mutatis import hookspecs
 from mutatis.errors import MutatisError, PluginError, unknown
 from mutatis.extension import discovery
-from mutatis.extension.settings import build
+from mutatis.settings import build
 
 if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding

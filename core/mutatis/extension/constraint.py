@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from mutatis.extension.component import Component
-from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.population import Population
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array

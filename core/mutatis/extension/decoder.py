@@ -7,6 +7,7 @@ import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks
+from mutatis.extension.encoding import Encoding
 from mutatis.genome.attachments import require_attachments
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, require_population
@@ -33,10 +34,10 @@ def decode(population: Population, decoder: str | Decoder | None = None, **setti
     """Turn a population into networks or arrays, by default with its encoding's own decoder."""
     require_population(population, "population")
     if not isinstance(decoder, Decoder):
-        decoder = Decoder.named(decoder or population.encoding.decoder, settings)
+        decoder = Decoder.named(decoder or Encoding.of(population.encoding).decoder, settings)
     elif settings:
         raise MutatisError("give settings with a decoder's name, or a built decoder, not both.")
-    decoder.require_fit(population.encoding)
+    decoder.require_fit(Encoding.of(population.encoding))
     require_legal(population, "cannot decode illegal genomes")
     require_attachments(population)
     return hooks(type(decoder)).mutatis_decode(decoder=decoder, population=population)

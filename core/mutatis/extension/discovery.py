@@ -11,7 +11,23 @@ import attrs
 
 from mutatis.errors import MutatisError, PluginError, unknown
 
-KINDS = ("encoding", "operator", "constraint", "decoder", "format", "preset", "task")
+KINDS = (
+    "encoding",
+    "activation",
+    "aggregation",
+    "operator",
+    "constraint",
+    "decoder",
+    "format",
+    "preset",
+    "task",
+    "selector",
+    "survival",
+    "controller",
+    "allocator",
+    "niche",
+    "restart",
+)
 BUILT_IN = "mutatis"
 
 

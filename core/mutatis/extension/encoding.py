@@ -4,14 +4,13 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, PluginError, Violation
 from mutatis.extension.component import Component, hooks
-from mutatis.extension.settings import UnfitError, checked, choice, interval, setting, whole
 from mutatis.genome.draft import Draft
 from mutatis.genome.integrity import integrity_violations
 from mutatis.genome.legality import require_legal
@@ -24,6 +23,7 @@ from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import require_generator
+from mutatis.settings import InvalidSettingError, checked, choice, interval, setting, whole
 
 
 def float_type(value: Any) -> str:
@@ -41,8 +41,8 @@ def optional_bounds(value: Any) -> tuple[float, float] | None:
     """A pair [low, high], or none."""
     try:
         return None if no_bounds(value) else interval(value)
-    except UnfitError:
-        raise UnfitError(
+    except InvalidSettingError:
+        raise InvalidSettingError(
             'a pair [low, high] of finite numbers with low <= high, or "none"'
         ) from None
 
@@ -230,6 +230,15 @@ class Encoding(Component, ABC):
             for column in self.schema[table].tunables
         ]
 
+    def check(
+        self, population: Population, genomes: Array, *, values_only: bool
+    ) -> list[Violation]:
+        """What the `check` hook finds in these genomes."""
+        results = hooks(type(self)).mutatis_check(
+            population=population, genomes=genomes, values_only=values_only
+        )
+        return [violation for result in results for violation in result or ()]
+
     @staticmethod
     @hookimpl
     def mutatis_encode(reader: "Encoding", source: object, clip: bool) -> Population:
@@ -238,7 +247,7 @@ class Encoding(Component, ABC):
     @staticmethod
     @hookimpl
     def mutatis_check(population: Population, genomes: Array, values_only: bool) -> list[Violation]:
-        encoding = population.encoding
+        encoding = cast(Encoding, population.encoding)
         structure: list[Violation] = []
         if not values_only:
             structure += () if encoding.checks_integrity else integrity_violations(population)

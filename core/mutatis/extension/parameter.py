@@ -9,12 +9,13 @@ import numpy as np
 
 from mutatis.errors import PluginError, offer
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.operator import Batch, Candidates, Operator
-from mutatis.extension.settings import setting, several, text
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import count_marked, ranges, read_only
+from mutatis.settings import setting, several, text
 
 
 @attrs.define
@@ -59,7 +60,7 @@ class ParameterOperator(Operator):
 
     def tunables(self, population: Population) -> Iterator[Tunable]:
         """The columns that this operator acts on."""
-        encoding = population.encoding
+        encoding = Encoding.of(population.encoding)
         targets = self.targets(encoding)
         for table, schema in encoding.schema.items():
             for column, name in schema.tunables.items():

@@ -9,7 +9,8 @@ import numpy as np
 
 from mutatis.errors import MutatisError, PluginError
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.draft import Collector
 from mutatis.genome.edits import Edits
 from mutatis.kernels.compiler import Array
@@ -85,7 +86,9 @@ class PlainOperator(Operator):
             for genome, key, move in zip(
                 batch.genomes.tolist(), batch.keys.tolist(), moves[:, 0], strict=True
             ):
-                draft = population.encoding.draft(population[genome], np.random.default_rng(key))
+                draft = Encoding.of(population.encoding).draft(
+                    population[genome], np.random.default_rng(key)
+                )
                 self.edit(draft, move, draft.rng)
                 collector.take(draft)
             genome = None

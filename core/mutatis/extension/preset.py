@@ -8,7 +8,6 @@ import attrs
 
 from mutatis.extension.component import Component
 from mutatis.extension.encoding import Encoding
-from mutatis.genome.population import Population
 
 
 @attrs.frozen(kw_only=True)
@@ -33,12 +32,6 @@ class Brood(Preset):
     @abstractmethod
     def kinds(self, encoding: Encoding) -> Mapping[str, Any]:
         """Each kind's label, and its operator or a `repeat` of one."""
-
-    def replay(self, record: Any, parents: Population, constraints: Any = ()) -> Population:
-        """Make one child again. For a deeper child of a cone, `parents` is the cone's children."""
-        from mutatis.mutation.brood import replay
-
-        return replay(self, record, parents, constraints)
 
     def steps(self, encoding: Encoding) -> Sequence[Any]:
         return list(self.kinds(encoding).values())

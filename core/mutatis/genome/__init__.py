@@ -1,1 +1,1 @@
-"""The data model: populations as immutable columns, their edits and their files."""
+"""The data model: populations as immutable columns, and their edits."""

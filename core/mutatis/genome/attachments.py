@@ -17,8 +17,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
 
 if TYPE_CHECKING:
-    from mutatis.extension.encoding import Encoding
-    from mutatis.genome.population import Population
+    from mutatis.genome.population import Layout, Population
     from mutatis.genome.table import Table
 
 NO_ATTACHMENTS: Mapping[int, Array] = MappingProxyType({})
@@ -32,13 +31,13 @@ def handle_of(array: Array) -> int:
     return -max(int.from_bytes(hasher.digest()[:8]) >> 11, 1)
 
 
-def _handles(encoding: Encoding, tables: Mapping[str, Table]) -> list[int]:
+def _handles(encoding: Layout, tables: Mapping[str, Table]) -> list[int]:
     columns = [tables[name][c] for name, schema in encoding.schema.items() for c in schema.attached]
     return np.unique(np.concatenate([c[c < 0] for c in columns])).tolist() if columns else []
 
 
 def in_use(
-    attachments: Mapping[int, Array], encoding: Encoding, tables: Mapping[str, Table]
+    attachments: Mapping[int, Array], encoding: Layout, tables: Mapping[str, Table]
 ) -> Mapping[int, Array]:
     """The attachments that some row names."""
     handles = _handles(encoding, tables)

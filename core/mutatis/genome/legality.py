@@ -1,11 +1,8 @@
 """The legality check, which a population has to pass only once."""
 
-from itertools import chain
-
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, Violation
-from mutatis.extension.component import hooks
 from mutatis.genome.population import Population, require_population
 from mutatis.kernels.compiler import Array
 
@@ -18,15 +15,9 @@ def check(population: Population) -> list[Violation]:
 
 def check_changes(population: Population, genomes: Array, *, values_only: bool) -> list[Violation]:
     """Check a population that was legal until these genomes, or only their values, changed."""
-    results = hooks(type(population.encoding)).mutatis_check(
-        population=population, genomes=genomes, values_only=values_only
-    )
-    population.__dict__["_checked"] = legal = not any(results)
-    return (
-        []
-        if legal
-        else sorted(chain(*filter(None, results)), key=lambda violation: violation.genome)
-    )
+    violations = population.encoding.check(population, genomes, values_only=values_only)
+    population.__dict__["_checked"] = not violations
+    return sorted(violations, key=lambda violation: violation.genome)
 
 
 def require_legal(population: Population, context: str) -> Population:

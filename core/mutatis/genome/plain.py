@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, Violation, unknown
-from mutatis.genome.population import LAST_GENERATION, Population
+from mutatis.genome.population import LAST_GENERATION, Layout, Population
 from mutatis.genome.schema import Column, Schema
 from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import offsets_of
-
-if TYPE_CHECKING:
-    from mutatis.extension.encoding import Encoding
 
 Rows = dict[str, list[dict[str, Any]]]
 
@@ -29,7 +26,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
-def from_plain(encoding: Encoding, genomes: Sequence[Any]) -> Population:
+def from_plain(encoding: Layout, genomes: Sequence[Any]) -> Population:
     """Read genomes whose rows come in any order, and whose omitted cells take defaults."""
     parsed, generations = [], []
     for index, genome in enumerate(genomes):
@@ -56,7 +53,7 @@ def _generation(value: Any) -> int:
     return value
 
 
-def _rows(encoding: Encoding, genome: Any) -> Rows:
+def _rows(encoding: Layout, genome: Any) -> Rows:
     if not isinstance(genome, Mapping):
         tables = " and ".join(encoding.schema)
         raise MutatisError(f"a genome must be an object with {tables}, got {genome!r:.60}.")
@@ -88,7 +85,7 @@ def _table(name: str, schema: Schema, rows: Any) -> list[dict[str, Any]]:
 
 
 def _joined(
-    encoding: Encoding, name: str, genomes: list[list[dict[str, Any]]], earlier: Mapping[str, Table]
+    encoding: Layout, name: str, genomes: list[list[dict[str, Any]]], earlier: Mapping[str, Table]
 ) -> Table:
     """One table of all the genomes, with each one's rows in the order of their keys."""
     schema, sizes = encoding.schema[name], [len(rows) for rows in genomes]

@@ -6,7 +6,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -18,11 +18,42 @@ from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 
 if TYPE_CHECKING:
-    from mutatis.extension.encoding import Encoding
+    from mutatis.errors import Violation
+    from mutatis.genome.schema import Schema
+    from mutatis.genome.values import Limits
 
 LAST_GENERATION = 2**31 - 1
 _WHOLE = int, np.integer
 _Derived = TypeVar("_Derived")
+
+
+class Layout(Protocol):
+    """What a population knows of its encoding. `Encoding.of(layout)` gives the rest."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def schema(self) -> Mapping[str, Schema]: ...
+    @property
+    def limits(self) -> Mapping[str, Limits]: ...
+    @property
+    def tunable_bounds(self) -> list[tuple[str, str, Any, Any, int]]: ...
+    @property
+    def referred_tables(self) -> frozenset[str]: ...
+    @property
+    def fingerprint(self) -> bytes: ...
+    def create(self, count: int, rng: np.random.Generator) -> Population: ...
+    def describe(self, *, brief: bool = False) -> dict[str, Any]: ...
+    def view(self, population: Population, index: int) -> Genome: ...
+    def complete(
+        self, genome: dict[str, list[dict[str, Any]]]
+    ) -> dict[str, list[dict[str, Any]]]: ...
+    def mutable(self, population: Population, table: str) -> Array | None: ...
+    def expressed(self, population: Population, table: str) -> Array | None: ...
+    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]: ...
+    def check(
+        self, population: Population, genomes: Array, *, values_only: bool
+    ) -> list[Violation]: ...
 
 
 class Population(Displayed):
@@ -32,7 +63,7 @@ class Population(Displayed):
     another population. `checked` says that it is known to be legal, so that it is checked once.
     """
 
-    encoding: Encoding  # What the tables mean, and the rules that they follow.
+    encoding: Layout  # What the tables mean, and the rules that they follow.
     tables: MappingProxyType[str, Table]
     generation: Array  # Each genome's.
     attachments: Mapping[int, Array]  # Arrays that rows name by a handle, such as trained kernels.
@@ -41,7 +72,7 @@ class Population(Displayed):
 
     def __init__(
         self,
-        encoding: Encoding,
+        encoding: Layout,
         tables: Mapping[str, Table],
         generation: Array,
         attachments: Mapping[int, Array] = NO_ATTACHMENTS,

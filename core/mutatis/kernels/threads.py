@@ -61,17 +61,17 @@ def spread(
     # The others start late, so the caller takes a little more.
     lead = count * _LEAST_NANOSECONDS_A_THREAD * 0.7 / nanoseconds
     short = nanoseconds < _SHORT_JOB_NANOSECONDS
-    share = (count - lead) / (threads - 1 + (1 / _crew.pace if short else 1))
+    share = (count - lead) / (threads - 1 + (1 / _pool.pace if short else 1))
     jobs, stop = [], count
     for thread in range(threads - 1, 0, -1):
         start = int(count - (threads - thread) * share)
         jobs.append(_Job(work, arguments, scratch, start, stop))
         stop = start
-    _crew.offer(jobs)
+    _pool.offer(jobs)
     try:
         results = [_run(work, arguments, scratch, 0, stop)]
         if short:
-            _crew.adjust_pace(jobs)
+            _pool.adjust_pace(jobs)
     finally:
         for job in jobs:
             job.run()
@@ -104,14 +104,14 @@ class _Job:
 
     def result(self) -> Any:
         if not self.done():
-            _crew.watch()
+            _pool.watch()
         value, error = self._outcome.get()
         if error:
             raise error
         return value
 
 
-class _Crew:
+class _ThreadPool:
     """The helper threads, started as they are first needed."""
 
     def __init__(self) -> None:
@@ -162,6 +162,6 @@ def _poll(announced: Array, watched: Array, seen: int, polls: int, more: int) ->
             return
 
 
-_crew = _Crew()
+_pool = _ThreadPool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_crew.reset)  # Threads do not survive a fork.
+    os.register_at_fork(after_in_child=_pool.reset)  # Threads do not survive a fork.

@@ -9,23 +9,36 @@ import numpy as np
 
 from mutatis.errors import MutatisError
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.operator import Batch
 from mutatis.extension.preset import Brood, Preset
-from mutatis.extension.settings import checked, number, whole
+from mutatis.genome.batch import Batch
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate, require_population
 from mutatis.kernels.keys import require_generator
-from mutatis.mutation.litter import Kind, Litter, Recipe, breed, plan_litter
-from mutatis.mutation.moves import find_candidates
+from mutatis.mutation.brood_plan import BroodPlan, Kind, Recipe, breed, plan_brood
+from mutatis.mutation.builder import find_candidates
 from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Lineage, Offspring, Record
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled, value_at
 from mutatis.mutation.steps import OneOf, Repeat, as_operator
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.settings import checked, number, whole
 
-BroodLike: TypeAlias = str | Brood | Mapping[str, Any]
 MOST_CHILDREN = 10_000_000
+
+
+@attrs.frozen
+class BroodMutator:
+    """A brood as `preset` gives it: for `propose_batch`, for the loop, and to replay a child."""
+
+    brood: Brood
+
+    def replay(self, record: Record, parents: Population, constraints: Any = ()) -> Population:
+        """Make one child again. For a deeper child of a cone, `parents` is the cone's children."""
+        return _replay(self.brood, record, parents, constraints)
+
+
+BroodLike: TypeAlias = str | Brood | BroodMutator | Mapping[str, Any]
 
 
 def propose_batch(
@@ -63,13 +76,13 @@ def propose_batch(
     strength = checked("propose_batch", "strength", number(0), strength)
     require_legal(parents, "cannot breed from illegal parents")
 
-    rules, placement = Rules.of(constraints, observers), Placement(workers, executor)
-    rules.require_fit(parents.encoding)
+    rules, dispatcher = Rules.of(constraints, observers), Dispatcher(workers, executor)
+    rules.require_fit(Encoding.of(parents.encoding))
 
     levels: list[Offspring] = []
     for level in range(depth):
         aged = next_generation(parents, generation if level == 0 else None)
-        kinds = kinds_of(brood, parents.encoding, int(aged.generation.max(initial=0)))
+        kinds = kinds_of(brood, Encoding.of(parents.encoding), int(aged.generation.max(initial=0)))
         most = len(parents) * float(len(kinds) * per_kind) ** min(depth - level, 30)
         if max_children is None and most > left:
             raise MutatisError(
@@ -77,20 +90,21 @@ def propose_batch(
             )
         share = left if max_children is None else -(-left // (depth - level))
         recipe = Recipe(kinds, rules, strength)
-        litter = plan_litter(aged, recipe, per_kind, share, rng, placement)
-        levels.append(breed(aged, recipe, litter, placement))
+        plan = plan_brood(aged, recipe, per_kind, share, rng, dispatcher)
+        levels.append(breed(aged, recipe, plan, dispatcher))
         parents, left = levels[-1].children, left - len(levels[-1].children)
         if not len(parents):
             break
     return levels[0] if len(levels) == 1 else _stack(levels)
 
 
-def replay(brood: BroodLike, record: Record, parents: Population, constraints: Any) -> Population:
-    """Make one child of a brood again. For a deeper child of a cone, pass the cone's children."""
+def _replay(brood: Brood, record: Record, parents: Population, constraints: Any) -> Population:
     pair = parents[[record.parent, record.parent if record.mate is None else record.mate]]
     aged = next_generation(pair, record.generation)
     kinds = [
-        k for k in kinds_of(brood, aged.encoding, record.generation) if k.label == record.label
+        k
+        for k in kinds_of(brood, Encoding.of(aged.encoding), record.generation)
+        if k.label == record.label
     ]
     if not kinds or record.rank is None:
         raise MutatisError(
@@ -101,8 +115,8 @@ def replay(brood: BroodLike, record: Record, parents: Population, constraints: A
     batch = Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
     moves = find_candidates(kinds[0].operator, batch).select(zero, rank)
     recipe = Recipe(kinds, Rules.of(constraints, ()), record.strength)
-    litter = Litter(zero, zero, zero + 1, key, rank, [moves], batch.mates)
-    return breed(aged, recipe, litter, Placement()).children
+    plan = BroodPlan(zero, zero, zero + 1, key, rank, [moves], batch.mates)
+    return breed(aged, recipe, plan, Dispatcher()).children
 
 
 @lru_cache(maxsize=16)
@@ -113,6 +127,7 @@ def _named(name: str) -> Preset:
 def kinds_of(brood: BroodLike, encoding: Encoding, generation: int) -> list[Kind]:
     """A brood's kinds for one encoding. Raises if an operator does not fit it."""
     found: Any = _named(brood) if isinstance(brood, str) else brood
+    found = found.brood if isinstance(found, BroodMutator) else found
     steps = found.kinds(encoding) if isinstance(found, Brood) else found
     if not isinstance(steps, Mapping) or not steps:
         raise MutatisError(

@@ -15,7 +15,7 @@ Parts = list[tuple[Array, Sequence[Turn]]]
 
 
 def slow_kind(operators: Iterable[Operator], encoding: Encoding) -> Hashable:
-    """For `Placement.map`: the work's kind, if any of it is plain Python."""
+    """For `Dispatcher.map`: the work's kind, if any of it is plain Python."""
     plain = [type(operator) for operator in operators if operator.plain_python]
     return (*plain, encoding.name) if plain else None
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import draw

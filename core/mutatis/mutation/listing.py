@@ -6,12 +6,14 @@ from typing import Any, overload
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, require_population
 from mutatis.kernels.compiler import Array
+from mutatis.mutation.builder import explain, find_candidates, trial
 from mutatis.mutation.drawing import walk
-from mutatis.mutation.moves import explain, find_candidates, trial
 from mutatis.mutation.parents import next_generation, pair_up
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled
@@ -74,9 +76,9 @@ def candidates(
     require_population(population, "population")
     found = as_operator(operator)
     found = found.operator if isinstance(found, Scheduled) else found
-    found.require_fit(population.encoding)
+    found.require_fit(Encoding.of(population.encoding))
     rules = Rules.of(constraints, ())
-    rules.require_fit(population.encoding)
+    rules.require_fit(Encoding.of(population.encoding))
     require_legal(population, "illegal genomes have no legal moves")
     if mates is not None:
         mates = pair_up(population, mates)[0]

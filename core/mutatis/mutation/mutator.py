@@ -20,15 +20,16 @@ from mutatis.genome.population import (
 )
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
+from mutatis.mutation.brood import BroodMutator
+from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
-from mutatis.mutation.moves import Nursery
 from mutatis.mutation.parents import next_generation, pair_up, strengths_of
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
 
-StepLike: TypeAlias = Union[OperatorLike, Step, Preset, "Mutator"]
+StepLike: TypeAlias = Union[OperatorLike, Step, Preset, BroodMutator, "Mutator"]
 
 _MOST_GENES_KEPT = 20_000
 
@@ -78,8 +79,10 @@ class Mutator:
         executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
         """
         require_generator(rng)
-        placement = Placement(workers, executor)
-        return self._breed(parents, mates, generation, strength, placement, partial(draw_keys, rng))
+        dispatcher = Dispatcher(workers, executor)
+        return self._breed(
+            parents, mates, generation, strength, dispatcher, partial(draw_keys, rng)
+        )
 
     def replay(
         self, record: Record, parents: Population, mates: Population | None = None
@@ -88,7 +91,7 @@ class Mutator:
         mate = None if mates is None or record.mate is None else mates[[record.mate]]
         terms, key = (record.generation, record.strength), np.array([record.key], np.uint64)
         return self._breed(
-            parents[[record.parent]], mate, *terms, Placement(), lambda _: key
+            parents[[record.parent]], mate, *terms, Dispatcher(), lambda _: key
         ).children
 
     def mutate_array(
@@ -165,11 +168,11 @@ class Mutator:
         mates: Population | None,
         generation: int | None,
         strength: Any,
-        placement: Placement,
+        dispatcher: Dispatcher,
         keys_for: Callable[[int], Array],
     ) -> Offspring:
         require_population(parents, "parents")
-        plan, mate_of = self._plan(parents.encoding), None
+        plan, mate_of = self._plan(Encoding.of(parents.encoding)), None
         if plan.needs_mates and mates is None:
             raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
         require_legal(parents, "cannot mutate illegal parents")
@@ -182,7 +185,7 @@ class Mutator:
             return part_of(aged, span), part_of(mates, span), keys[span], strengths[span]
 
         function = partial(_take_steps, plan.steps, self.rules.for_workers)
-        chunks = placement.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
+        chunks = dispatcher.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
         children, parts = join(chunks, aged, mates)
         observe(self.rules, parts)
         columns = np.arange(len(keys)), mate_of, keys, children.generation, strengths
@@ -197,16 +200,16 @@ def _take_steps(
     keys: Array,
     strengths: Array,
 ) -> tuple[Population, Parts]:
-    nursery, everyone = Nursery(parents, mates, strengths, rules), np.arange(len(keys))
+    builder, everyone = OffspringBuilder(parents, mates, strengths, rules), np.arange(len(keys))
     for place, step in enumerate(steps if len(keys) else ()):
-        step.run(nursery, place, everyone, derive(keys, place))
-    return nursery.children, [(everyone, nursery.turns)]
+        step.run(builder, place, everyone, derive(keys, place))
+    return builder.children, [(everyone, builder.turns)]
 
 
 def preset(name: str, /, **settings: Any) -> Any:
     """A named plan: a `Mutator`, or a brood for `propose_batch`."""
     found = Preset.named(name, settings)
-    return found if isinstance(found, Brood) else Mutator(found)
+    return BroodMutator(found) if isinstance(found, Brood) else Mutator(found)
 
 
 def _parts(step: StepLike) -> Sequence[Step | Preset]:
@@ -214,6 +217,7 @@ def _parts(step: StepLike) -> Sequence[Step | Preset]:
         return step._steps
     if isinstance(step, str) and discovery.first_claim(step, "operator", "preset") == "preset":
         step = Preset.named(step, {})
+    step = step.brood if isinstance(step, BroodMutator) else step
     if isinstance(step, Brood):
         raise MutatisError(
             f"{step.name} is a brood, with several children of each parent. Use it alone, in "

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.extension.settings import checked, number, whole
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     LAST_GENERATION,
@@ -14,6 +13,7 @@ from mutatis.genome.population import (
     require_same_encoding,
 )
 from mutatis.kernels.compiler import Array
+from mutatis.settings import checked, number, whole
 
 _GENERATION = whole(0, LAST_GENERATION - 1)
 _SEVERAL = np.ndarray, list, tuple

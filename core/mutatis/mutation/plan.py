@@ -8,6 +8,7 @@ from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.extension.preset import Brood, Preset
+from mutatis.mutation.brood import BroodMutator
 from mutatis.mutation.mutator import Mutator, StepLike, preset
 from mutatis.mutation.schedule import Schedule, Scheduled, operator
 from mutatis.mutation.steps import Repeat, Step, repeat, weighted
@@ -19,6 +20,7 @@ def as_plan(step: StepLike) -> Mutator | Brood:
     """The brood that a value stands for, or else its mutator."""
     if isinstance(step, str) and discovery.first_claim(step, "operator", "preset") == "preset":
         step = preset(step)
+    step = step.brood if isinstance(step, BroodMutator) else step
     return step if isinstance(step, Brood) else Mutator(step)
 
 

@@ -7,7 +7,7 @@ import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
-from mutatis.extension.settings import Check, build, number, setting, whole
+from mutatis.settings import Check, build, number, setting, whole
 
 
 @attrs.frozen

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, TypeAlias
 import attrs
 import numpy as np
 
+from mutatis import settings
 from mutatis.errors import MutatisError
-from mutatis.extension import settings
 from mutatis.extension.operator import Operator
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import choose, derive
-from mutatis.mutation.moves import Nursery
+from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
 OperatorLike: TypeAlias = str | Operator | Scheduled
@@ -32,18 +32,18 @@ class OneOf:
         """Every operator that the step may use."""
         return (o.operator if isinstance(o, Scheduled) else o for o in self.options)
 
-    def run(self, nursery: Nursery, step: int, genomes: Array, keys: Array) -> None:
+    def run(self, builder: OffspringBuilder, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
-        first = nursery.begin(step, genomes)
-        for generation, own, own_keys in _stages(self._horizon, nursery, genomes, keys):
-            self._choose(nursery, generation, own, own_keys)
+        first = builder.begin(step, genomes)
+        for generation, own, own_keys in _stages(self._horizon, builder, genomes, keys):
+            self._choose(builder, generation, own, own_keys)
         if series := [
             (m.operator, n, m.genomes) for m in first.moved if (n := m.operator.rounds) > 1
         ]:
-            by_child = np.zeros(len(nursery.children), np.uint64)
+            by_child = np.zeros(len(builder.children), np.uint64)
             by_child[genomes] = keys
-            nursery.go_on(step, series, by_child)
-        nursery.settle()
+            builder.go_on(step, series, by_child)
+        builder.commit()
 
     @cached_property
     def _horizon(self) -> int:
@@ -65,12 +65,14 @@ class OneOf:
     def _at_horizon(self) -> tuple[list[Operator], Array, float]:
         return self._at(self._horizon)
 
-    def _choose(self, nursery: Nursery, generation: int, genomes: Array, keys: Array) -> None:
+    def _choose(
+        self, builder: OffspringBuilder, generation: int, genomes: Array, keys: Array
+    ) -> None:
         operators, weights, probability = (
             self._at_horizon if generation == self._horizon else self._at(generation)
         )
         if len(operators) == 1 and probability == 1:
-            nursery.attempt(operators[0], genomes, keys)
+            builder.attempt(operators[0], genomes, keys)
             return
         # Each child tries the operators in its own order, until one has a move for it. It joins the
         # batch of its next choice if that is still to come, and otherwise waits for another pass.
@@ -82,7 +84,7 @@ class OneOf:
             for index, each in enumerate(operators):
                 if len(places := (choices == index).nonzero()[0]):
                     choices[places] = -1
-                    stuck = nursery.attempt(each, genomes[places], keys[places])
+                    stuck = builder.attempt(each, genomes[places], keys[places])
                     if stuck is not None:
                         choose(keys, places[stuck], weights, probability, tried, choices)
                         waiting = True
@@ -101,24 +103,24 @@ class Repeat:
         """Every operator that the step may use."""
         return self.step.operators()
 
-    def run(self, nursery: Nursery, step: int, genomes: Array, keys: Array) -> None:
+    def run(self, builder: OffspringBuilder, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
         horizon = self.times.generations if isinstance(self.times, Schedule) else 0
-        for generation, own, own_keys in _stages(horizon, nursery, genomes, keys):
+        for generation, own, own_keys in _stages(horizon, builder, genomes, keys):
             for turn in range(round(value_at(self.times, generation))):
-                self.step.run(nursery, step, own, derive(own_keys, turn))
+                self.step.run(builder, step, own, derive(own_keys, turn))
 
 
 Step: TypeAlias = OneOf | Repeat
 
 
 def _stages(
-    horizon: int, nursery: Nursery, genomes: Array, keys: Array
+    horizon: int, builder: OffspringBuilder, genomes: Array, keys: Array
 ) -> Sequence[tuple[int, Array, Array]]:
     """Group children by where they stand on the schedules, so that company changes no child."""
     if not horizon:
         return [(0, genomes, keys)]
-    stages = np.minimum(nursery.children.generation[genomes], horizon)
+    stages = np.minimum(builder.children.generation[genomes], horizon)
     return [(s, genomes[stages == s], keys[stages == s]) for s in np.unique(stages).tolist()]
 
 

@@ -6,8 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import accumulate, pairwise
 from typing import Any
 
-from mutatis.parallel.parcels import Outcome
-from mutatis.parallel.sites import Site
+from mutatis.parallel.backends import Backend
+from mutatis.parallel.serialisation import Outcome
 
 # Each round of chunks, one a worker, takes this share of the work. They shrink, so that no worker
 # is left with much to do when the others have finished.
@@ -22,7 +22,10 @@ def cut(count: int, workers: int) -> list[slice]:
 
 
 def gather(
-    site: Site, shared: Any, spans: Sequence[slice], arguments: Callable[[slice], tuple[Any, ...]]
+    backend: Backend,
+    shared: Any,
+    spans: Sequence[slice],
+    arguments: Callable[[slice], tuple[Any, ...]],
 ) -> list[Outcome | None]:
     """Each chunk's outcome: None if its worker died, or if an earlier failure spared it the work.
 
@@ -33,12 +36,12 @@ def gather(
     waiting, broken = list(reversed(range(len(spans)))), False
     try:
         while waiting or running:
-            while waiting and len(running) < site.in_flight:
+            while waiting and len(running) < backend.in_flight:
                 chunk = waiting.pop()
-                running[_submit(site, shared, arguments(spans[chunk]))] = chunk
+                running[_submit(backend, shared, arguments(spans[chunk]))] = chunk
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 chunk, error = running.pop(future), future.exception()
-                if error is not None and not site.is_loss(error):
+                if error is not None and not backend.is_loss(error):
                     raise error
                 result = None if error else future.result()
                 outcome = outcomes[chunk] = (
@@ -48,20 +51,20 @@ def gather(
                 if outcome is None or outcome.error:
                     waiting.clear()
     except BaseException:
-        site.abandon()
+        backend.abandon()
         for future in running:
             future.cancel()
         raise
     if broken:
-        site.abandon()
+        backend.abandon()
     return outcomes
 
 
-def _submit(site: Site, shared: Any, arguments: tuple[Any, ...]) -> Future[Any]:
+def _submit(backend: Backend, shared: Any, arguments: tuple[Any, ...]) -> Future[Any]:
     try:
-        return site.submit(shared, arguments)
+        return backend.submit(shared, arguments)
     except Exception as error:
-        if not site.is_loss(error):
+        if not backend.is_loss(error):
             raise
         lost: Future[Any] = Future()
         lost.set_exception(error)

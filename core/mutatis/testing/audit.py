@@ -15,8 +15,8 @@ from mutatis.extension.component import Component
 from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
-from mutatis.extension.settings import build
 from mutatis.genome.population import Population
+from mutatis.settings import build
 from mutatis.testing import encoding_checks, operator_checks
 from mutatis.testing.cases import Case, FaultError
 from mutatis.testing.strategies import SEEDS, populations

@@ -10,7 +10,7 @@ import numpy as np
 
 from mutatis.extension.decoder import decode
 from mutatis.extension.encoding import Encoding
-from mutatis.genome.files import load, save
+from mutatis.files.genomes import load, save
 from mutatis.genome.population import Population
 from mutatis.testing.cases import Case, expect
 
@@ -56,7 +56,7 @@ def _behaviours(case: Case, population: Population) -> list[Any]:
     """What each phenotype is, or what it does with sample inputs."""
     phenotypes, inputs = (
         decode(population, case.component),
-        population.encoding.sample_inputs(case.rng()),
+        Encoding.of(population.encoding).sample_inputs(case.rng()),
     )
     expect(len(phenotypes) == len(population), "it must give one phenotype for each genome")
     results = [phenotypes[genome] for genome in range(len(population))]

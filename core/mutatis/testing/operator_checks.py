@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError
-from mutatis.extension.operator import Batch, Candidates
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.population import Population
 from mutatis.genome.values import tunable_columns
 from mutatis.kernels.keys import derive, draw_keys
-from mutatis.mutation.moves import find_candidates, trial
+from mutatis.mutation.builder import find_candidates, trial
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Offspring

@@ -11,7 +11,7 @@ import numpy as np
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Column, Encoding, Schema, Table
 from mutatis.extension.encoding import optional_bounds
-from mutatis.extension.settings import UnfitError, choice, setting, several, whole
+from mutatis.extension.settings import InvalidSettingError, choice, setting, several, whole
 from mutatis.genome.integrity import row_violations
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
@@ -29,7 +29,7 @@ _LARGEST_KERNEL = 1 << 28
 def _image_shape(value: Any) -> tuple[int, ...]:
     shape: tuple[int, ...] = several(whole(1, _LARGEST))(value)
     if len(shape) not in (2, 3):
-        raise UnfitError("[height, width], or [channels, height, width]")
+        raise InvalidSettingError("[height, width], or [channels, height, width]")
     return (1, *shape)[-3:]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mutatis.extension.encoding import no_bounds
-from mutatis.extension.settings import UnfitError, number, several, text, whole
+from mutatis.extension.settings import InvalidSettingError, number, several, text, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
 
@@ -35,7 +35,7 @@ def _per_gene(value: Any) -> Any:
     """One number, or a vector of them."""
     array = _array(value)
     if array.dtype.kind not in "iuf" or array.ndim > 1 or np.isnan(array).any():
-        raise UnfitError("one number, or one per gene")
+        raise InvalidSettingError("one number, or one per gene")
     return read_only(array.astype(float)) if array.ndim else float(array)
 
 
@@ -50,7 +50,7 @@ def gene_bounds(value: Any) -> Any:
     except (TypeError, ValueError):
         ordered = np.False_
     if not ordered:
-        raise UnfitError(expected)
+        raise InvalidSettingError(expected)
     return low, high
 
 
@@ -68,7 +68,7 @@ def gene_scale(value: Any) -> Any:
         return named or 1.0
     scale = _per_gene(value)
     if not np.all((scale > 0) & (scale <= LARGEST_SCALE)):
-        raise UnfitError(f"above 0, and at most {LARGEST_SCALE:g}")
+        raise InvalidSettingError(f"above 0, and at most {LARGEST_SCALE:g}")
     return scale
 
 
@@ -78,7 +78,7 @@ def gene_centre(value: Any) -> Any:
         return named or 0.0
     centre = _per_gene(value)
     if not np.all(abs(centre) <= LARGEST_SCALE):
-        raise UnfitError(f"at most {LARGEST_SCALE:g} in size")
+        raise InvalidSettingError(f"at most {LARGEST_SCALE:g} in size")
     return centre
 
 
@@ -88,9 +88,9 @@ def named_shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
         sides = several(whole(1, MOST_GENES))
         shapes = tuple((text(name), sides(shape)) for name, shape in dict(value).items())
     except (TypeError, ValueError):
-        raise UnfitError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
+        raise InvalidSettingError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
     if any(len(shape) > _MOST_AXES for _, shape in shapes):
-        raise UnfitError(f"shapes of at most {_MOST_AXES} axes")
+        raise InvalidSettingError(f"shapes of at most {_MOST_AXES} axes")
     return shapes
 
 
@@ -101,7 +101,7 @@ def gene_choice(value: Any) -> Any:
         return tuple(dict.fromkeys(items))
     array = _array(value)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iub"):
-        raise UnfitError("a list of gene numbers or of tensors' names, or a mask")
+        raise InvalidSettingError("a list of gene numbers or of tensors' names, or a mask")
     return read_only(array.copy() if array.dtype == bool else np.unique(array).astype(int))
 
 

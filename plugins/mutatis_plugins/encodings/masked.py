@@ -16,8 +16,8 @@ from mutatis.kernels.rows import count_marked
 from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
 from mutatis_plugins.functions import ACTIVATIONS
+from mutatis_plugins.topology.free_slots import lowest_free_slots, splittable_edges
 from mutatis_plugins.topology.liveness import spare_nodes
-from mutatis_plugins.topology.spares import lowest_spares, splittable_edges
 
 
 @attrs.frozen(kw_only=True)
@@ -154,7 +154,7 @@ class Masked(Wired):
         self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
     ) -> None:
         population, genomes = batch.population, batch.genomes
-        rows = lowest_spares(population, genomes, self.slots, np.array([sources, targets]))
+        rows = lowest_free_slots(population, genomes, self.slots, np.array([sources, targets]))
         fresh = {"bias": 0.0, "gain": 1.0, "aggregation": 0, "born": population.generation[genomes]}
         edits.set(
             "nodes", genomes, rows, activation=ACTIVATIONS.index(self.hidden_activation), **fresh

@@ -1,4 +1,4 @@
-"""What operators share whose law gives one new value from one gene, and perhaps from its mate's."""
+"""What operators share that draw a new value from one gene, and perhaps from its mate's."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _laws: dict[type, Callable[..., Any]] = {}
 
 
 class Gene(NamedTuple):
-    """What a law is given. `mate` is the gene's own value where the mate does not express it."""
+    """What a distribution is given. `mate` is the gene's own value if the mate lacks the gene."""
 
     value: float
     mate: float
@@ -34,8 +34,8 @@ class Gene(NamedTuple):
     shared_normal: float  # The same for all the genes of a child.
 
 
-def law(settings: type) -> Callable[[Callable[..., Any]], Any]:
-    """Make `function(settings, gene)` the law for settings of this named tuple."""
+def distribution(settings: type) -> Callable[[Callable[..., Any]], Any]:
+    """Make `function(settings, gene)` the distribution for settings of this named tuple."""
     return lambda function: _laws.setdefault(settings, inline(function))
 
 
@@ -71,11 +71,11 @@ class _Side(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class Genewise(ParameterOperator):
-    """A parameter operator that chooses each gene by chance, and puts it through a `law`."""
+    """A parameter operator that chooses genes by chance, and draws each from a `distribution`."""
 
     @abstractmethod
     def settings(self) -> tuple[float, ...]:
-        """The named tuple for its law."""
+        """The named tuple for its distribution."""
 
     @abstractmethod
     def gene_rate(self) -> float | None:

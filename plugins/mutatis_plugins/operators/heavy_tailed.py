@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from mutatis.extension.settings import number, probability, setting
-from mutatis_plugins.operators.genewise import Gene, Genewise, law, point_in_disc
+from mutatis_plugins.operators.genewise import Gene, Genewise, distribution, point_in_disc
 from mutatis_plugins.operators.powers import power
 
 
@@ -35,7 +35,7 @@ class HeavyTailed(Genewise):
         return _Settings(self.sigma, self.degrees)
 
 
-@law(_Settings)
+@distribution(_Settings)
 def _step(settings: _Settings, gene: Gene) -> float:
     x, square = point_in_disc(gene.key)  # Bailey's polar method.
     t = x * np.sqrt(settings.degrees * (power(square, -2 / settings.degrees) - 1) / square)

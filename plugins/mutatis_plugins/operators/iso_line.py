@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import attrs
 
 from mutatis.extension.settings import number, setting
-from mutatis_plugins.operators.genewise import Gene, Genewise, law, normal
+from mutatis_plugins.operators.genewise import Gene, Genewise, distribution, normal
 
 
 class _Settings(NamedTuple):
@@ -36,7 +36,7 @@ class IsoLine(Genewise):
         return _Settings(self.iso_sigma, self.line_sigma)
 
 
-@law(_Settings)
+@distribution(_Settings)
 def _step(settings: _Settings, gene: Gene) -> float:
     line = settings.line_sigma * gene.shared_normal * (gene.mate - gene.value)
     iso = settings.iso_sigma * gene.scale * gene.strength

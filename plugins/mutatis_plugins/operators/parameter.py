@@ -10,7 +10,7 @@ import numpy as np
 from mutatis.extension import Batch, Edits
 from mutatis.extension.parameter import ParameterOperator, Tunable
 from mutatis.extension.settings import (
-    UnfitError,
+    InvalidSettingError,
     flag,
     number,
     probability,
@@ -22,7 +22,13 @@ from mutatis.kernels import Array, spread
 from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
 from mutatis.kernels.rows import find_marked
-from mutatis_plugins.operators.perturbation import Chosen, Genes, Law, perturb, perturb_rows
+from mutatis_plugins.operators.perturbation import (
+    Chosen,
+    Distribution,
+    Genes,
+    perturb,
+    perturb_rows,
+)
 
 # A forced change fails where a gene at its bound is pushed outward, so it is drawn again.
 _FORCED_DRAWS = 64
@@ -33,7 +39,7 @@ def rate_or_auto(value: Any) -> float | str:
     if not isinstance(value, str):
         return probability(value)
     if value.lower() != "auto":
-        raise UnfitError('between 0 and 1, or "auto" for 1/sqrt(genes)')
+        raise InvalidSettingError('between 0 and 1, or "auto" for 1/sqrt(genes)')
     return "auto"
 
 
@@ -73,7 +79,7 @@ class Perturbation(ParameterOperator):
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         tunables, genomes = list(self.tunables(batch.population)), batch.genomes
-        law, rate, reset_range = self._terms
+        distribution, rate, reset_range = self._terms
         rates = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
         chosen = Chosen(genomes, batch.keys, rates, np.zeros(len(genomes), np.int64))
         edits, columns, rows = Edits().count(genomes, chosen.changed), [], 0
@@ -84,16 +90,20 @@ class Perturbation(ParameterOperator):
 
         per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
         cost = len(genomes) * (rows / len(batch.strengths) * per_gene + 65 * len(columns))
-        spread(perturb, len(genomes), cost, columns, law, chosen)
+        spread(perturb, len(genomes), cost, columns, distribution, chosen)
         if self.at_least_one and np.count_nonzero(chosen.changed) < len(genomes):
-            _force_changes(batch, tunables, columns, law, chosen.changed)
+            _force_changes(batch, tunables, columns, distribution, chosen.changed)
         return edits
 
     @cached_property
-    def _terms(self) -> tuple[Law, Any, tuple[float, float] | None]:
+    def _terms(self) -> tuple[Distribution, Any, tuple[float, float] | None]:
         sigma_base, sigma_rel, reset_share, reset_range = self.strength()
         newborn = self.newborn_age, self.newborn_sigma, self.newborn_rate
-        return Law(reset_share, sigma_base, sigma_rel, *newborn), self.gene_rate(), reset_range
+        return (
+            Distribution(reset_share, sigma_base, sigma_rel, *newborn),
+            self.gene_rate(),
+            reset_range,
+        )
 
 
 def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | None) -> Genes:
@@ -118,7 +128,11 @@ def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | No
 
 
 def _force_changes(
-    batch: Batch, tunables: list[Tunable], columns: list[Genes], law: Law, changed: Array
+    batch: Batch,
+    tunables: list[Tunable],
+    columns: list[Genes],
+    distribution: Distribution,
+    changed: Array,
 ) -> None:
     """Change one gene, drawn uniformly over all the columns, in each genome that has no change."""
     places, keys = np.arange(len(changed)), batch.keys
@@ -135,6 +149,6 @@ def _force_changes(
             genomes, rows = unchanged.genomes[here], ranks[here]
             if tunable.mutable is not None:
                 rows = find_marked(tunable.mutable, genes.offsets, genomes, rows)
-            perturb_rows(genes, law, draws[here], genomes, rows, noise_block())
+            perturb_rows(genes, distribution, draws[here], genomes, rows, noise_block())
             changed[places[here]] += rows
             ranks -= count

@@ -1,4 +1,4 @@
-"""The one law behind the parameter operators: choose genes, then reset or move each."""
+"""The one distribution behind the parameter operators: choose genes, then reset or move each."""
 
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ _SPARSE_RATE = 0.2
 _LEAST_JUMP_RATE = 2.0**-10
 
 
-class Law(NamedTuple):
+class Distribution(NamedTuple):
     """A chosen gene is reset with `reset_share`. Otherwise it gains a normal step."""
 
     reset_share: Any
@@ -69,65 +69,85 @@ class _Genome(NamedTuple):
     sigma_rel: Any
 
 
-def perturb(columns: list[Genes], law: Law, chosen: Chosen, start: int, stop: int) -> None:
+def perturb(
+    columns: list[Genes], distribution: Distribution, chosen: Chosen, start: int, stop: int
+) -> None:
     """Write the chosen genomes' child values, and add up their changes."""
     # A kernel is compiled only if some genome may need it, and passes over the others.
     ways = [_visit_all, _jump]
     if isinstance(chosen.rates, float):
-        ways = [_visit_all if _highest(law, chosen.rates) > _SPARSE_RATE else _jump]
+        ways = [_visit_all if _highest(distribution, chosen.rates) > _SPARSE_RATE else _jump]
     for way in ways:
         for branch, genes in enumerate(columns):
-            way(genes, law, chosen, branch, noise_block(), start, stop)
+            way(genes, distribution, chosen, branch, noise_block(), start, stop)
 
 
 @inline
-def _highest(law: Law, rate: Any) -> Any:
-    return rate * law.newborn_rate if law.newborn_rate > 1 else rate
+def _highest(distribution: Distribution, rate: Any) -> Any:
+    return rate * distribution.newborn_rate if distribution.newborn_rate > 1 else rate
 
 
 @kernel
 def _visit_all(
-    genes: Genes, law: Law, chosen: Chosen, branch: int, noise: Array, start: int, stop: int
+    genes: Genes,
+    distribution: Distribution,
+    chosen: Chosen,
+    branch: int,
+    noise: Array,
+    start: int,
+    stop: int,
 ) -> None:
     for i in range(start, stop):
         rate, key, changed = at(chosen.rates, i), word(chosen.keys[i], -2 - branch), int32(0)
-        if _highest(law, rate) <= _SPARSE_RATE:
+        if _highest(distribution, rate) <= _SPARSE_RATE:
             continue
-        own = _genome(genes, law, chosen.genomes[i], rate, rate * law.newborn_rate)
+        own = _genome(
+            genes, distribution, chosen.genomes[i], rate, rate * distribution.newborn_rate
+        )
         for block in range((own.size + BLOCK - 1) // BLOCK):
             count = min(BLOCK, own.size - block * BLOCK)
             fill_noise(key, block, count, noise)
             for place in range(count):
-                moved = _move(genes, law, own, block * BLOCK + place, noise, place)
+                moved = _move(genes, distribution, own, block * BLOCK + place, noise, place)
                 changed = int32(changed + moved)
         chosen.changed[i] += changed
 
 
 @kernel
 def _jump(
-    genes: Genes, law: Law, chosen: Chosen, branch: int, noise: Array, start: int, stop: int
+    genes: Genes,
+    distribution: Distribution,
+    chosen: Chosen,
+    branch: int,
+    noise: Array,
+    start: int,
+    stop: int,
 ) -> None:
     for i in range(start, stop):
         rate, key = at(chosen.rates, i), word(chosen.keys[i], -2 - branch)
-        if _highest(law, rate) > _SPARSE_RATE:
+        if _highest(distribution, rate) > _SPARSE_RATE:
             continue
-        jump_rate = max(_highest(law, rate), _LEAST_JUMP_RATE)
+        jump_rate = max(_highest(distribution, rate), _LEAST_JUMP_RATE)
         chance = rate / jump_rate
-        own = _genome(genes, law, chosen.genomes[i], chance, chance * law.newborn_rate)
+        own = _genome(
+            genes, distribution, chosen.genomes[i], chance, chance * distribution.newborn_rate
+        )
         copy_rows((genes.children,), own.start, (genes.values,), own.start, own.size)
         if rate > 0:
-            chosen.changed[i] += _jump_along(genes, law, own, key, jump_rate, noise)
+            chosen.changed[i] += _jump_along(genes, distribution, own, key, jump_rate, noise)
 
 
 @kernel
 def perturb_rows(
-    genes: Genes, law: Law, keys: Array, genomes: Array, rows: Array, noise: Array
+    genes: Genes, distribution: Distribution, keys: Array, genomes: Array, rows: Array, noise: Array
 ) -> None:
     """Treat one row of each of these genomes as chosen. Each row becomes whether it changed."""
     for i in range(len(genomes)):
-        own = _genome(genes, law, genomes[i], 1.0, np.float64(law.newborn_rate > 0))
+        own = _genome(
+            genes, distribution, genomes[i], 1.0, np.float64(distribution.newborn_rate > 0)
+        )
         fill_noise(keys[i], np.int64(0), np.int64(1), noise)
-        rows[i] = _move(genes, law, own, rows[i], noise, 0)
+        rows[i] = _move(genes, distribution, own, rows[i], noise, 0)
 
 
 @by_type
@@ -145,30 +165,36 @@ def may_change(mutable: Any, row: Any) -> Any:
 
 
 @inline
-def _odds(law: Law, chance: Any) -> _Odds:
+def _odds(distribution: Distribution, chance: Any) -> _Odds:
     chosen = float32(min(chance, 1.0))
-    reset = chosen * float32(law.reset_share)
+    reset = chosen * float32(distribution.reset_share)
     return _Odds(chosen, reset, float32(1) / reset)
 
 
 @inline
-def _genome(genes: Genes, law: Law, genome: Any, chance: Any, newborn_chance: Any) -> _Genome:
-    oldest = int32(max(genes.generation[genome] - law.newborn_age, 1))  # Founders are born at 0.
+def _genome(
+    genes: Genes, distribution: Distribution, genome: Any, chance: Any, newborn_chance: Any
+) -> _Genome:
+    oldest = int32(
+        max(genes.generation[genome] - distribution.newborn_age, 1)
+    )  # Founders are born at 0.
     real = genes.values.dtype.type
     strength = real(genes.strengths[genome])
     return _Genome(
         genes.offsets[genome],
         genes.offsets[genome + 1] - genes.offsets[genome],
         oldest,
-        _odds(law, chance),
-        _odds(law, newborn_chance),
-        real(law.sigma_base) * strength,
-        real(law.sigma_rel) * strength,
+        _odds(distribution, chance),
+        _odds(distribution, newborn_chance),
+        real(distribution.sigma_base) * strength,
+        real(distribution.sigma_rel) * strength,
     )
 
 
 @inline
-def _jump_along(genes: Genes, law: Law, own: _Genome, key: Any, rate: Any, noise: Array) -> Any:
+def _jump_along(
+    genes: Genes, distribution: Distribution, own: _Genome, key: Any, rate: Any, noise: Array
+) -> Any:
     changed, row, size = 0, -1, own.size
     for block in range(size + 1):
         expected = (size - row) * rate
@@ -179,12 +205,14 @@ def _jump_along(genes: Genes, law: Law, own: _Genome, key: Any, rate: Any, noise
             row += 1 + int(noise[WAIT, i])
             if row >= size:
                 return changed
-            changed += _move(genes, law, own, row, noise, i)
+            changed += _move(genes, distribution, own, row, noise, i)
     return changed
 
 
 @inline
-def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) -> Any:
+def _move(
+    genes: Genes, distribution: Distribution, own: _Genome, row: Any, noise: Array, i: Any
+) -> Any:
     """Write one child value, and say whether it changed. With no branch, this vectorises."""
     limits, place = genes.limits, own.start + row
     old, scale = at(genes.values, place), at(limits.scale, row)
@@ -193,7 +221,7 @@ def _move(genes: Genes, law: Law, own: _Genome, row: Any, noise: Array, i: Any) 
     chosen = own.newborn.chosen if newborn else own.adult.chosen
     reset = own.newborn.reset if newborn else own.adult.reset
     stretch = own.newborn.stretch if newborn else own.adult.stretch
-    normal = normal * float32(law.newborn_sigma) if newborn else normal
+    normal = normal * float32(distribution.newborn_sigma) if newborn else normal
 
     moved = multiply_add(multiply_add(own.sigma_rel, abs(old), own.sigma_base * scale), normal, old)
     start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale

@@ -8,7 +8,7 @@ import numpy as np
 from mutatis.extension import Encoding
 from mutatis.extension.settings import number, probability, setting
 from mutatis.kernels import uniform
-from mutatis_plugins.operators.genewise import Gene, Genewise, law
+from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 from mutatis_plugins.operators.powers import power
 
 
@@ -39,7 +39,7 @@ class Polynomial(Genewise):
         return _Settings(self.eta)
 
 
-@law(_Settings)
+@distribution(_Settings)
 def _mutate(settings: _Settings, gene: Gene) -> float:
     span, chance = gene.high - gene.low, uniform(gene.key, 0)
     downward, tail = chance < 0.5, 2 * min(chance, 1 - chance)

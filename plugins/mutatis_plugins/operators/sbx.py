@@ -6,7 +6,7 @@ import attrs
 
 from mutatis.extension.settings import number, probability, setting
 from mutatis.kernels import uniform
-from mutatis_plugins.operators.genewise import Gene, Genewise, law
+from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 from mutatis_plugins.operators.powers import power
 
 
@@ -39,7 +39,7 @@ class Sbx(Genewise):
         return _Settings(self.eta, self.swap)
 
 
-@law(_Settings)
+@distribution(_Settings)
 def _cross(settings: _Settings, gene: Gene) -> float:
     if gene.value == gene.mate:
         return gene.value

@@ -8,7 +8,7 @@ import attrs
 
 from mutatis import operator, repeat
 from mutatis.extension import Brood, Encoding
-from mutatis.extension.settings import UnfitError, choice, setting, whole
+from mutatis.extension.settings import InvalidSettingError, choice, setting, whole
 from mutatis_plugins.presets.activations import ActivationChoice
 
 _OPERATORS = {
@@ -28,7 +28,7 @@ def _by_operator(value: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(value, Mapping) or not all(
         isinstance(own, Mapping) for own in value.values()
     ):
-        raise UnfitError("a table for each operator, as in {mutate_weights = {tau = 0.2}}")
+        raise InvalidSettingError("a table for each operator, as in {mutate_weights = {tau = 0.2}}")
     for name, own in value.items():
         operator(choice(*_OPERATORS.values())(name), **own)
     return {name.lower(): dict(own) for name, own in value.items()}

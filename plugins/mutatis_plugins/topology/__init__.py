@@ -1,1 +1,1 @@
-"""Graph kernels that the masked, graph and convolutional encodings share."""
+"""Adjacency kernels that the masked, graph and convolutional encodings share."""

@@ -14,7 +14,7 @@ from mutatis.kernels import Array, Cells, cells, helper, inline, kernel
 from mutatis_plugins.topology.graphs import (
     AHEAD,
     BEHIND,
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     for_each_graph,
@@ -84,7 +84,7 @@ def _mark_removable(
 
 
 @inline
-def _pin(graph: Graph, pinned: Cells) -> Any:
+def _pin(graph: Adjacency, pinned: Cells) -> Any:
     """Mark the nodes whose loss would change a frozen gene. Returns whether there are any."""
     found = np.uint8(0)
     for node in range(graph.nodes):
@@ -99,7 +99,7 @@ def _pin(graph: Graph, pinned: Cells) -> Any:
 
 
 @inline
-def _number_in_order(graph: Graph, scratch: Scratch) -> None:
+def _number_in_order(graph: Adjacency, scratch: Scratch) -> None:
     """Number all the nodes so that every edge leads to a higher number."""
     order_backwards(graph, scratch)
     backwards, count = cells(scratch.queue, BEHIND), graph.inputs
@@ -113,7 +113,7 @@ def _number_in_order(graph: Graph, scratch: Scratch) -> None:
 
 @helper
 def _find_dominators(
-    graph: Graph, direction: int, reached: int, in_order: bool, scratch: Scratch
+    graph: Adjacency, direction: int, reached: int, in_order: bool, scratch: Scratch
 ) -> None:
     """Each reached node's nearest dominator, by search number; 0 stands for all the roots.
 
@@ -150,7 +150,7 @@ def _find_dominators(
 
 
 @helper
-def _find_vital(graph: Graph, direction: int, reached: int, scratch: Scratch) -> None:
+def _find_vital(graph: Adjacency, direction: int, reached: int, scratch: Scratch) -> None:
     """Pass the vital mark up to dominators, and note each vital node's only way in, if so."""
     first, entries = links(scratch, 1 - direction)
     queue, number = cells(scratch.queue, direction), cells(scratch.number, direction)

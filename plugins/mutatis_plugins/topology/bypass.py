@@ -10,7 +10,7 @@ from mutatis_plugins.functions import SUM
 from mutatis_plugins.topology.graphs import (
     AHEAD,
     BEHIND,
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     edge_row,
@@ -91,7 +91,7 @@ def _mark_dissolvable(
 
 
 @inline
-def _bar_short_cycles(graph: Graph, marks: Cells, scratch: Scratch) -> None:
+def _bar_short_cycles(graph: Adjacency, marks: Cells, scratch: Scratch) -> None:
     """Clear the marks of nodes that feed a predecessor: the bypass would be a self-loop."""
     (first, sources), (onward, targets) = links(scratch, BEHIND), links(scratch, AHEAD)
     feeds = cells(scratch.per_node, 0)
@@ -105,7 +105,7 @@ def _bar_short_cycles(graph: Graph, marks: Cells, scratch: Scratch) -> None:
 
 
 @inline
-def _growth(graph: Graph, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
+def _growth(graph: Adjacency, sizes: Sizes, node: Any, scratch: Scratch) -> Any:
     """How many more enabled edges the bypass leaves, or _ILLEGAL."""
     (first, sources), (onward, targets) = links(scratch, BEHIND), links(scratch, AHEAD)
     before, after = cells(first, node), cells(onward, node)

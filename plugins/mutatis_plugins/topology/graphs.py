@@ -27,7 +27,7 @@ _edge_columns = itemgetter("source", "target", "enabled", "frozen")
 Graphs: TypeAlias = tuple[Any, ...]
 
 
-class Graph(NamedTuple):
+class Adjacency(NamedTuple):
     """The structure of one genome, and where its rows start in the tables."""
 
     source: Cells
@@ -64,12 +64,12 @@ def graphs_of(population: Population) -> Graphs:
 
 
 @inline
-def graph_at(graphs: Graphs, genome: Any) -> Graph:
+def graph_at(graphs: Graphs, genome: Any) -> Adjacency:
     """One genome's structure."""
     edge_offsets, node_offsets, source, target, enabled, frozen, node_frozen, traits = graphs
     edge_rows, node_rows = cells(edge_offsets, genome), cells(node_offsets, genome)
     edge_start, node_start = edge_rows[0], node_rows[0]
-    return Graph(
+    return Adjacency(
         cells(source, edge_start),
         cells(target, edge_start),
         cells(enabled, edge_start),
@@ -128,7 +128,7 @@ def _allocate(nodes: int, edges: int) -> Scratch:
 
 
 @inline
-def first_edge_from(graph: Graph, source: Any, target: Any) -> Any:
+def first_edge_from(graph: Adjacency, source: Any, target: Any) -> Any:
     """The row where the edge source→target is, or would be."""
     low: Any
     low, left, key = 0, graph.edges, target << 32 | source
@@ -140,7 +140,7 @@ def first_edge_from(graph: Graph, source: Any, target: Any) -> Any:
 
 
 @inline
-def edge_row(graph: Graph, source: Any, target: Any) -> Any:
+def edge_row(graph: Adjacency, source: Any, target: Any) -> Any:
     """The row of the edge source→target, or -1."""
     row = first_edge_from(graph, source, target)
     if row < graph.edges and graph.source[row] == source and graph.target[row] == target:

@@ -7,7 +7,7 @@ from mutatis.kernels import Array, cells, kernel
 from mutatis_plugins.topology.graphs import (
     AHEAD,
     BEHIND,
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     for_each_graph,
@@ -89,7 +89,7 @@ def _mark_stranded_nodes(
             left[edge] = before.enabled[edge] & stays
         if not are_nodes:
             left[lost[i]] = 0
-        after = Graph(before.source, before.target, left, *before[3:])
+        after = Adjacency(before.source, before.target, left, *before[3:])
         if mark_ends(after, scratch):
             continue
         own = cells(marks, before.node_start)

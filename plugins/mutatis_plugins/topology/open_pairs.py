@@ -13,7 +13,7 @@ from mutatis.extension import Candidates
 from mutatis.kernels import Array, Cells, at, cells, count_bits, helper, inline, kernel
 from mutatis.kernels.rows import read_only
 from mutatis_plugins.topology.graphs import (
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     first_edge_from,
@@ -123,7 +123,7 @@ def _select_pairs(
 
 
 @inline
-def _words(graph: Graph, tally: _Tally, block: Any, scratch: Scratch) -> Cells:
+def _words(graph: Adjacency, tally: _Tally, block: Any, scratch: Scratch) -> Cells:
     if block < len(tally[1]):
         return cells(cells(tally[1], block), graph.node_start)
     return cells(scratch.words, 0)
@@ -131,7 +131,7 @@ def _words(graph: Graph, tally: _Tally, block: Any, scratch: Scratch) -> Cells:
 
 @helper
 def _open_targets(
-    graph: Graph, sizes: Sizes, base: int, last_base: int, words: Cells, scratch: Scratch
+    graph: Adjacency, sizes: Sizes, base: int, last_base: int, words: Cells, scratch: Scratch
 ) -> None:
     """Set `words[source]` to the targets, of the 64 from `base`, that the source could join.
 

@@ -8,7 +8,7 @@ from numpy import uint8, uint32
 
 from mutatis import Population, Violation
 from mutatis.kernels import Array, Cells, cells, inline, kernel
-from mutatis_plugins.topology.graphs import Graph, Graphs, Scratch, for_each_graph, graph_at
+from mutatis_plugins.topology.graphs import Adjacency, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, has_cycle
 
 LARGEST_ID = 2**53 - 1  # JSON keeps whole numbers up to here.
@@ -104,7 +104,7 @@ def _flag_rows(
 
 
 @inline
-def _flag_edges(graph: Graph, flags: Cells) -> Any:
+def _flag_edges(graph: Adjacency, flags: Cells) -> Any:
     faults, last_source, last_target = uint8(0), np.int32(-1), np.int32(-1)
     for edge in range(graph.edges):
         source, target = graph.source[edge], graph.target[edge]
@@ -120,7 +120,7 @@ def _flag_edges(graph: Graph, flags: Cells) -> Any:
 
 
 @inline
-def _flag_nodes(graph: Graph, nodes: tuple[Array, ...], known: Any, flags: Cells) -> Any:
+def _flag_nodes(graph: Adjacency, nodes: tuple[Array, ...], known: Any, flags: Cells) -> Any:
     start, faults, previous = graph.node_start, uint8(0), -1
     ids, gains = cells(nodes[0], start), cells(nodes[1], start)
     activations, aggregations = cells(nodes[2], start), cells(nodes[3], start)

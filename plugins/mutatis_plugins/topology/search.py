@@ -10,7 +10,7 @@ from typing import Any
 from numpy import uint64
 
 from mutatis.kernels import Cells, cells, helper, inline
-from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Graph, Scratch
+from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Adjacency, Scratch
 
 # The rows of `Scratch.per_node` that this module uses.
 WAITING, HAS_IN, HAS_OUT = 0, 1, 2
@@ -25,7 +25,7 @@ def links(scratch: Scratch, direction: Any) -> tuple[Cells, Cells]:
 
 
 @helper
-def link_behind(graph: Graph, scratch: Scratch) -> None:
+def link_behind(graph: Adjacency, scratch: Scratch) -> None:
     """List each node's predecessors, and count the successors that it has WAITING."""
     first, neighbours = links(scratch, BEHIND)
     waiting, count = cells(scratch.per_node, WAITING), 0
@@ -43,7 +43,7 @@ def link_behind(graph: Graph, scratch: Scratch) -> None:
 
 
 @helper
-def link_ahead(graph: Graph, scratch: Scratch) -> None:
+def link_ahead(graph: Adjacency, scratch: Scratch) -> None:
     """List each node's successors."""
     first, neighbours = links(scratch, AHEAD)
     for node in range(graph.nodes + 2):
@@ -60,7 +60,7 @@ def link_ahead(graph: Graph, scratch: Scratch) -> None:
 
 
 @helper
-def order_backwards(graph: Graph, scratch: Scratch) -> int:
+def order_backwards(graph: Adjacency, scratch: Scratch) -> int:
     """Queue nodes so that each comes after all its successors. Returns how many could be.
 
     The rest lie on a cycle or lead to one, and still have successors WAITING.
@@ -90,7 +90,7 @@ def bit(node: Any, base: Any) -> Any:
 
 
 @helper
-def close_in_a_word(graph: Graph, scratch: Scratch) -> bool:
+def close_in_a_word(graph: Adjacency, scratch: Scratch) -> bool:
     """Whether the graph has at most WORD nodes and no cycle.
 
     If so, `scratch.ancestry` has a word for each node, with the others that reach it. This is
@@ -113,13 +113,13 @@ def close_in_a_word(graph: Graph, scratch: Scratch) -> bool:
 
 
 @inline
-def has_cycle(graph: Graph, scratch: Scratch) -> Any:
+def has_cycle(graph: Adjacency, scratch: Scratch) -> Any:
     """Whether enabled edges form a cycle. If so, `order_backwards` has run."""
     return not close_in_a_word(graph, scratch) and order_backwards(graph, scratch) < graph.nodes
 
 
 @helper
-def trace_ancestry(graph: Graph, base: int, scratch: Scratch) -> None:
+def trace_ancestry(graph: Adjacency, base: int, scratch: Scratch) -> None:
     """After `order_backwards`: find which of the SPAN nodes from `base` reach each node."""
     first, neighbours = links(scratch, BEHIND)
     queue = cells(scratch.queue, BEHIND)
@@ -136,20 +136,20 @@ def trace_ancestry(graph: Graph, base: int, scratch: Scratch) -> None:
 
 
 @inline
-def ancestors(graph: Graph, word: Any, words: Cells, scratch: Scratch) -> None:
+def ancestors(graph: Adjacency, word: Any, words: Cells, scratch: Scratch) -> None:
     """After `trace_ancestry`: one word of the span for each node, with those that reach it."""
     for node in range(graph.nodes):
         words[node] = cells(scratch.ancestry, word)[4 * node]
 
 
 @inline
-def roots(graph: Graph, direction: Any) -> tuple[Any, Any]:
+def roots(graph: Adjacency, direction: Any) -> tuple[Any, Any]:
     """Where a search starts: ahead from the inputs, or behind from the outputs."""
     return (0, graph.inputs) if direction == AHEAD else (graph.inputs, graph.first_hidden)
 
 
 @helper
-def reach_both_ways(graph: Graph, scratch: Scratch) -> tuple[int, int]:
+def reach_both_ways(graph: Adjacency, scratch: Scratch) -> tuple[int, int]:
     """Number, breadth first, the nodes that inputs reach (AHEAD) and that reach outputs (BEHIND).
 
     Returns how many there are of each.
@@ -179,7 +179,7 @@ def reach_both_ways(graph: Graph, scratch: Scratch) -> tuple[int, int]:
 
 
 @helper
-def find_live(graph: Graph, scratch: Scratch) -> None:
+def find_live(graph: Adjacency, scratch: Scratch) -> None:
     """Give a `number` other than 0 to just the nodes that `reach_both_ways` would."""
     if not (graph.acyclic and close_in_a_word(graph, scratch)):
         reach_both_ways(graph, scratch)
@@ -200,7 +200,7 @@ def is_live(scratch: Scratch, node: Any) -> Any:
 
 
 @helper
-def mark_ends(graph: Graph, scratch: Scratch) -> bool:
+def mark_ends(graph: Adjacency, scratch: Scratch) -> bool:
     """Set HAS_IN and HAS_OUT. Returns true only if all edges surely lie on input→output paths.
 
     Without cycles, that holds where no path stops short, which takes no search to see.
@@ -219,7 +219,7 @@ def mark_ends(graph: Graph, scratch: Scratch) -> bool:
 
 
 @inline
-def is_spare(graph: Graph, scratch: Scratch, node: Any) -> Any:
+def is_spare(graph: Adjacency, scratch: Scratch, node: Any) -> Any:
     """After `mark_ends`: whether this is a hidden node with no enabled edge."""
     touched = cells(scratch.per_node, HAS_IN)[node] | cells(scratch.per_node, HAS_OUT)[node]
     return (node >= graph.first_hidden) & (touched == 0)

@@ -8,7 +8,7 @@ from mutatis import Population
 from mutatis.genome.matching import ABSENT, UNLIKE
 from mutatis.kernels import Array, Cells, cells, inline, kernel, spread
 from mutatis_plugins.topology.graphs import (
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     graph_at,
@@ -100,15 +100,15 @@ def _unite(
         edges, extras = _merge_edges(ours, theirs, union, merged)
         if extras:
             sources, targets = cells(merged.ends, 0), cells(merged.ends, 1)
-            both = Graph(sources, targets, cells(merged.enabled, 0), edges, nodes, *ours[5:])
+            both = Adjacency(sources, targets, cells(merged.enabled, 0), edges, nodes, *ours[5:])
             _admit(both, extras, room[0, i], room[1, i], merged, scratch)
             _sweep(both, ours, theirs, extras, union, merged, scratch)
 
 
 @inline
 def _merge_nodes(
-    ours: Graph,
-    theirs: Graph,
+    ours: Adjacency,
+    theirs: Adjacency,
     ids: Any,
     match: Array,
     union: Union,
@@ -136,14 +136,16 @@ def _merge_nodes(
 
 
 @inline
-def _key(graph: Graph, places: Cells, edge: Any) -> Any:
+def _key(graph: Adjacency, places: Cells, edge: Any) -> Any:
     if edge == graph.edges:
         return 1 << 62
     return places[graph.target[edge]] << 32 | places[graph.source[edge]]
 
 
 @inline
-def _merge_edges(ours: Graph, theirs: Graph, union: Union, merged: _Merged) -> tuple[int, int]:
+def _merge_edges(
+    ours: Adjacency, theirs: Adjacency, union: Union, merged: _Merged
+) -> tuple[int, int]:
     """Lay out the edges of both, with all that the mate offers enabled for now."""
     sources, targets = cells(merged.ends, 0), cells(merged.ends, 1)
     own_places, other_places = cells(merged.places, 0), cells(merged.places, ours.nodes)
@@ -172,7 +174,7 @@ def _merge_edges(ours: Graph, theirs: Graph, union: Union, merged: _Merged) -> t
 
 @inline
 def _admit(
-    both: Graph, extras: int, edge_room: int, node_room: int, merged: _Merged, scratch: Scratch
+    both: Adjacency, extras: int, edge_room: int, node_room: int, merged: _Merged, scratch: Scratch
 ) -> None:
     """Enable the edges on offer, by target and source id, if each fits with those before."""
     offers, state = cells(merged.extras, 0), cells(merged.state, 0)
@@ -203,7 +205,7 @@ def _admit(
 
 
 @inline
-def _trace(both: Graph, base: Any, scratch: Scratch) -> Any:
+def _trace(both: Adjacency, base: Any, scratch: Scratch) -> Any:
     """Fill `scratch.words` with the ancestors from `base` on. Returns how many rows that takes.
 
     After each row's nodes stand the ancestors that the current target has gained.
@@ -224,7 +226,7 @@ def _trace(both: Graph, base: Any, scratch: Scratch) -> Any:
 
 
 @inline
-def _pass_on(both: Graph, place: Any, words: Any, scratch: Scratch) -> None:
+def _pass_on(both: Adjacency, place: Any, words: Any, scratch: Scratch) -> None:
     """What now reaches the target at this place of the span reaches all that the target does."""
     own, shift = cells(scratch.words, place // WORD), np.uint64(place % WORD)
     _gain(own, own, shift, both.nodes)
@@ -241,9 +243,9 @@ def _gain(words: Cells, reached: Cells, shift: Any, nodes: Any) -> None:
 
 @inline
 def _sweep(
-    both: Graph,
-    ours: Graph,
-    theirs: Graph,
+    both: Adjacency,
+    ours: Adjacency,
+    theirs: Adjacency,
     extras: int,
     union: Union,
     merged: _Merged,

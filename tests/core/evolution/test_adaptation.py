@@ -108,7 +108,7 @@ def test_only_the_breeders_breed_and_none_with_itself():
     evolution.tell(np.arange(50))
     evolution.ask()
     evolution.tell(np.zeros(45))
-    _, _, parents, mates, *_ = evolution.turnover.proposal
+    _, _, parents, mates, *_ = evolution.replacement.proposal
     assert set(parents) == set(mates) == {47, 48, 49}
     assert (parents != mates).all()
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mutatis as mt
-from mutatis.experiments.standings import Comparison, Outcome
+from mutatis.experiments.comparison_results import Comparison, Outcome
 
 SPHERE = {
     "task": mt.batched(lambda genes, seeds: (genes**2).sum(axis=1)),

@@ -81,5 +81,5 @@ def test_a_kernel_from_a_script_can_be_sent_to_another_process():
     script = (
         "import pickle, sys, numpy; print(pickle.load(sys.stdin.buffer)(numpy.arange(5), 1, 3))"
     )
-    parcel = cloudpickle.dumps(_summing())
-    assert int(subprocess.check_output([sys.executable, "-c", script], input=parcel)) == 1 + 2 + 3
+    message = cloudpickle.dumps(_summing())
+    assert int(subprocess.check_output([sys.executable, "-c", script], input=message)) == 1 + 2 + 3

@@ -22,20 +22,20 @@ def test_the_ranges_cover_the_work_once(count):
 @pytest.mark.parametrize("pace", [0.3, 0.71, 1])
 def test_they_do_at_any_pace_of_the_helpers(pace, monkeypatch):
     for count in range(40):
-        monkeypatch.setattr(threads._crew, "pace", pace)
+        monkeypatch.setattr(threads._pool, "pace", pace)
         assert [i for span in spread(range, count, 1e6) for i in span] == list(range(count))
 
 
 def test_helpers_that_lag_get_less_of_short_jobs_until_they_keep_up(monkeypatch):
-    monkeypatch.setattr(threads, "_crew", crew := threads._Crew())
+    monkeypatch.setattr(threads, "_pool", pool := threads._ThreadPool())
 
     def callers_part(nanoseconds):
         return len([spread(range, 1000, nanoseconds) for _ in range(200)][-1][0]) / 1000
 
-    monkeypatch.setattr(crew, "offer", lambda jobs: None)
+    monkeypatch.setattr(pool, "offer", lambda jobs: None)
     assert callers_part(1e6) > 0.5
     assert callers_part(1e9) == pytest.approx(0.25, abs=0.02)
-    monkeypatch.setattr(crew, "offer", lambda jobs: [job.run() for job in jobs])
+    monkeypatch.setattr(pool, "offer", lambda jobs: [job.run() for job in jobs])
     assert callers_part(1e6) == pytest.approx(0.25, abs=0.02)
 
 

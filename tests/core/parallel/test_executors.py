@@ -24,7 +24,7 @@ import pytest
 
 import mutatis as mt
 from mutatis.extension import Observer
-from mutatis.parallel import sites
+from mutatis.parallel import backends
 from mutatis.parallel.chunks import cut
 from mutatis.parallel.cluster import connect
 from tests.benchmarks.plain_split import Split
@@ -45,7 +45,7 @@ def executors():
         ThreadPoolExecutor(2) as threads,
     ):
         yield {"threads": threads, "pool": "processes", "spawned": spawned, "dask": client}
-    sites.own_site("processes", 2).abandon()
+    backends.own_backend("processes", 2).abandon()
 
 
 @pytest.fixture(params=["threads", "pool", "spawned", "dask"])
@@ -127,12 +127,12 @@ def test_workers_get_topology_only_and_observers_stay_here(rng, monkeypatch):
         def observe(self, operator, genomes, moves):
             seen.extend(genomes.tolist())
 
-    sent, seen, pack = [], [], sites.pack
-    monkeypatch.setattr(sites, "pack", lambda value: sent.append(value) or pack(value))
+    sent, seen, pack = [], [], backends.pack
+    monkeypatch.setattr(backends, "pack", lambda value: sent.append(value) or pack(value))
     parents = with_trained_kernels(grown(WIRED["conv"], 8, rng))
     mutator = mt.Mutator("mutate_weights", observers=Counter())
     children = seeded(mutator, parents, workers=2, executor="processes").children
-    assert [dict(parcel[0].attachments) for parcel in sent[1:]] == [{}] * len(cut(8, 2))
+    assert [dict(message[0].attachments) for message in sent[1:]] == [{}] * len(cut(8, 2))
     assert all(
         children.attachments[handle] is array for handle, array in parents.attachments.items()
     )
@@ -231,11 +231,11 @@ def test_code_stays_in_this_process_unless_workers_are_asked_for_and_it_is_slow(
         evaluator = mt.Evaluator(lambda *_: time.sleep(seconds) or os.getpid() == CALLER, **options)
         return [set(evaluator(NUMBERED, np.arange(8))[0]) for _ in range(2)]
 
-    monkeypatch.setattr("mutatis.parallel.placement._SECONDS_TO_START", 0)
-    monkeypatch.setattr("mutatis.parallel.placement.usable_cpus", lambda: 2)
+    monkeypatch.setattr("mutatis.parallel.dispatcher._SECONDS_TO_START", 0)
+    monkeypatch.setattr("mutatis.parallel.dispatcher.usable_cpus", lambda: 2)
     assert places(0.02) == [{1}, {1}]
     assert places(0.02, workers=0) == [{1}, {0}]
-    monkeypatch.setattr("mutatis.parallel.placement._LEAST_SECONDS", 1000)
+    monkeypatch.setattr("mutatis.parallel.dispatcher._LEAST_SECONDS", 1000)
     assert places(0, workers=0) == [{1}, {1}]
 
 

@@ -172,14 +172,14 @@ def test_draws_are_uniform_over_the_candidates(name, operator, rng):
 
 
 @pytest.mark.parametrize(
-    ("settings", "law"),
+    ("settings", "distribution"),
     [({}, stats.norm(0, 0.05)), ({"distribution": "uniform"}, stats.uniform(-0.1, 0.2))],
 )
-def test_new_edges_have_small_weights(settings, law, rng):
+def test_new_edges_have_small_weights(settings, distribution, rng):
     parents = mt.encoding("graph", inputs=2, outputs=2, wiring="none").create(20_000, rng)
     children = mt.Mutator(mt.operator("add_edge", **settings)).mutate(parents, rng).children
     edges = children.tables["edges"]
-    assert stats.kstest(edges["weight"], law.cdf).pvalue > 1e-3
+    assert stats.kstest(edges["weight"], distribution.cdf).pvalue > 1e-3
     assert stats.pearsonr(edges["weight"], edges["source"] + 2 * edges["target"]).pvalue > 1e-3
 
 

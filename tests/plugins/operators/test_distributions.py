@@ -1,4 +1,4 @@
-"""The statistical laws of the parameter operators."""
+"""The statistical distributions of the parameter operators."""
 
 import numpy as np
 import pytest
@@ -48,7 +48,7 @@ def test_the_automatic_rate_is_one_over_the_root_of_the_mutable_genes(rng):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("rate", [0.1, 1])
 @pytest.mark.parametrize(
-    ("name", "settings", "law"),
+    ("name", "settings", "distribution"),
     [
         ("gaussian", {"reset_share": 0}, stats.norm(-2, 0.02 + 0.08 * 2)),
         ("multiplicative", {"sigma": 0.3}, stats.norm(-2, 0.6)),
@@ -56,13 +56,13 @@ def test_the_automatic_rate_is_one_over_the_root_of_the_mutable_genes(rng):
         ("reset", {"reset_range": (3, 7)}, stats.uniform(3, 4)),
     ],
 )
-def test_changed_genes_have_the_stated_shape(name, settings, law, rate, dtype, rng):
+def test_changed_genes_have_the_stated_shape(name, settings, distribution, rate, dtype, rng):
     children = mutated(name, np.full((1000, 600), -2, dtype), rng, rate=rate, **settings)
     assert children.dtype == dtype
     changed = children[children != -2].astype(float)
-    assert stats.kstest(changed, law.cdf).pvalue > SIGNIFICANCE
+    assert stats.kstest(changed, distribution.cdf).pvalue > SIGNIFICANCE
     assert abs(stats.skew(changed)) < 4 * np.sqrt(6 / len(changed))
-    assert abs(stats.kurtosis(changed) - law.stats("k")) < 4 * np.sqrt(24 / len(changed))
+    assert abs(stats.kurtosis(changed) - distribution.stats("k")) < 4 * np.sqrt(24 / len(changed))
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.7])

@@ -14,7 +14,7 @@ from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
 
 
-class Turnover(NamedTuple):
+class Replacement(NamedTuple):
     """One generation as it was told: the members before it, and the genomes that were scored."""
 
     before: Members
@@ -32,7 +32,7 @@ class Turnover(NamedTuple):
         genomes: Population,
         fitness: Array,
         settings: LoopSettings,
-    ) -> "Turnover":
+    ) -> "Replacement":
         before, parents, retested = state.members, proposal.parents, proposal.retested
         ids = np.arange(state.births, state.births + len(fitness))
         scored = Members(fitness, ids, ids.copy(), np.ones(len(fitness)))
@@ -45,25 +45,29 @@ class Turnover(NamedTuple):
         scores = settings.scores(fitness)
         with np.errstate(invalid="ignore", over="ignore"):
             gains = scores[: len(parents)] - settings.scores(before.fitness[parents])
-        return Turnover(before, proposal, genomes, scored, state.births, scores, gains)
+        return Replacement(before, proposal, genomes, scored, state.births, scores, gains)
 
 
 def succeed(
-    state: State, turnover: Turnover, settings: LoopSettings, *, wins: bool, spent: int
+    state: State, replacement: Replacement, settings: LoopSettings, *, wins: bool, spent: int
 ) -> State:
     """The state with the next population and its leader.
 
     wins: whether the best genome that was scored solves the task.
     spent: the further evaluations that it took to find that out.
     """
-    genomes, members, survivors = turnover.genomes, turnover.scored, turnover.proposal.survivors
+    genomes, members, survivors = (
+        replacement.genomes,
+        replacement.scored,
+        replacement.proposal.survivors,
+    )
     evaluations, leader, attempt = (
         state.evaluations + len(genomes) + spent,
         state.leader,
         state.attempt,
     )
-    best = int(turnover.scores.argmax())
-    score = turnover.scores.item(best)
+    best = int(replacement.scores.argmax())
+    score = replacement.scores.item(best)
     # With noise, the best score ever seen is the luckiest one, so it has to be earned again.
     leads = leader is None or settings.noisy or score > settings.sign * leader.fitness
     if wins or (leads and score > -np.inf):
@@ -76,13 +80,13 @@ def succeed(
         )
     if state.population is not None and len(survivors):
         genomes = concatenate([genomes, state.population[survivors]])
-        members = members.joined(turnover.before.take(survivors))
+        members = members.joined(replacement.before.take(survivors))
     if len(genomes) > settings.population:
         kept = standing(genomes, members.fitness, state, settings)[1][: settings.population]
         genomes, members = genomes[kept], members.take(kept)
     return state._replace(
         evaluations=evaluations,
-        births=state.births + len(turnover.genomes) - len(turnover.proposal.retested),
+        births=state.births + len(replacement.genomes) - len(replacement.proposal.retested),
         solved=state.solved or wins,
         population=genomes,
         members=members,
@@ -93,19 +97,19 @@ def succeed(
     )
 
 
-def measure(state: State, turnover: Turnover, settings: LoopSettings) -> Statistics:
+def measure(state: State, replacement: Replacement, settings: LoopSettings) -> Statistics:
     """The statistics of the generation that `succeed` has just made."""
     assert state.population is not None
-    proposal, children, immigrants = turnover.proposal, len(turnover.gains), range(0)
+    proposal, children, immigrants = replacement.proposal, len(replacement.gains), range(0)
     if proposal.mutator:
-        immigrants = range(children, len(turnover.genomes) - len(proposal.retested))
-    litters = np.bincount(proposal.parents)
+        immigrants = range(children, len(replacement.genomes) - len(proposal.retested))
+    children_of = np.bincount(proposal.parents)
     context = Context(
         state.evaluations,
         state.attempt.number,
         proposal.species,
         len(set(state.members.founders.tolist())) - len(immigrants),
-        children**2 / int(litters @ litters) if children else None,
+        children**2 / int(children_of @ children_of) if children else None,
     )
     return Statistics.of(
         state.population,
@@ -113,7 +117,7 @@ def measure(state: State, turnover: Turnover, settings: LoopSettings) -> Statist
         direction=settings.direction,
         generation=state.now,
         records=proposal.records,
-        improved=turnover.gains > 0,
+        improved=replacement.gains > 0,
         newborn_age=settings.newborn_age,
         immigrants=immigrants,
         context=context,

@@ -14,7 +14,7 @@ from mutatis.kernels.keys import word
 from mutatis.kernels.rows import read_only
 
 
-class Survey(NamedTuple):
+class GeneStatistics(NamedTuple):
     """A population's diversity; and per name of value, how many are mutable, and at a bound."""
 
     diversity: float
@@ -22,14 +22,14 @@ class Survey(NamedTuple):
     at_bounds: int
 
 
-def survey(population: Population, strangers: range) -> Survey:
+def gene_statistics(population: Population, strangers: range) -> GeneStatistics:
     """Measure the values. The `strangers` do not count towards diversity."""
     encoding, variance, genes, mutable, at_bounds = population.encoding, 0.0, 0, {}, 0
     for name, column in tunable_columns(population):
         table, limits = population.tables[name], encoding.limits[name]
         keys, marks = gene_keys(population, name), encoding.mutable(population, name)
         most = keys.shape[1] or table.largest
-        found = _survey(
+        found = _measure(
             table.offsets,
             table[column],
             table.columns.get("enabled", NO_FLAGS),
@@ -44,7 +44,7 @@ def survey(population: Population, strangers: range) -> Survey:
         variance, genes, at_bounds = variance + found[0], genes + found[1], at_bounds + found[3]
         mutable[encoding.schema[name].tunables[column]] = found[2]
     variance = variance if math.isfinite(variance) else sys.float_info.max  # JSON has no infinity.
-    return Survey((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
+    return GeneStatistics((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
 
 
 # What is kept of each gene: its first value, and sums over the others' differences from that.
@@ -64,7 +64,7 @@ def _first_row(keys: Array, row: Any, slots: Array) -> Any:
 
 
 @kernel
-def _survey(
+def _measure(
     offsets: Array,
     values: Array,
     enabled: Array,

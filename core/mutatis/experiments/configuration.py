@@ -18,14 +18,14 @@ MOST_BYTES = 16 << 20
 _ENVIRONMENT = re.compile(r"[\w/.-]+-v\d+")
 
 
-class Source(NamedTuple):
+class Configuration(NamedTuple):
     """Settings as they were given, and the folder in which their `module:object` names lie."""
 
     settings: dict[str, Any]
     folder: Path
 
 
-def read_source(source: Any, changes: Mapping[str, Any]) -> Source:
+def read_configuration(source: Any, changes: Mapping[str, Any]) -> Configuration:
     """The settings of a file, a table, a task or a fitness function, with these changes."""
     folder = Path.cwd()
     if isinstance(source, Mapping) and "name" not in source:  # With a name, it is a task.
@@ -37,7 +37,7 @@ def read_source(source: Any, changes: Mapping[str, Any]) -> Source:
         settings = _anchored(_read_toml(Path(source)), folder)
         allow_imports_from(folder)
     settings = changed({"steps": ["auto"], **settings}, changes)
-    return Source(_anchored(settings, Path.cwd()), folder)
+    return Configuration(_anchored(settings, Path.cwd()), folder)
 
 
 def allow_imports_from(folder: Path) -> None:

@@ -13,11 +13,11 @@ from mutatis.errors import MutatisError
 from mutatis.evolution.checkpoint import is_unchanged, read_checkpoint
 from mutatis.experiments import folder as names
 from mutatis.experiments.changes import changed, differences
+from mutatis.experiments.configuration import Configuration, allow_imports_from
 from mutatis.experiments.experiment import START, Experiment, set_up
 from mutatis.experiments.folder import Run
 from mutatis.experiments.recorder import GROWING, Recorder, write_json
-from mutatis.experiments.source import Source, allow_imports_from
-from mutatis.genome.files import save
+from mutatis.files.genomes import save
 from mutatis.genome.population import Population
 from mutatis.storage import claim_folder, interpreting, locked, writing
 
@@ -67,7 +67,7 @@ def rebuild(run: Run, changes: Mapping[str, Any]) -> Experiment:
             )
     allow_imports_from(run.imports)
     start = {"start": str(run.folder / START)} if "start" in run.settings else {}
-    return set_up(Source(changed(run.settings | start, changes), run.imports))
+    return set_up(Configuration(changed(run.settings | start, changes), run.imports))
 
 
 @contextmanager

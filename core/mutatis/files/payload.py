@@ -7,8 +7,8 @@ import numpy as np
 
 from mutatis.errors import MutatisError, unknown
 from mutatis.extension.encoding import Encoding
+from mutatis.files.genomes import FORMAT, from_arrays, read_header
 from mutatis.genome.attachments import attachments_from_plain, attachments_to_plain
-from mutatis.genome.files import FORMAT, from_arrays, read_header
 from mutatis.genome.legality import require_legal
 from mutatis.genome.plain import to_column
 from mutatis.genome.population import Population, require_population

@@ -6,6 +6,7 @@ from typing import Any
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.component import hooks
+from mutatis.extension.encoding import Encoding
 from mutatis.extension.format import Format, Source
 from mutatis.genome.population import Population
 
@@ -61,7 +62,7 @@ def read(source: Source, reader: Format | None) -> Population:
 
 def write(population: Population, writer: Format) -> bytes:
     """A file's contents in a foreign format."""
-    writer.require_fit(population.encoding)
+    writer.require_fit(Encoding.of(population.encoding))
     return _hooks(writer).mutatis_decode(decoder=writer, population=population)  # type: ignore[no-any-return]
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
-from mutatis.extension.operator import Batch, Candidates, Operator
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.editing import edit_rows, replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
@@ -30,14 +31,14 @@ def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -
 
 def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
     """The children that these moves would give, unobserved and unrecorded."""
-    nursery = Nursery(batch.population, batch.mates, batch.strengths)
-    nursery.begin(0, batch.genomes)
-    nursery.make(operator, batch, moves)
-    nursery.settle()
-    return nursery.children
+    builder = OffspringBuilder(batch.population, batch.mates, batch.strengths)
+    builder.begin(0, batch.genomes)
+    builder.make(operator, batch, moves)
+    builder.commit()
+    return builder.children
 
 
-class Nursery:
+class OffspringBuilder:
     """Children in the making. It belongs to one call, so that a mutator holds no state."""
 
     def __init__(
@@ -87,14 +88,14 @@ class Nursery:
             due = [i for i, (_, rounds, _) in enumerate(series) if turn < rounds and len(going[i])]
             if not due:
                 return
-            self.settle()
+            self.commit()
             self.begin(step, _united([going[i] for i in due]))
             for i in due:
                 stuck = self.attempt(series[i][0], going[i], derive(keys[going[i]], turn))
                 going[i] = going[i] if stuck is None else going[i][~stuck]
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
-        """Make these moves. Rows change only at `settle`, so that a turn copies them once."""
+        """Make these moves. Rows change only at `commit`, so that a turn copies them once."""
         edits = self.rules.hooks(operator).mutatis_apply(
             operator=operator, batch=batch, moves=moves
         )
@@ -110,7 +111,7 @@ class Nursery:
         self.turns[-1].moved.append(Moved(operator, batch.genomes, loci, edits))
         self._pending.append((operator, batch.genomes, edits))
 
-    def settle(self) -> None:
+    def commit(self) -> None:
         """Apply the turn's edits and check the children, before any kernel reads them."""
         pending, self._pending = self._pending, []
         if not pending:
@@ -132,16 +133,16 @@ class Nursery:
             raise _illegal_children(pending, violations)
 
 
-def settle_together(nurseries: Sequence[Nursery], places: Sequence[Array]) -> Population:
-    """The children of all the nurseries, each at its place, with one settling for them all."""
-    children = interleave([nursery.children for nursery in nurseries], np.concatenate(places))
-    whole = Nursery(children, None, np.empty(0))
+def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array]) -> Population:
+    """The children of all the builders, each at its place, with one settling for them all."""
+    children = interleave([builder.children for builder in builders], np.concatenate(places))
+    whole = OffspringBuilder(children, None, np.empty(0))
     whole._pending = [
         (operator, own[genomes], edits.moved(own))
-        for nursery, own in zip(nurseries, places, strict=True)
-        for operator, genomes, edits in nursery._pending
+        for builder, own in zip(builders, places, strict=True)
+        for operator, genomes, edits in builder._pending
     ]
-    whole.settle()
+    whole.commit()
     return whole.children
 
 

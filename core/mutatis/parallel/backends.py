@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from mutatis.errors import MutatisError
-from mutatis.parallel.parcels import attempt, pack, perform
+from mutatis.parallel.serialisation import attempt, pack, perform
 
 
-class Site:
+class Backend:
     """An executor that the caller owns. What all chunks share goes with each of them."""
 
     recovers = False  # Whether it works again after it has lost a worker.
@@ -42,7 +42,7 @@ class Site:
         """Stop whatever is still running, if that is ours to stop."""
 
 
-class Threads(Site):
+class Threads(Backend):
     """Threads of this process, to which nothing has to be sent."""
 
     def share(self, function: Callable[..., Any]) -> Any:
@@ -64,7 +64,7 @@ class _SharedFile:
         self._folder.cleanup()
 
 
-class Pool(Site):
+class Pool(Backend):
     """Our own processes, kept between calls. loky starts them afresh, so nothing is forked."""
 
     recovers = True
@@ -107,7 +107,7 @@ class Pool(Site):
             executor.shutdown(wait=True, kill_workers=True)
 
 
-class Cluster(Site):
+class Cluster(Backend):
     """A Dask client. Its scheduler runs again what a lost worker held."""
 
     recovers = True
@@ -129,25 +129,25 @@ class Cluster(Site):
         return isinstance(error, KilledWorker)
 
 
-_own: dict[tuple[str, int], Site] = {}
+_own: dict[tuple[str, int], Backend] = {}
 
 
-def own_site(kind: str, size: int) -> Site:
+def own_backend(kind: str, size: int) -> Backend:
     """Our "threads" or "processes" of this size, the same ones each time."""
     if (kind, size) not in _own:
-        site = Pool(size) if kind == "processes" else Threads(ThreadPoolExecutor(size), size)
-        _own.setdefault((kind, size), site)
+        backend = Pool(size) if kind == "processes" else Threads(ThreadPoolExecutor(size), size)
+        _own.setdefault((kind, size), backend)
     return _own[kind, size]
 
 
-def site_of(executor: Any, size: int) -> Site:
-    """The site for what a user passed as `executor`."""
+def backend_of(executor: Any, size: int) -> Backend:
+    """The backend for what a user passed as `executor`."""
     if executor in ("threads", "processes"):
-        return own_site(executor, size)
+        return own_backend(executor, size)
     if hasattr(executor, "get_executor"):
         return Cluster(executor)
     if isinstance(executor, Executor):
-        return (Threads if isinstance(executor, ThreadPoolExecutor) else Site)(executor, size)
+        return (Threads if isinstance(executor, ThreadPoolExecutor) else Backend)(executor, size)
     raise MutatisError(
         'executor must be "threads", "processes", a concurrent.futures.Executor or a Dask Client; '
         f"got {executor!r:.60}."

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from mutatis import log
-from mutatis.extension.settings import checked, whole
 from mutatis.kernels.threads import limited_to, usable_cpus
+from mutatis.settings import checked, whole
 
 if TYPE_CHECKING:
-    from mutatis.parallel.sites import Site
+    from mutatis.parallel.backends import Backend
 
 _SECONDS_TO_START = 2.0
 _LEAST_SECONDS = 0.015  # That a pool must save on a call.
@@ -31,7 +31,7 @@ class _Pace:
 _paces: dict[Hashable, _Pace] = {}
 
 
-class Placement:
+class Dispatcher:
     """A call's `workers` and `executor`."""
 
     def __init__(self, workers: int | None = None, executor: Any = None) -> None:
@@ -43,23 +43,23 @@ class Placement:
         """How many workers there are."""
         return self.workers or usable_cpus()
 
-    def named_site(self) -> "Site | None":
+    def named_backend(self) -> "Backend | None":
         """The executor that the caller named, which is then always used."""
         if self.executor is None:
             return None
-        from mutatis.parallel.sites import site_of
+        from mutatis.parallel.backends import backend_of
 
-        return site_of(self.executor, self.size)
+        return backend_of(self.executor, self.size)
 
     def may_use_pool(self) -> bool:
         """Whether the caller has asked for workers. Only then does code leave its process."""
         return self.workers is not None and self.size > 1
 
-    def pool_if_it_pays(self, kind: Hashable, count: int, nbytes: int) -> "Site | None":
+    def pool_if_it_pays(self, kind: Hashable, count: int, nbytes: int) -> "Backend | None":
         """Our pool, if work of this kind has been slow enough to repay sending it, and starting."""
-        from mutatis.parallel.sites import own_site
+        from mutatis.parallel.backends import own_backend
 
-        pace, pool = _pace(kind), own_site("processes", self.size)
+        pace, pool = _pace(kind), own_backend("processes", self.size)
         saving = pace.seconds_an_item * count * (1 - 1 / self.size) - nbytes * _SECONDS_A_BYTE
         if saving < _LEAST_SECONDS:
             return None
@@ -90,17 +90,17 @@ class Placement:
         `slow` is the kind of the work if it runs plain Python, and `weigh` gives the bytes to send.
         The function has no side effects, so what a worker does not finish is done here.
         """
-        everything, site = slice(0, count), self.named_site()
-        if site is None and slow and self.may_use_pool():
-            site = self.pool_if_it_pays(slow, count, weigh())
-        if site is None or not count:
+        everything, backend = slice(0, count), self.named_backend()
+        if backend is None and slow and self.may_use_pool():
+            backend = self.pool_if_it_pays(slow, count, weigh())
+        if backend is None or not count:
             return [(everything, self.here(slow, count, lambda: function(*arguments(everything))))]
 
         from mutatis.parallel.chunks import cut, gather
 
         with limited_to(self.workers or 0):
-            spans = cut(count, site.size)
-            outcomes = gather(site, site.share(function), spans, arguments)
+            spans = cut(count, backend.size)
+            outcomes = gather(backend, backend.share(function), spans, arguments)
             for error in (outcome.error for outcome in outcomes if outcome and outcome.error):
                 # Done whole, the work raises the same with the caller's genome numbers in it.
                 function(*arguments(everything))

@@ -7,7 +7,7 @@ import numpy as np
 from mutatis import Population
 from mutatis.kernels import Array, cells, helper, inline, kernel
 from mutatis_plugins.topology.graphs import (
-    Graph,
+    Adjacency,
     Graphs,
     Scratch,
     edge_row,
@@ -22,11 +22,13 @@ def splittable_edges(population: Population, genomes: Array, layers: Any, marks:
     for_each_graph(_narrow_marks, population, genomes, 4, layers.layer, layers.joined, marks)
 
 
-def lowest_spares(population: Population, genomes: Array, layers: Any, ends: Array) -> Array:
+def lowest_free_slots(population: Population, genomes: Array, layers: Any, ends: Array) -> Array:
     """For each genome, the lowest spare node that fits between its (source, target) in `ends`."""
-    spares = np.empty(len(genomes), np.int64)
-    for_each_graph(_find_spares, population, genomes, 1, layers.layer, layers.joined, ends, spares)
-    return spares
+    slots = np.empty(len(genomes), np.int64)
+    for_each_graph(
+        _find_free_slots, population, genomes, 1, layers.layer, layers.joined, ends, slots
+    )
+    return slots
 
 
 @kernel
@@ -42,7 +44,7 @@ def _narrow_marks(
 ) -> None:
     for genome in genomes[start:stop]:
         graph = graph_at(graphs, genome)
-        _chain_spares(graph, layer, scratch)
+        _chain_free_slots(graph, layer, scratch)
         own = cells(marks, graph.edge_start)
         for edge in range(graph.edges):
             if own[edge]:
@@ -51,25 +53,25 @@ def _narrow_marks(
 
 
 @kernel
-def _find_spares(
+def _find_free_slots(
     graphs: Graphs,
     genomes: Array,
     layer: Array,
     joined: Array,
     ends: Array,
-    spares: Array,
+    slots: Array,
     scratch: Scratch,
     start: int,
     stop: int,
 ) -> None:
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
-        _chain_spares(graph, layer, scratch)
-        spares[i] = _lowest(graph, layer, joined, ends[0, i], ends[1, i], scratch)
+        _chain_free_slots(graph, layer, scratch)
+        slots[i] = _lowest(graph, layer, joined, ends[0, i], ends[1, i], scratch)
 
 
 @helper
-def _chain_spares(graph: Graph, layer: Array, scratch: Scratch) -> None:
+def _chain_free_slots(graph: Adjacency, layer: Array, scratch: Scratch) -> None:
     """Link each layer's unfrozen spare nodes, lowest first. Node 0, an input, ends a chain."""
     mark_ends(graph, scratch)
     lowest, following = cells(scratch.queue, 0), cells(scratch.queue, 1)
@@ -82,7 +84,7 @@ def _chain_spares(graph: Graph, layer: Array, scratch: Scratch) -> None:
 
 @inline
 def _lowest(
-    graph: Graph,
+    graph: Adjacency,
     layer: Array,
     joined: Array,
     source: Any,

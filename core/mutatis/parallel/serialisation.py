@@ -46,11 +46,11 @@ def process_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
-def perform(shared: bytes | str, parcel: bytes, search_path: list[str]) -> bytes:
-    """On a worker: call `shared(*parcel)`. `shared` is packed, or the name of a file that is."""
+def perform(shared: bytes | str, packed: bytes, search_path: list[str]) -> bytes:
+    """On a worker: call `shared(*packed)`. `shared` is packed, or the name of a file that is."""
     sys.path += [folder for folder in search_path if folder not in sys.path]
     try:
-        function, arguments = _unpack_once(shared), pickle.loads(parcel)
+        function, arguments = _unpack_once(shared), pickle.loads(packed)
     except ModuleNotFoundError as missing:
         message = (
             f"the worker {process_name()} lacks the package {missing.name!r}. Install it there."

@@ -1,4 +1,4 @@
-"""Files, adapters and commands at three sizes: `python -m tests.benchmarks.doors`."""
+"""Files, adapters and commands at three sizes: `python -m tests.benchmarks.interfaces`."""
 
 import contextlib
 import io
@@ -54,7 +54,7 @@ def host_doors(genomes):
     yield "pyribs", pyribs.Emitter(archive, PLAN, genomes.encoding, batch_size=count, seed=1).ask
 
 
-def doors(count):
+def interfaces(count):
     genomes, large = random_graphs(count, 20, 50), random_graphs(1, 20 * count, 50 * count)
     yield from file_doors(genomes, "a.json")
     yield from file_doors(genomes, "a.npz")
@@ -75,7 +75,7 @@ def doors(count):
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     seconds = {}
     for count in COUNTS:
-        for name, call in doors(count):
+        for name, call in interfaces(count):
             if count == 1:
                 call()
             seconds.setdefault(name, []).append(least_seconds(call))

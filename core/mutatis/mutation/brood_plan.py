@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.extension.operator import Batch, Operator
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.operator import Operator
+from mutatis.genome.batch import Batch
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.rows import nth_of_equals
+from mutatis.mutation.builder import OffspringBuilder, commit_together, find_candidates, trial
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.drawing import walk
-from mutatis.mutation.moves import Nursery, find_candidates, settle_together, trial
 from mutatis.mutation.records import Lineage, Offspring, Records
 from mutatis.mutation.rules import Rules
-from mutatis.parallel.placement import Placement
+from mutatis.parallel.dispatcher import Dispatcher
 
 
 class Kind(NamedTuple):
@@ -38,11 +40,11 @@ class Recipe(NamedTuple):
         return self._replace(rules=self.rules.for_workers)
 
     def slow(self, phase: str, parents: Population) -> Hashable:
-        slow = slow_kind([kind.operator for kind in self.kinds], parents.encoding)
+        slow = slow_kind([kind.operator for kind in self.kinds], Encoding.of(parents.encoding))
         return slow and (phase, slow)
 
 
-class Litter(NamedTuple):
+class BroodPlan(NamedTuple):
     """The children to make, with an entry each.
 
     moves: for each kind, its children's first moves.
@@ -67,21 +69,21 @@ class _Offer(NamedTuple):
     moves: Array
 
 
-def plan_litter(
+def plan_brood(
     parents: Population,
     recipe: Recipe,
     per_kind: int,
     most: int,
     rng: np.random.Generator,
-    placement: Placement,
-) -> Litter:
+    dispatcher: Dispatcher,
+) -> BroodPlan:
     """Choose at most `most` children, and their first moves."""
     count, kinds = len(parents), recipe.kinds
     per_kind, family_keys = min(per_kind, max(most, 1)), draw_keys(rng, count)
     mate_of = (np.arange(1, count + 1) + (rng.random(count) * (count - 1)).astype(int)) % count
     crossing = [kind.operator.needs_mates for kind in kinds]
     mates = parents[mate_of] if any(crossing) and count > 1 else None
-    chunks = placement.map(
+    chunks = dispatcher.map(
         partial(_draw_moves, recipe.for_workers(), per_kind),
         count,
         lambda span: (part_of(parents, span), part_of(mates, span), family_keys[span], span.start),
@@ -98,7 +100,7 @@ def plan_litter(
         moves = [own[marks] for own, marks in zip(moves, kept, strict=False)]
     parent, kind = parent[order], kind[order]
     mate = np.where(np.array(crossing)[kind], mate_of[parent], -1)
-    return Litter(parent, kind, mate, key[order], rank[order], moves, mates)
+    return BroodPlan(parent, kind, mate, key[order], rank[order], moves, mates)
 
 
 def _draw_moves(
@@ -157,32 +159,34 @@ def _trim(
     return np.sort(np.lexsort((seat[parent], turn))[:most])
 
 
-def breed(parents: Population, recipe: Recipe, litter: Litter, placement: Placement) -> Offspring:
-    """Make a litter."""
+def breed(
+    parents: Population, recipe: Recipe, plan: BroodPlan, dispatcher: Dispatcher
+) -> Offspring:
+    """Make a plan."""
 
     def arguments(span: slice) -> tuple[Any, ...]:
         starts, stops = (
-            np.bincount(litter.kind[:end], minlength=len(recipe.kinds)).tolist()
+            np.bincount(plan.kind[:end], minlength=len(recipe.kinds)).tolist()
             for end in (span.start, span.stop)
         )
-        moves = [own[a:b] for own, a, b in zip(litter.moves, starts, stops, strict=True)]
-        own = litter.parent[span]
+        moves = [own[a:b] for own, a, b in zip(plan.moves, starts, stops, strict=True)]
+        own = plan.parent[span]
         families = slice(own.item(0), own.item(-1) + 1) if len(own) else slice(0, 0)
-        columns = own - families.start, litter.kind[span], litter.key[span]
-        return part_of(parents, families), part_of(litter.mates, families), *columns, moves
+        columns = own - families.start, plan.kind[span], plan.key[span]
+        return part_of(parents, families), part_of(plan.mates, families), *columns, moves
 
-    chunks = placement.map(
+    chunks = dispatcher.map(
         partial(_make_children, recipe.for_workers()),
-        len(litter.key),
+        len(plan.key),
         arguments,
         recipe.slow("making", parents),
         lambda: parents.nbytes,
     )
     children, parts = join(chunks, parents, None)
     observe(recipe.rules, parts)
-    labels = np.array([kind.label for kind in recipe.kinds], object)[litter.kind]
-    lineage = Lineage(labels, litter.rank, np.ones_like(litter.rank))
-    columns = litter.parent, litter.mate, litter.key, children.generation
+    labels = np.array([kind.label for kind in recipe.kinds], object)[plan.kind]
+    lineage = Lineage(labels, plan.rank, np.ones_like(plan.rank))
+    columns = plan.parent, plan.mate, plan.key, children.generation
     strengths = np.full(len(children), recipe.strength)
     return Offspring(children, Records(*columns, strengths, parts, lineage))
 
@@ -198,7 +202,7 @@ def _make_children(
 ) -> tuple[Population, Parts]:
     """Make the children that these columns describe. `mates` has one for each parent."""
     # Each kind works on its own parents, so that nothing is copied until the last move is known.
-    nurseries, places = [], []
+    builders, places = [], []
     everyone, strengths = np.arange(len(keys)), np.full(len(keys), recipe.strength)
     by_kind, stop = kind.argsort(kind="stable"), 0
     parent, keys, one_each = parent[by_kind], keys[by_kind], np.arange(len(parents)).tobytes()
@@ -210,14 +214,14 @@ def _make_children(
         firsts, seconds = parents, mates if operator.needs_mates else None
         if (chosen := parent[own]).tobytes() != one_each:
             firsts, seconds = parents[chosen], seconds and seconds[chosen]
-        nursery = Nursery(firsts, seconds, strengths[:count], recipe.rules)
-        nursery.begin(0, genomes)
-        nursery.make(operator, nursery.batch(genomes, own_keys), moves)
+        builder = OffspringBuilder(firsts, seconds, strengths[:count], recipe.rules)
+        builder.begin(0, genomes)
+        builder.make(operator, builder.batch(genomes, own_keys), moves)
         if rounds > 1:
-            nursery.go_on(0, [(operator, rounds, genomes)], own_keys)
-        nurseries.append(nursery)
+            builder.go_on(0, [(operator, rounds, genomes)], own_keys)
+        builders.append(builder)
         places.append(by_kind[own])
-    if not nurseries:
+    if not builders:
         return parents[:0], []
-    parts: Parts = [(own, nursery.turns) for own, nursery in zip(places, nurseries, strict=True)]
-    return settle_together(nurseries, places), parts
+    parts: Parts = [(own, builder.turns) for own, builder in zip(places, builders, strict=True)]
+    return commit_together(builders, places), parts

@@ -1,0 +1,1 @@
+"""Genomes as files and as payloads."""

@@ -1,0 +1,160 @@
+"""Fields for components. Each checks its value once, for Python, TOML and the command line."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+import attrs
+import numpy as np
+
+from mutatis.errors import MutatisError, offer, unknown
+
+_Settings = TypeVar("_Settings")
+Check = Callable[[Any], Any]
+_WHOLE = int, np.integer
+_REAL: tuple[Any, ...] = float, int, np.floating, np.integer
+
+
+class InvalidSettingError(MutatisError):
+    """Raised by a check with what the value must be, as in `InvalidSettingError("a number")`."""
+
+    def __init__(self, expected: str, hint: str = "") -> None:
+        super().__init__(expected, hint)
+        self.expected, self.hint = expected, hint
+
+
+def checked(owner: str, name: str, check: Check, value: Any) -> Any:
+    """The value as the check converts it, or an error that names owner, setting and value."""
+    try:
+        return check(value)
+    except InvalidSettingError as invalid:
+        message = f"{owner}: {name} must be {invalid.expected}, got {value!r:.80}. {invalid.hint}"
+        raise MutatisError(message.strip()) from None
+
+
+def setting(check: Check, default: Any = attrs.NOTHING, **options: Any) -> Any:
+    """A field with a check. If its default is None, it takes None too."""
+
+    def convert(value: Any, instance: Any, field: Any) -> Any:
+        if value is None and default is None:
+            return None
+        return checked(instance.name, field.name, check, value)
+
+    converter = attrs.Converter(convert, takes_self=True, takes_field=True)
+    return attrs.field(default=default, converter=converter, **options)
+
+
+def number(least: float = -math.inf, most: float = math.inf) -> Check:
+    """A finite number within these limits."""
+
+    def check(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, _REAL) or not -1e308 < value < 1e308:
+            raise InvalidSettingError("a finite number")
+        if not least <= float(value) <= most:
+            raise InvalidSettingError(_span(least, most))
+        return float(value)
+
+    return check
+
+
+def probability(value: Any) -> float:
+    """A number from 0 to 1."""
+    share: float = number()(value)
+    if not 0 <= share <= 1:
+        hint = f"For {share:g}%, write {share / 100:g}." if 1 < share <= 100 else ""
+        raise InvalidSettingError("between 0 and 1", hint)
+    return share
+
+
+def whole(least: float = 0, most: float = math.inf) -> Check:
+    """A whole number within these limits."""
+
+    def check(value: Any) -> int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if isinstance(value, bool) or not isinstance(value, _WHOLE):
+            raise InvalidSettingError("a whole number")
+        if not least <= int(value) <= most:
+            raise InvalidSettingError(_span(least, most))
+        return int(value)
+
+    return check
+
+
+def flag(value: Any) -> bool:
+    """True or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidSettingError("true or false")
+    return bool(value)
+
+
+def text(value: Any) -> str:
+    """A string."""
+    if not isinstance(value, str):
+        raise InvalidSettingError("text")
+    return value
+
+
+def choice(*names: str) -> Check:
+    """One of these names, in any letter case."""
+
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value.strip().lower() not in names:
+            raise InvalidSettingError("a known name", offer(value, names))
+        return value.strip().lower()
+
+    return check
+
+
+def several(each: Check, least: int = 0) -> Check:
+    """A list whose items pass `each`. One item stands for a list of one."""
+
+    def check(value: Any) -> tuple[Any, ...]:
+        listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+        try:
+            items = tuple(each(item) for item in (value if listed else [value]))
+        except InvalidSettingError as invalid:
+            raise InvalidSettingError(
+                f"a list in which each is {invalid.expected}", invalid.hint
+            ) from None
+        if len(items) < least:
+            raise InvalidSettingError(f"a list of at least {least}")
+        return items
+
+    return check
+
+
+def interval(value: Any) -> tuple[float, float]:
+    """A pair [low, high] of finite numbers."""
+    ends = several(number())(value)
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InvalidSettingError("a pair [low, high] with low <= high")
+    return ends[0], ends[1]
+
+
+def _span(least: float, most: float) -> str:
+    return f"at least {least:,}" if most == math.inf else f"between {least:,} and {most:,}"
+
+
+_BY_ANNOTATION: dict[Any, Check] = {bool: flag, int: whole(-math.inf), float: number(), str: text}
+
+
+@lru_cache(maxsize=512)
+def _fields(cls: Any) -> dict[str, Any]:
+    return {field.alias: field for field in attrs.fields(cls) if field.init}
+
+
+def build(cls: type[_Settings], owner: str, settings: Mapping[str, Any]) -> _Settings:
+    """Make an attrs class from settings, refusing unknown and missing ones by name."""
+    fields, values = _fields(cast("Any", cls)), {}
+    for name, value in settings.items():
+        if name not in fields:
+            raise MutatisError(f"{owner}: {unknown('setting', name, fields)}")
+        field = fields[name]
+        check = _BY_ANNOTATION.get(field.type) if field.converter is None else None
+        values[name] = checked(owner, name, check, value) if check else value
+    for name, field in fields.items():
+        if field.default is attrs.NOTHING and name not in values:
+            raise MutatisError(f"{owner}: the setting {name} is required. Give it a value.")
+    return cls(**values)
