@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.kernel_cache import ROOT, cache_folder
+from tests import ROOT
 
-os.environ["NUMBA_CACHE_DIR"] = cache_folder()
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "kernels"))
 
 settings.register_profile(
     "seeded",

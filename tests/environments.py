@@ -6,6 +6,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 
 class CleanEnvironment:
     """It has no Mutatis, and borrows only the dependencies from the environment of the tests."""
@@ -16,7 +18,7 @@ class CleanEnvironment:
         paths = sysconfig.get_paths("venv", vars={"base": home, "platbase": home})
         self.scripts, borrowed = Path(paths["scripts"]), folder / "borrowed"
         borrowed.mkdir()
-        for package in Path(sysconfig.get_path("purelib")).iterdir():
+        for package in Path(pytest.__file__).parent.parent.iterdir():
             if "mutatis" not in package.name:
                 (borrowed / package.name).symlink_to(package)
         (Path(paths["purelib"]) / "borrowed.pth").write_text(str(borrowed))

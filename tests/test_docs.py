@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import reference
-from tests.kernel_cache import ROOT
+from tests import ROOT, reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from tests import ROOT
 from tests.environments import CleanEnvironment
-from tests.kernel_cache import ROOT
 
 SHIPPED = ("core", "plugins", "contrib", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
 

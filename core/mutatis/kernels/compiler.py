@@ -4,11 +4,17 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
+import numba
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
-from mutatis.kernels.pipeline import Helper, HelperCompiler, Kernel
+from mutatis.kernels.cache import KernelCache
+
+# Raise this once the tests pass on a new release. Later ones compile more slowly, in numba's way.
+_KNOWN_NUMBA = numba.version_info.short <= (0, 68)
+if _KNOWN_NUMBA:
+    from mutatis.kernels.pipeline import Helper, HelperCompiler, Kernel
 
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -20,17 +26,26 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
-    return cast(_Function, Kernel(function, {}, _OPTIONS))
+    if _KNOWN_NUMBA:
+        return cast(_Function, Kernel(function, {}, _OPTIONS))
+    plain: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    plain._cache = KernelCache(plain)
+    return cast(_Function, plain)
 
 
 def helper(function: _Function) -> _Function:
     """Make a function that kernels can call and Python cannot, which is quicker to compile."""
-    return cast(_Function, Helper(function, {}, {**_OPTIONS, "forceinline": False}))
+    return _helper(function, {**_OPTIONS, "forceinline": False})
 
 
 def inline(function: _Function) -> _Function:
     """Make a helper whose body is copied to each place that calls it."""
-    return cast(_Function, Helper(function, {}, {**_OPTIONS, "forceinline": True}))
+    return _helper(function, {**_OPTIONS, "forceinline": True})
+
+
+def _helper(function: _Function, options: dict[str, Any]) -> _Function:
+    made = Helper(function, {}, options) if _KNOWN_NUMBA else register_jitable(**options)(function)
+    return cast(_Function, made)
 
 
 def by_type(choose: Callable[..., Any]) -> Any:
@@ -39,7 +54,9 @@ def by_type(choose: Callable[..., Any]) -> Any:
     def chosen(*arguments: Any) -> Any:
         raise TypeError(f"{choose.__name__} runs only inside a kernel")
 
-    options = {**_OPTIONS, "forceinline": True, "pipeline_class": HelperCompiler}
+    options = {**_OPTIONS, "forceinline": True}
+    if _KNOWN_NUMBA:
+        options["pipeline_class"] = HelperCompiler
     overload(chosen, strict=False, jit_options=options)(choose)
     return chosen
 

@@ -1,22 +1,23 @@
-"""Spares numba work that it would throw away: a third of a first run, and of a warm start.
+"""Spares numba work that it would throw away: a third of a first run.
 
-This is the only file that reaches into numba's compiler and cache.
+This is the only file that reaches into numba's compiler, and it is used only with the releases of
+numba that the tests have passed on.
 """
 
 # Numba has no type information.
 # mypy: disable-error-code="attr-defined, misc"
 
-import gc
-from contextlib import suppress
 from typing import Any
 
 from numba.core import types
-from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 from numba.core.typed_passes import NopythonRewrites
+
+from mutatis.kernels.cache import KernelCache
+from mutatis.kernels.fingerprint import fingerprint
+from mutatis.kernels.process import collector_paused
 
 
 class Kernel(CPUDispatcher):
@@ -25,18 +26,7 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         options = {**options, "nopython": True, "nogil": True}
         super().__init__(function, local_types, options, pipeline_class=_KernelCompiler)
-        cache = _OwnCache if str(function.__module__).startswith("mutatis") else FunctionCache
-        with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-            self._cache = cache(function)
-
-
-class _OwnCache(FunctionCache):
-    """Loads machine code without importing all that numba could compile, which ours never needs."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        self._cache = KernelCache(self)
 
 
 class _Compiler(Compiler):
@@ -46,17 +36,18 @@ class _Compiler(Compiler):
         passes.passes = [each for each in passes.passes if each[0] is not NopythonRewrites]
         return pipelines
 
+    def _compile_bytecode(self) -> Any:
+        # Numba tells functions of one name apart by a counter, which another process repeats. Two
+        # kernels that were kept by different processes would then answer to the same symbol.
+        identity = self.state.func_id
+        identity.unique_id = int(fingerprint(identity.func, tuple(self.state.args))[:15], 16)
+        return super()._compile_bytecode()
+
 
 class _KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
-        # Compiling makes so many objects that the collector would scan the heap over and over.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with collector_paused():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
 
 
 class Helper(CPUDispatcher):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mutatis.kernels import cells, helper, kernel
-from tests.kernel_cache import ROOT
+from tests import ROOT
 
 MUTATE = """
 import numpy as np, mutatis as mt
@@ -44,7 +44,7 @@ def test_a_read_only_installation_works(script, home_is_writable, read_only_site
     assert printed.startswith(str(read_only_site))
     assert printed.split()[-1] == "7"
     assert sorted(read_only_site.rglob("*")) == before
-    assert any(tmp_path.rglob("*.nbi")) == home_is_writable
+    assert any(tmp_path.rglob("*.kernel")) == home_is_writable
 
 
 def _summing():
