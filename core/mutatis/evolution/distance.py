@@ -6,7 +6,8 @@ import numpy as np
 
 from mutatis.errors import MutatisError
 from mutatis.evolution.genes import NO_FLAGS, gene_keys, sized_tables
-from mutatis.genome.population import Population, require_population, require_same_encoding
+from mutatis.genome.population import Population, as_population, require_same_encoding
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.kernels.threads import spread
 from mutatis.settings import checked, number
@@ -20,7 +21,11 @@ class _Genes(NamedTuple):
 
 
 def distance(
-    first: Population, second: Population, *, disjoint: float = 1.0, weight: float = 0.4
+    first: Population | Genome,
+    second: Population | Genome,
+    *,
+    disjoint: float = 1.0,
+    weight: float = 0.4,
 ) -> Array:
     """The distance of each genome to its partner, or to the one genome of `second`.
 
@@ -28,8 +33,7 @@ def distance(
     has, N those of the larger, and W is the mean difference in weight over the shared ones. Ids
     are hashed, and so in no order of age: NEAT's excess genes count as disjoint.
     """
-    require_population(first, "first")
-    require_population(second, "second")
+    first, second = as_population(first, "first"), as_population(second, "second")
     require_same_encoding(first, second, "the genomes to compare")
     if len(second) not in (1, len(first)):
         raise MutatisError(

@@ -21,8 +21,9 @@ from mutatis.genome.attachments import (
     verified,
 )
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import LAST_GENERATION, Population, require_population
+from mutatis.genome.population import LAST_GENERATION, Population, as_population
 from mutatis.genome.table import Table
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.storage import (
     atomic_write,
@@ -39,12 +40,12 @@ _KEYS = ("format", "encoding", "genomes", "attachments")
 PathLike = str | os.PathLike[str]
 
 
-def save(population: Population, path: PathLike, *, format: str | None = None) -> None:
+def save(population: Population | Genome, path: PathLike, *, format: str | None = None) -> None:
     """Write a file in the format that its suffix stands for, or in the one named.
 
     A file already there is replaced whole, or not at all.
     """
-    require_population(population, "population")
+    population = as_population(population, "population")
     path = Path(path)
     writer = foreign.writer_for(path, format)
     require_legal(population, "cannot save illegal genomes")

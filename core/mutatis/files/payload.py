@@ -11,14 +11,15 @@ from mutatis.files.genomes import FORMAT, from_arrays, read_header
 from mutatis.genome.attachments import attachments_from_plain, attachments_to_plain
 from mutatis.genome.legality import require_legal
 from mutatis.genome.plain import to_column
-from mutatis.genome.population import Population, require_population
+from mutatis.genome.population import Population, as_population
 from mutatis.genome.schema import Column
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 
 
-def to_payload(population: Population, *, attachments: bool = True) -> dict[str, Any]:
+def to_payload(population: Population | Genome, *, attachments: bool = True) -> dict[str, Any]:
     """The population as dictionaries, lists and numbers. What has its default is left out."""
-    require_population(population, "population")
+    population = as_population(population, "population")
     encoding = population.encoding
     columns: dict[str, Any] = {"generation": population.generation.tolist()}
     for name, table in population.tables.items():

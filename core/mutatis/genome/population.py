@@ -195,6 +195,24 @@ class Population(Displayed):
             yield from table.columns.values()
 
 
+def as_population(value: object, role: str) -> Population:
+    """A population as it is, or one genome as a population of one. Anything else is refused."""
+    if isinstance(value, Population):
+        return value
+    if isinstance(value, Genome):
+        return value.population[[value.index]]
+    raise TypeError(
+        f"{role} must be a Population or one genome, got {type(value).__name__}. "
+        "Make one with encoding.create(), encoding.encode() or mutatis.load()."
+    )
+
+
+def known_legal(population: Population, legal: bool = True) -> Population:
+    """Note on a population whether it is known to be legal, which spares it another check."""
+    population.__dict__["_checked"] = legal
+    return population
+
+
 def require_population(value: object, role: str) -> None:
     """Refuse anything but a population, and say how to make one."""
     if not isinstance(value, Population):
@@ -219,13 +237,12 @@ def require_same_encoding(first: Population, second: Population, roles: str) -> 
             )
 
 
-def concatenate(populations: Iterable[Population]) -> Population:
-    """Join populations of one encoding, in order."""
-    parts = list(populations)
+def concatenate(populations: Iterable[Population | Genome]) -> Population:
+    """Join populations or single genomes of one encoding, in order."""
+    parts = [as_population(part, "each part") for part in populations]
     if not parts:
         raise MutatisError("concatenate needs at least one population, got none.")
     for part in parts:
-        require_population(part, "each part")
         require_same_encoding(parts[0], part, "populations to concatenate")
     return Population(
         parts[0].encoding,
