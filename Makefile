@@ -2,13 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?= double-pole --seed 1
-# Numba does not notice edits to a kernel's helpers, so the cache folder follows their source.
-KERNELS = NUMBA_CACHE_DIR="$$($(BIN)/python tests/kernel_cache.py)"
 
 .PHONY: run test test-main test-aside test-oldest lint benchmark figures
 
 run: $(VENV)/.installed-report
-	$(KERNELS) $(BIN)/mutatis run $(ARGS)
+	$(BIN)/mutatis run $(ARGS)
 
 # Two lanes of about equal length.
 ASIDE := tests/test_packaging.py tests/core/experiments
@@ -37,11 +35,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mkdocs build --quiet
 
 benchmark: $(VENV)/.installed-benchmarks
-	$(KERNELS) $(BIN)/python -m tests.benchmarks $(ROWS)
+	$(BIN)/python -m tests.benchmarks $(ROWS)
 
 figures: benchmark
 	set -e; for part in sweep search runs interfaces models digits cluster; do \
-	$(KERNELS) $(BIN)/python -m tests.benchmarks.$$part; done
+	$(BIN)/python -m tests.benchmarks.$$part; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,7 +11,7 @@ from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.shares import AdaptiveShares
 from mutatis.evolution.species import Speciation
 from mutatis.extension import catalogue, discovery
-from tests.kernel_cache import ROOT
+from tests import ROOT
 
 MADE_BY_USERS = ("Evaluator", "Evolution", "Mutator", "Run", "Schedule")
 METHODS = {
