@@ -12,15 +12,10 @@ from numpy import float32, int32
 
 from mutatis.kernels import Array, helper, inline
 from mutatis.kernels.compiler import by_type
+from mutatis_plugins.activations.aggregations import STANDARD_AGGREGATIONS
+from mutatis_plugins.activations.standard import STANDARD_ACTIVATIONS
 
-ACTIVATIONS = (
-    "identity", "tanh", "sigmoid", "relu", "leaky_relu", "gelu",
-    "elu", "selu", "clamped", "abs", "hat", "square", "cube",
-    # neat-python scales or clips these, so they are not the plain functions.
-    "neat_sigmoid", "neat_tanh", "neat_sin", "neat_gauss", "neat_lelu", "neat_softplus",
-    "neat_inv", "neat_log", "neat_exp",
-    "sin", "gauss", "sharpneat_leaky_relu",
-)  # fmt: skip
+ACTIVATIONS = tuple(each.name for each in STANDARD_ACTIVATIONS)
 (
     IDENTITY, TANH, SIGMOID, RELU, LEAKY_RELU, GELU,
     ELU, SELU, CLAMPED, ABS, HAT, SQUARE, CUBE,
@@ -29,7 +24,7 @@ ACTIVATIONS = (
     SIN, GAUSS, SHARPNEAT_LEAKY_RELU,
 ) = range(len(ACTIVATIONS))  # fmt: skip
 
-AGGREGATIONS = ("sum", "product", "max", "min", "maxabs", "mean", "median")
+AGGREGATIONS = tuple(each.name for each in STANDARD_AGGREGATIONS)
 SUM, PRODUCT, MAX, MIN, MAXABS, MEAN, MEDIAN = range(len(AGGREGATIONS))
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis import Population
+from mutatis import MutatisError, Population
 from mutatis.kernels import Array, at, cells, inline, kernel
 from mutatis_plugins.functions import SUM, activate, aggregate
 from mutatis_plugins.topology.graphs import BEHIND, Graphs, Scratch, for_each_graph, graph_at
@@ -43,6 +43,8 @@ def compile_networks(population: Population, recurrent: bool) -> Program:
     """Compile a population that has tables of nodes and edges."""
     encoding: Any = population.encoding
     nodes, edges = population.tables["nodes"], population.tables["edges"]
+    for function in (*encoding.activations, *encoding.aggregations):
+        raise MutatisError(f"this decoder cannot compute the {function.kind} {function.name!r}.")
     program = Program(
         nodes.offsets,
         edges.offsets,

@@ -15,7 +15,6 @@ from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked
 from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
-from mutatis_plugins.functions import ACTIVATIONS
 from mutatis_plugins.topology.free_slots import lowest_free_slots, splittable_edges
 from mutatis_plugins.topology.liveness import spare_nodes
 
@@ -155,10 +154,9 @@ class Masked(Wired):
     ) -> None:
         population, genomes = batch.population, batch.genomes
         rows = lowest_free_slots(population, genomes, self.slots, np.array([sources, targets]))
-        fresh = {"bias": 0.0, "gain": 1.0, "aggregation": 0, "born": population.generation[genomes]}
-        edits.set(
-            "nodes", genomes, rows, activation=ACTIVATIONS.index(self.hidden_activation), **fresh
-        )
+        defaults = self.schema["nodes"].defaults
+        fresh = {name: defaults[name] for name in ("bias", "gain", "activation", "aggregation")}
+        edits.set("nodes", genomes, rows, born=population.generation[genomes], **fresh)
         self.connect(edits, batch, sources, rows, np.ones(len(rows)))
         self.connect(edits, batch, rows, targets, weights)
 

@@ -10,15 +10,16 @@ import numpy as np
 
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Column, Edits, Schema, Table
-from mutatis.extension.settings import choice, flag, probability, setting, several, whole
+from mutatis.extension.settings import choice, flag, probability, setting, whole
 from mutatis.genome.draft import Draft
 from mutatis.genome.plain import Rows
 from mutatis.genome.view import Genome
 from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked
+from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph_view import GraphDraft, GraphGenome
 from mutatis_plugins.encodings.network import NetworkEncoding
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, IDENTITY
+from mutatis_plugins.functions import ACTIVATIONS, IDENTITY
 from mutatis_plugins.topology.lookup import find_edges
 from mutatis_plugins.topology.open_pairs import NO_SIZES, Sizes
 from mutatis_plugins.topology.rules import graph_violations
@@ -44,7 +45,7 @@ class Wired(NetworkEncoding):
     self_loops: bool = setting(flag, False)
     max_edges: int | None = setting(whole(0), None)
     max_nodes: int | None = setting(whole(0), None)
-    activation_pool: tuple[str, ...] = setting(several(choice(*ACTIVATIONS), 1), ACTIVATIONS[:6])
+    activation_pool: tuple[str, ...] = activation_setting(ACTIVATIONS[:6])
     biases: bool = setting(flag, True)
     density: float = setting(probability, 0.5)
 
@@ -100,14 +101,17 @@ class Wired(NetworkEncoding):
 
     def define_tables(self) -> Mapping[str, Schema]:
         shared = {"frozen": Column(bool, False), "born": Column(np.int32, 0)}
+        activations, aggregations = self.activation_names, self.aggregation_names
         nodes = {
             "id": Column(np.int64),
             "bias": Column(self.dtype, 0.0, tunable="biases"),
             "gain": Column(self.dtype, 1.0),
             "activation": Column(
-                np.uint8, ACTIVATIONS.index(self.hidden_activation), labels=ACTIVATIONS
+                np.uint8, activations.index(self.hidden_activation), labels=activations
             ),
-            "aggregation": Column(np.uint8, 0, labels=AGGREGATIONS),
+            "aggregation": Column(
+                np.uint8, aggregations.index(self.aggregation), labels=aggregations
+            ),
         }
         edges = {
             "source": Column(np.int32, refers="nodes"),
@@ -243,8 +247,9 @@ class Wired(NetworkEncoding):
         biases = limits.draw(rng, (count, nodes)).reshape(count, nodes)
         biases[:, : self.inputs if self.biases else None] = limits.clip(np.zeros(()))
         ids, activations = np.empty((count, nodes), np.int64), np.empty((count, nodes), np.uint8)
-        ids[:], activations[:] = np.arange(nodes), ACTIVATIONS.index(self.hidden_activation)
-        activations[:, : self.inputs + self.outputs] = ACTIVATIONS.index(self.output_activation)
+        code_of = self.activation_names.index
+        ids[:], activations[:] = np.arange(nodes), code_of(self.hidden_activation)
+        activations[:, : self.inputs + self.outputs] = code_of(self.output_activation)
         activations[:, : self.inputs] = IDENTITY
         columns = {"id": ids.ravel(), "bias": biases.ravel(), "activation": activations.ravel()}
         return self.filled("nodes", np.arange(0, ids.size + 1, nodes), **columns)

@@ -1,0 +1,1 @@
+"""The built-in activations and aggregations, and the forms that tracing gives any of them."""
