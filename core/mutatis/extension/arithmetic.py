@@ -1,7 +1,7 @@
 """`xp`: the mathematics that an activation may use, whichever library does the computing."""
 
 import math
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -82,11 +82,11 @@ class Math:
     def square(self, x: Value) -> Value:
         return x * x
 
+    if not TYPE_CHECKING:  # Or a type checker would take any misspelling for a function.
 
-def lacking(name: str) -> str:
-    """Say that `xp` has no such function, and offer those that it has."""
-    offered = (each for each in vars(Math) if not each.startswith("_") and each != "apply")
-    return unknown("function of xp", name, offered)
+        def __getattr__(self, name):
+            offered = (each for each in vars(Math) if not each.startswith("_") and each != "apply")
+            raise AttributeError(unknown("function of xp", name, offered))
 
 
 NUMPY = Math()

@@ -1,16 +1,18 @@
 """The base class of decoders, and the call that uses them."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, overload
 
 import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.networks import Network, Networks
 from mutatis.genome.attachments import require_attachments
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, require_population
+from mutatis.genome.population import Population, as_population
+from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
 
 
@@ -24,20 +26,60 @@ class Decoder(Component, ABC):
     def decode(self, population: Population) -> Any:
         """The phenotypes of all the genomes. Item `i` of the result is genome `i`'s."""
 
+    def ports(self, encoding: Encoding) -> tuple[int, int] | None:
+        """The numbers of its networks' inputs and outputs. By default, the encoding's `ports`."""
+        return getattr(encoding, "ports", None)
+
     @staticmethod
     @hookimpl
     def mutatis_decode(decoder: "Decoder", population: Population) -> Any:
         return decoder.decode(population)
 
 
-def decode(population: Population, decoder: str | Decoder | None = None, **settings: Any) -> Any:
-    """Turn a population into networks or arrays, by default with its encoding's own decoder."""
-    require_population(population, "population")
+@overload
+def decode(
+    population: Population,
+    decoder: Literal["feed-forward", "recurrent"] | None = None,
+    **settings: Any,
+) -> Networks: ...
+@overload
+def decode(
+    population: Genome, decoder: Literal["feed-forward", "recurrent"] | None = None, **settings: Any
+) -> Network: ...
+@overload
+def decode(population: Population | Genome, decoder: str | Decoder, **settings: Any) -> Any: ...
+def decode(
+    population: Population | Genome, decoder: str | Decoder | None = None, **settings: Any
+) -> Any:
+    """Turn a population into networks or arrays, by default with its encoding's own decoder.
+
+    One genome, `population[i]`, gives one network or one array.
+    """
+    genomes = as_population(population, "population")
+    encoding = Encoding.of(genomes.encoding)
     if not isinstance(decoder, Decoder):
-        decoder = Decoder.named(decoder or Encoding.of(population.encoding).decoder, settings)
+        decoder = Decoder.named(decoder or encoding.decoder, settings)
     elif settings:
         raise MutatisError("give settings with a decoder's name, or a built decoder, not both.")
-    decoder.require_fit(Encoding.of(population.encoding))
-    require_legal(population, "cannot decode illegal genomes")
-    require_attachments(population)
-    return hooks(type(decoder)).mutatis_decode(decoder=decoder, population=population)
+    decoder.require_fit(encoding)
+    require_legal(genomes, "cannot decode illegal genomes")
+    require_attachments(genomes)
+    phenotypes = hooks(type(decoder)).mutatis_decode(decoder=decoder, population=genomes)
+    return phenotypes if genomes is population else phenotypes[0]
+
+
+def networks_misfit(
+    encoding: Encoding, ports: tuple[int, int] | None = None, decoder: str | Decoder | None = None
+) -> str | None:
+    """Why decoding gives no networks with these (inputs, outputs), or None if it does."""
+    chosen = Decoder.of(decoder or encoding.decoder)
+    if reason := chosen.misfit(encoding):
+        return f"the decoder {chosen.name!r} does not fit: {reason}"
+    if (given := chosen.ports(encoding)) is None:
+        return (
+            "its genomes are not networks; use graph, masked, flat with `layers`, or an encoding "
+            "or decoder that has `ports`"
+        )
+    if ports not in (None, tuple(given)):
+        return "it needs {} inputs and {} outputs, not {} and {}".format(*ports or (), *given)
+    return None

@@ -1,7 +1,8 @@
 """Helpers for compiled operators: the kernel decorators, random streams, ragged rows, threads."""
 
+from mutatis.kernels.callbacks import c_function
 from mutatis.kernels.cells import Cells, cells
-from mutatis.kernels.compiler import Array, at, count_bits, helper, inline, kernel
+from mutatis.kernels.compiler import Array, at, by_type, count_bits, helper, inline, kernel
 from mutatis.kernels.keys import below, derive, uniform
 from mutatis.kernels.rows import count_marked, find_marked
 from mutatis.kernels.threads import spread
@@ -11,6 +12,8 @@ __all__ = [
     "Cells",
     "at",
     "below",
+    "by_type",
+    "c_function",
     "cells",
     "count_bits",
     "count_marked",

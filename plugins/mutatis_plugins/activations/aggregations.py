@@ -2,8 +2,7 @@
 
 import statistics
 
-from mutatis.extension.arithmetic import Math, Value
-from mutatis.extension.functions import aggregation
+from mutatis.extension import Math, Value, aggregation
 
 
 @aggregation(name="sum")

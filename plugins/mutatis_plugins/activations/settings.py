@@ -4,17 +4,18 @@ A node stores a code: the place of its function among the built-in ones and then
 own. That list is a setting, so files keep it, and a change to another setting only adds to it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import attrs
 
 from mutatis import MutatisError
-from mutatis.extension.functions import Function, NodeFunction
+from mutatis.extension import Activation, Aggregation
 from mutatis.extension.settings import InvalidSettingError, setting, several
 
-_Kind = TypeVar("_Kind", bound=NodeFunction)
+_Kind = TypeVar("_Kind", Activation, Aggregation)
 _MOST_CODES = 255
+Function = Callable[..., Any]
 
 
 def name_or_function(value: object) -> str | Function:

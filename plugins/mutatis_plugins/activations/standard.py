@@ -2,8 +2,7 @@
 
 import math
 
-from mutatis.extension.arithmetic import Math, Value
-from mutatis.extension.functions import activation
+from mutatis.extension import Math, Value, activation
 
 
 @activation

@@ -4,7 +4,7 @@ import attrs
 
 from mutatis import Population
 from mutatis.extension import Decoder, Encoding
-from mutatis_plugins.decoders.networks import Networks
+from mutatis_plugins.decoders.networks import CompiledNetworks
 from mutatis_plugins.encodings.network import network_misfit
 
 
@@ -17,5 +17,5 @@ class FeedForward(Decoder):
             return "it allows cycles; use the decoder 'recurrent'"
         return network_misfit(encoding)
 
-    def decode(self, population: Population) -> Networks:
-        return Networks(population, recurrent=False)
+    def decode(self, population: Population) -> CompiledNetworks:
+        return CompiledNetworks(population, recurrent=False)

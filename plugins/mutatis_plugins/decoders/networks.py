@@ -1,65 +1,42 @@
 """Decoded networks, which run all together or one at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from struct import Struct
+from struct import error as PackingError  # noqa: N812
 from typing import Any, cast
 
 import numpy as np
+from numpy import empty, ndarray
 from numpy.typing import ArrayLike
 
 from mutatis import MutatisError, Population
 from mutatis.kernels import Array, spread
 from mutatis.kernels.rows import aligned
 from mutatis_plugins.decoders.program import LANES, Memory, compile_networks, run_rows, run_steps
+from mutatis_plugins.decoders.stepping import MOST_NODES, pin, step
 from mutatis_plugins.encodings.network import NetworkEncoding
 
-
-class _Runner:
-    """Runs a range of compiled networks, and holds their state between steps."""
-
-    def __init__(self, compiled: "_Compiled", first: int, count: int) -> None:
-        self.compiled, self.first, self.count = compiled, first, count
-        self.state: Array | None = None
-
-    def blank_state(self) -> Array:
-        program = self.compiled.program
-        nodes = program.node_offsets[self.first + self.count] - program.node_offsets[self.first]
-        return np.zeros(nodes if program.recurrent else 0, program.weight.dtype)
-
-    def step(self, inputs: Array) -> Array:
-        if self.state is None:
-            self.state = self.blank_state()
-        return self.run(inputs[:, None], self.state)[:, 0]
-
-    def run(self, inputs: Array, state: Array | None = None) -> Array:
-        """Inputs (1 or networks, rows, inputs) to outputs (networks, rows, outputs)."""
-        compiled, rows = self.compiled, inputs.shape[1]
-        program = compiled.program
-        columns = compiled.encoding.standardise(inputs).transpose(0, 2, 1)
-        columns = np.array(columns, program.weight.dtype, order="C")
-        outputs = np.empty((self.count, rows, program.outputs), columns.dtype)
-        arguments: tuple[Any, ...] = program, self.first, columns, outputs
-        work = self.count * compiled.mean_work
-        if program.recurrent or rows == 1:
-            arguments += (self.blank_state() if state is None else state,)
-            spread(run_steps, self.count, work * rows, *arguments, scratch=compiled.memory)
-        else:
-            lanes, cost = min(rows, LANES), work * (1 + rows / 24)
-            spread(run_rows, self.count, cost, *arguments, scratch=lambda: compiled.memory(lanes))
-        return outputs
+_MOST_NANOSECONDS_UNSPREAD = 60_000  # Past this, a step is worth threads.
+_MOST_LISTED_INPUTS = 32  # Up to here, an array is checked and packed sooner as a list.
 
 
-class _Compiled:
-    def __init__(self, population: Population, *, recurrent: bool) -> None:
-        self.encoding = cast(NetworkEncoding, population.encoding)
+class Compiled:
+    """A population's program, and the state that every handle on its networks shares."""
+
+    def __init__(self, population: Population, recurrent: bool) -> None:
+        self._population, self.encoding = population, cast(NetworkEncoding, population.encoding)
         graphs = self.encoding.as_graphs(population)
         nodes, edges = graphs.tables["nodes"], graphs.tables["edges"]
-        self.program, self.most_nodes = compile_networks(graphs, recurrent), nodes.largest
+        self.program, self.functions = compile_networks(graphs, recurrent)
+        self.most_nodes, self.dtype = nodes.largest, self.program.weight.dtype
         self.mean_work = (15 * len(nodes) + 2 * len(edges)) / max(len(graphs), 1)
+        self.state = np.zeros(len(nodes) * recurrent, self.dtype)
 
     def memory(self, lanes: int = 1) -> Memory:
         """Working memory for one thread. Padding keeps it off other threads' cache lines."""
         nodes = self.most_nodes + 16
-        block = (aligned if lanes > 8 else np.empty)(nodes * (lanes + 2), self.program.weight.dtype)
+        block = (aligned if lanes > 8 else np.empty)(nodes * (lanes + 2), self.dtype)
         return Memory(block[: nodes * lanes], block[nodes * lanes : -nodes], block[-nodes:])
 
     def checked(self, inputs: ArrayLike, *forms: tuple[int | str, ...]) -> Array:
@@ -74,60 +51,145 @@ class _Compiled:
         shapes = " or ".join(str((*form, width)).replace("'", "") for form in forms)
         raise MutatisError(f"inputs must have the shape {shapes}, got {array.shape}.")
 
+    def state_of(self, first: int, count: int) -> Array:
+        """The part of the state that these networks have."""
+        offsets = self.program.node_offsets
+        return self.state[offsets[first] : offsets[first + count]]
 
-class Network:
+    def run(self, first: int, count: int, inputs: Array, state: Array | None = None) -> Array:
+        """Inputs (1 or networks, rows, inputs) to outputs (networks, rows, outputs)."""
+        program, rows = self.program, inputs.shape[1]
+        columns = self.encoding.standardise(inputs).transpose(0, 2, 1)
+        columns = np.array(columns, self.dtype, order="C")
+        outputs = np.empty((count, rows, program.outputs), self.dtype)
+        arguments: tuple[Any, ...] = program, first, columns, outputs
+        work = count * self.mean_work
+        if program.recurrent or rows == 1:
+            if state is None:
+                state = (
+                    np.zeros_like(self.state_of(first, count)) if len(self.state) else self.state
+                )
+            spread(run_steps, count, work * rows, *arguments, state, scratch=self.memory)
+        else:
+            lanes, cost = min(rows, LANES), work * (1 + rows / 24)
+            spread(run_rows, count, cost, *arguments, scratch=lambda: self.memory(lanes))
+        self.functions.raise_failure()
+        return outputs
+
+    def step(self, first: int, count: int, inputs: Array) -> Array:
+        """Inputs (inputs,) or (networks, inputs) to the outputs of these networks, end to end."""
+        if count * self.mean_work > _MOST_NANOSECONDS_UNSPREAD or not (address := self.address):
+            rows = inputs.reshape(-1, 1, inputs.shape[-1])
+            return self.run(first, count, rows, self.state_of(first, count)).ravel()
+        outputs = empty(count * self.program.outputs, self.dtype)
+        step(address, first, np.asarray(inputs, np.float64).tobytes(), outputs)
+        self.functions.raise_failure()
+        return outputs
+
+    @cached_property
+    def address(self) -> int:
+        """What the kernel `step` takes, or 0 if it cannot serve these networks."""
+        encoding = self.encoding
+        is_usual = type(encoding).standardise is NetworkEncoding.standardise
+        if self.most_nodes > MOST_NODES or not is_usual:
+            return 0
+        offset, scale = terms = np.empty((2, self.program.inputs))
+        terms[0], terms[1] = encoding.input_offset, encoding.input_scale
+        address, self._pinned = pin(self.program, self.state, offset, scale)
+        return address
+
+    @cached_property
+    def for_one_step(self) -> tuple[Any, ...]:
+        """All that `CompiledNetwork.step` needs, so that it looks up one attribute."""
+        inputs, outputs = self.program.inputs, self.program.outputs
+        pack, is_short = Struct(f"{inputs}d").pack, inputs <= _MOST_LISTED_INPUTS
+        return self.address, pack, is_short, outputs, self.dtype, self.functions.failures
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Addresses mean nothing to a copy, so it compiles for itself."""
+        return Compiled, (self._population, self.program.recurrent), {"state": self.state.copy()}
+
+
+class CompiledNetwork:
     """One network. A recurrent one reads rows as a sequence, from a blank state."""
 
-    def __init__(self, compiled: _Compiled, index: int) -> None:
-        self._runner = _Runner(compiled, index, 1)
+    __slots__ = "_compiled", "_index"
+
+    def __init__(self, compiled: Compiled, index: int) -> None:
+        self._compiled, self._index = compiled, index
 
     def __call__(self, inputs: ArrayLike) -> Array:
         """Inputs (rows, inputs) to (rows, outputs), or one row to one."""
-        array = self._runner.compiled.checked(inputs, ("rows",), ())
-        outputs = self._runner.run(array.reshape(1, -1, array.shape[-1]))
+        compiled, array = self._compiled, np.asarray(inputs)
+        if array.shape == (compiled.program.inputs,) and not compiled.program.recurrent:
+            return self.step(array)
+        compiled.checked(array, ("rows",), ())
+        outputs = compiled.run(self._index, 1, array.reshape(1, -1, array.shape[-1]))
         return outputs.reshape(*array.shape[:-1], outputs.shape[-1])
 
     def step(self, inputs: ArrayLike) -> Array:
         """One row of inputs to one of outputs. A recurrent network remembers earlier steps."""
-        return self._runner.step(self._runner.compiled.checked(inputs, ())[None]).ravel()
+        row: Any = inputs
+        compiled, kind = self._compiled, type(row)
+        address, pack, is_short, width, dtype, failures = compiled.for_one_step
+        if address and (kind is list or kind is tuple or (is_short and kind is ndarray)):
+            try:  # Packing checks the length and the numbers too.
+                packed = pack(*(row.tolist() if kind is ndarray else row))
+            except (PackingError, TypeError):
+                pass
+            else:
+                outputs = empty(width, dtype)
+                step(address, self._index, packed, outputs)
+                if failures:
+                    compiled.functions.raise_failure()
+                return outputs
+        return compiled.step(self._index, 1, compiled.checked(inputs, ()))
 
     def reset(self) -> None:
         """Forget earlier steps."""
-        self._runner.state = None
+        if len(self._compiled.state):
+            self._compiled.state_of(self._index, 1).fill(0)
+
+    def __repr__(self) -> str:
+        program = self._compiled.program
+        return f"<network: {program.inputs} inputs, {program.outputs} outputs>"
 
 
-class Networks:
+class CompiledNetworks:
     """A population's networks. Recurrent ones read rows as a sequence, from a blank state."""
 
     def __init__(self, population: Population, *, recurrent: bool) -> None:
-        self.compiled = _Compiled(population, recurrent=recurrent)
-        self._runner = _Runner(self.compiled, 0, len(population))
+        self.compiled, self._count = Compiled(population, recurrent), len(population)
+        self._step_shape = self._count, self.compiled.program.inputs
 
     def __call__(self, inputs: ArrayLike) -> Array:
         """Inputs (rows, inputs), or (genomes, rows, inputs), to (genomes, rows, outputs).
 
         One row, of shape (inputs,), gives (genomes, outputs).
         """
-        array = self.compiled.checked(inputs, ("rows",), (len(self), "rows"), ())
-        outputs = self._runner.run(array.reshape((1, 1, *array.shape)[-3:]))
+        array = self.compiled.checked(inputs, ("rows",), (self._count, "rows"), ())
+        outputs = self.compiled.run(0, self._count, array.reshape((1, 1, *array.shape)[-3:]))
         return outputs[:, 0] if array.ndim == 1 else outputs
 
     def step(self, inputs: ArrayLike) -> Array:
         """Inputs (genomes, inputs), or one row for all, to (genomes, outputs)."""
-        return self._runner.step(np.atleast_2d(self.compiled.checked(inputs, (len(self),), ())))
+        compiled, array = self.compiled, np.asarray(inputs)
+        if array.shape != self._step_shape or array.dtype.kind != "f":
+            compiled.checked(array, (self._count,), ())
+        return compiled.step(0, self._count, array).reshape(-1, compiled.program.outputs)
 
     def reset(self) -> None:
-        """Forget earlier steps."""
-        self._runner.state = None
+        """Forget earlier steps, whichever handle took them."""
+        self.compiled.state.fill(0)
 
     def __len__(self) -> int:
-        return self._runner.count
+        return self._count
 
-    def __getitem__(self, index: int) -> Network:
-        return Network(self.compiled, range(len(self))[int(index)])
+    def __getitem__(self, index: int) -> CompiledNetwork:
+        return CompiledNetwork(self.compiled, range(self._count)[int(index)])
 
-    def __iter__(self) -> Iterator[Network]:
-        return (self[index] for index in range(len(self)))
+    def __iter__(self) -> Iterator[CompiledNetwork]:
+        return (CompiledNetwork(self.compiled, index) for index in range(self._count))
 
     def __repr__(self) -> str:
         program = self.compiled.program

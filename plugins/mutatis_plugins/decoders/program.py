@@ -3,10 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
-from mutatis import MutatisError, Population
+from mutatis import Population
 from mutatis.kernels import Array, at, cells, inline, kernel
-from mutatis_plugins.functions import SUM, activate, aggregate
+from mutatis_plugins.activations.compiled import FIRST_AGGREGATION, AddressTable
+from mutatis_plugins.activations.primitives import tanh
+from mutatis_plugins.decoders.addresses import call
+from mutatis_plugins.functions import IDENTITY, SUM, TANH, functions_of
 from mutatis_plugins.topology.graphs import BEHIND, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import link_behind, order_backwards
 
@@ -26,9 +30,18 @@ class Program(NamedTuple):
     gain: Array
     activation: Array
     aggregation: Array
+    functions: Array  # Their addresses, by code.
     inputs: int
     outputs: int
     recurrent: bool
+
+
+def program_type(real: types.Float) -> types.Type:
+    """A program's type in kernels."""
+    offsets, codes, reals = types.int64[::1], types.uint8[::1], real[::1]
+    arrays = offsets, offsets, types.int32[:, ::1], types.int32[::1], reals, reals, reals
+    rest = codes, codes, types.uintp[::1], types.int64, types.int64, types.boolean
+    return types.NamedTuple([*arrays, *rest], Program)
 
 
 class Memory(NamedTuple):
@@ -39,12 +52,11 @@ class Memory(NamedTuple):
     terms: Array
 
 
-def compile_networks(population: Population, recurrent: bool) -> Program:
-    """Compile a population that has tables of nodes and edges."""
+def compile_networks(population: Population, recurrent: bool) -> tuple[Program, AddressTable]:
+    """Compile a population of nodes and edges. The program needs the table kept while it runs."""
     encoding: Any = population.encoding
     nodes, edges = population.tables["nodes"], population.tables["edges"]
-    for function in (*encoding.activations, *encoding.aggregations):
-        raise MutatisError(f"this decoder cannot compute the {function.kind} {function.name!r}.")
+    table = AddressTable(functions_of(population), edges["weight"].dtype)
     program = Program(
         nodes.offsets,
         edges.offsets,
@@ -55,13 +67,15 @@ def compile_networks(population: Population, recurrent: bool) -> Program:
         nodes["gain"],
         nodes["activation"],
         nodes["aggregation"],
+        table.addresses,
         encoding.inputs,
         encoding.outputs,
         recurrent,
     )
     everyone = np.arange(len(population))
-    for_each_graph(_compile, population, everyone, 5, edges["weight"], program)
-    return program
+    if not all(for_each_graph(_compile, population, everyone, 5, edges["weight"], program)):
+        table.fill(program.activation, program.aggregation)
+    return program, table
 
 
 @kernel
@@ -73,7 +87,8 @@ def _compile(
     scratch: Scratch,
     start: int,
     stop: int,
-) -> None:
+) -> bool:
+    """Write the steps and the edges. Returns whether every node's functions have an address."""
     first, queue = cells(scratch.first, BEHIND), cells(scratch.queue, BEHIND)
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
@@ -92,6 +107,15 @@ def _compile(
         for edge in range(graph.edges):
             sources[kept], kept_weights[kept] = graph.source[edge], given[edge]
             kept += graph.enabled[edge]
+    activations, aggregations = (
+        cells(program.functions, 0),
+        cells(program.functions, FIRST_AGGREGATION),
+    )
+    is_ready = True
+    for row in range(at(program.node_offsets, start), at(program.node_offsets, stop)):
+        is_ready &= activations[at(program.activation, row)] != 0
+        is_ready &= aggregations[at(program.aggregation, row)] != 0
+    return is_ready
 
 
 @inline
@@ -117,11 +141,17 @@ def _compute(program: Program, genome: Any, memory: Memory, lanes: Any) -> None:
             for lane in range(lanes):
                 for term in range(edge, end):
                     terms[term - edge] = weights[term] * values[sources[term] * lanes + lane]
-                own[lane] = aggregate(at(program.aggregation, row), memory.terms[: end - edge])
+                code = FIRST_AGGREGATION + at(program.aggregation, row)
+                call(at(program.functions, code), terms, end - edge)
+                own[lane] = terms[0]
         bias, gain = at(program.bias, row), at(program.gain, row)
         for lane in range(lanes):
             own[lane] = bias + gain * own[lane]
-        activate(at(program.activation, row), own, lanes)
+        if at(program.activation, row) == TANH:  # The default is spared a call.
+            for lane in range(lanes):
+                own[lane] = tanh(own[lane])
+        elif at(program.activation, row) != IDENTITY:
+            call(at(program.functions, at(program.activation, row)), own, lanes)
     for node in range(program.inputs, stop - start if program.recurrent else 0):
         values[node] = results[node]
 
