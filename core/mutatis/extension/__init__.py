@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING
 from mutatis.lazy import exports
 
 if TYPE_CHECKING:
+    from mutatis.extension.arithmetic import Math, Value
     from mutatis.extension.constraint import Constraint, Observer
-    from mutatis.extension.decoder import Decoder
+    from mutatis.extension.decoder import Decoder, networks_misfit
     from mutatis.extension.encoding import Encoding
     from mutatis.extension.format import Format, Source
+    from mutatis.extension.functions import Activation, Aggregation, activation, aggregation
+    from mutatis.extension.networks import Network, Networks, as_networks
     from mutatis.extension.operator import Operator
     from mutatis.extension.parameter import ParameterOperator, parameter_operator
     from mutatis.extension.plain_operator import PlainOperator
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from mutatis.hookspecs import hookimpl
 
 __all__ = [
+    "Activation",
+    "Aggregation",
     "Batch",
     "Brood",
     "Candidates",
@@ -30,6 +35,9 @@ __all__ = [
     "Edits",
     "Encoding",
     "Format",
+    "Math",
+    "Network",
+    "Networks",
     "Observer",
     "Operator",
     "ParameterOperator",
@@ -39,7 +47,12 @@ __all__ = [
     "Source",
     "Table",
     "Task",
+    "Value",
+    "activation",
+    "aggregation",
+    "as_networks",
     "hookimpl",
+    "networks_misfit",
     "parameter_operator",
 ]
 
@@ -50,7 +63,10 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.parameter": ["ParameterOperator", "parameter_operator"],
         "mutatis.extension.plain_operator": ["PlainOperator"],
         "mutatis.hookspecs": ["hookimpl"],
-        "mutatis.extension.decoder": ["Decoder"],
+        "mutatis.extension.decoder": ["Decoder", "networks_misfit"],
+        "mutatis.extension.arithmetic": ["Math", "Value"],
+        "mutatis.extension.functions": ["Activation", "Aggregation", "activation", "aggregation"],
+        "mutatis.extension.networks": ["Network", "Networks", "as_networks"],
         "mutatis.extension.encoding": ["Encoding"],
         "mutatis.extension.format": ["Format", "Source"],
         "mutatis.extension.operator": ["Operator"],
