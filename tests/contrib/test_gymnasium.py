@@ -113,12 +113,10 @@ def test_a_champion_passes_on_all_the_fresh_episodes_and_a_fluke_fails_early():
     assert task.holds(lambda seeds: np.array([next(late) for _ in seeds]), 475, 1) == (False, 100)
 
 
-def test_what_cannot_be_played_is_refused(echo):
+def test_what_cannot_be_played_is_refused():
     for task, message in (
         (Gymnasium(environment="CartPol-v1"), "Did you mean: `CartPole`"),
         (Gymnasium(options={"colour": 1}), "colour"),
-        (echo(observations=spaces.Discrete(4)), "need a Box"),
-        (echo(actions=spaces.MultiBinary(2)), "neither Discrete nor a Box"),
     ):
         with pytest.raises(mt.MutatisError, match=message):
             task.goal()

@@ -1,20 +1,31 @@
-"""Any Gymnasium environment with box observations."""
+"""Any Gymnasium environment as a task."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
 from mutatis import Population, decode
 from mutatis.extension import Encoding, Task
-from mutatis.extension.settings import InvalidSettingError, number, setting, text, whole
+from mutatis.extension.extras import require_extra
+from mutatis.extension.settings import (
+    InvalidSettingError,
+    flag,
+    number,
+    setting,
+    several,
+    text,
+    whole,
+)
 from mutatis.kernels import Array
-from mutatis_contrib.tasks.episodes import Arena, Policy
 from mutatis_plugins.encodings.network import network_misfit
 
-_SIDE_BY_SIDE = 256
+if TYPE_CHECKING:  # It needs gymnasium, and this file must load without, to say what is missing.
+    from mutatis_contrib.tasks.episodes import Arena, Policy
+
+_SIDE_BY_SIDE = 64
 _FIRST_LOOK = 4
 _EVALUATION, _CONFIRMATION, _REPORT = range(3)
 
@@ -25,17 +36,30 @@ def _options(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
+def _wrapper(value: Any) -> dict[str, Any]:
+    table = dict(value) if isinstance(value, Mapping) else {"name": value}
+    if not isinstance(table.get("name"), str):
+        raise InvalidSettingError(
+            'a name, as in "mymodule:MyWrapper", or a table with a name and arguments'
+        )
+    return table
+
+
 @attrs.frozen(kw_only=True)
 class Gymnasium(Task):
     """Control a Gymnasium environment. Fitness is the total reward of a seeded episode.
 
-    The inputs are the box observation, flattened. A discrete action is the largest output, and a
+    The inputs are the observation, flattened. A discrete action is the largest output, and a
     box action is the outputs, with ±1 at the box's ends.
 
     environment: its id, as `gymnasium.make` takes it.
     options: further arguments of `gymnasium.make`.
+    wrappers: from the innermost out. Each is the name of one of Gymnasium's, or module:Class, or a
+        table with a `name` and the wrapper's arguments.
+    reuse: whether an environment may serve several episodes. Set it for one that is slow to make,
+        if its `reset` clears all of its state.
     episodes: how many episodes one fitness is the mean of.
-    threshold: the mean reward that solves it; by default the environment's own, if it has one.
+    threshold: the mean reward that solves it; by default the one registered for these rules.
     fresh_episodes: how many new episodes a champion must keep that mean over. Each one played
         counts as an evaluation.
     max_steps: where an episode is cut off; by default the environment's own limit, or 10,000.
@@ -43,15 +67,23 @@ class Gymnasium(Task):
 
     environment: str = setting(text, "CartPole-v1")
     options: Mapping[str, Any] | None = setting(_options, None, hash=False)
+    wrappers: tuple[Mapping[str, Any], ...] = setting(several(_wrapper), (), hash=False)
+    reuse: bool = setting(flag, False)
     episodes: int = setting(whole(1, 10_000), 1)
     threshold: float | None = setting(number(), None)
     fresh_episodes: int = setting(whole(1, 10_000), 100)
     max_steps: int | None = setting(whole(1), None)
 
     @cached_property
-    def arena(self) -> Arena:
-        """The environment's copies, whose `play(policy, seeds)` runs any batch policy."""
-        return Arena(self.environment, self.options or {}, self.max_steps)
+    def arena(self) -> "Arena":
+        """The environment, whose `play(policy, seeds)` runs any batch policy."""
+        require_extra("gymnasium", "the gymnasium task", "gymnasium")
+        from mutatis_contrib.tasks.environments import Recipe
+        from mutatis_contrib.tasks.episodes import Arena
+
+        limit = {"max_episode_steps": self.max_steps} if self.max_steps else {}
+        options = {"disable_env_checker": True, **(self.options or {}), **limit}
+        return Arena(Recipe(self.environment, options, self.wrappers), reuse=self.reuse)
 
     def misfit(self, encoding: Encoding) -> str | None:
         return network_misfit(encoding, self.arena.ports)
@@ -97,8 +129,9 @@ class Gymnasium(Task):
                 "name": "graph",
                 "inputs": inputs,
                 "outputs": outputs,
-                # Outputs that saturate would tie for the largest.
-                "output_activation": "identity" if self.arena.discrete else "tanh",
+                # Outputs that saturate would tie for the largest, or miss some actions.
+                "output_activation": "tanh" if self.arena.actions.bounded else "identity",
+                **({"bounds": "none"} if self.arena.actions.unlimited else {}),
                 "input_offset": span.middle.tolist(),
                 "input_scale": span.half.tolist(),
             },
@@ -125,11 +158,13 @@ def _seeds(seed: int, purpose: int, count: int) -> Array:
     return np.random.default_rng([seed, purpose]).integers(2**53, size=count)
 
 
-def _policy(players: Population, inputs: int) -> Policy:
+def _policy(players: Population, inputs: int) -> "Policy":
     """Every network steps each time, because a recurrent one keeps its place in their state."""
     networks, rows = decode(players), np.zeros((len(players), inputs))
 
     def policy(observations: Array, episodes: Array) -> Any:
+        if len(episodes) == len(rows):
+            return networks.step(observations)
         rows[episodes] = observations
         return networks.step(rows)[episodes]
 
