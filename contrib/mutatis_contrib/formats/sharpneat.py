@@ -1,6 +1,7 @@
 """SharpNEAT's `.net` files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -67,6 +68,8 @@ class SharpNeat(Format):
             for node in dict.fromkeys([*range(inputs, inputs + outputs), *ends, *own])
             if node >= inputs
         ]
+        if not updates:
+            _silence_unreached(nodes, edges, inputs)
         return imported(
             {"nodes": nodes, "edges": edges},
             inputs=inputs,
@@ -76,6 +79,28 @@ class SharpNeat(Format):
             hidden_activation=usual,
             output_activation=usual,
         )
+
+
+def _silence_unreached(
+    nodes: list[dict[str, Any]], edges: list[dict[str, Any]], inputs: int
+) -> None:
+    """SharpNEAT reads an acyclic network's nodes that no input reaches before it activates them.
+
+    So they send 0, whatever their function gives for 0. If no input has an edge, it activates none.
+    """
+    onward: dict[int, list[int]] = defaultdict(list)
+    for edge in edges:
+        onward[edge["source"]].append(edge["target"])
+    reached = {source for source in onward if source < inputs}
+    waiting = list(reached)
+    while waiting:
+        fresh = set(onward[waiting.pop()]) - reached
+        reached |= fresh
+        waiting += fresh
+    for edge in edges:
+        edge["enabled"] = edge["source"] in reached
+    for node in () if reached else nodes:
+        node["activation"] = "identity"
 
 
 class _Lines:

@@ -108,3 +108,19 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(load):
 def test_what_cannot_be_read_is_refused_with_the_cause(load, old, new, message):
     with pytest.raises(mt.MutatisError, match=f"(?s)network.net.*{message}"):
         load(TEXT.replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "connections", "expected"),
+    [
+        ("acyclic", "0 1 2\n7 1 3", [FUNCTIONS["Logistic"](2), 0.5]),
+        ("acyclic", "0 1 2\n8 7 1\n7 1 3\n7 2 3\n2 1 1", [FUNCTIONS["Logistic"](2), 0.5]),
+        ("acyclic", "7 1 3", [0, 0]),
+        ("cyclic 1", "0 1 2\n7 1 3", [FUNCTIONS["Logistic"](2 + 3 * 0.5), 0.5]),
+    ],
+)
+def test_in_an_acyclic_network_a_node_that_no_input_reaches_sends_zero(
+    kind, connections, expected, load
+):
+    network = mt.decode(load(f"1 2\n{kind}\n{connections}\n0 Logistic"))[0]
+    assert network([[1], [1]])[-1] == pytest.approx(expected)
