@@ -1,10 +1,11 @@
 """Making a Gymnasium environment, and what its registration says of it."""
 
 from collections.abc import Mapping, Sequence
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from mutatis import MutatisError
@@ -63,7 +64,7 @@ def _wrapped(environment: Environment, /, name: str, **settings: Any) -> Environ
         choices = unknown("wrapper", name, gymnasium.wrappers.__all__)
         raise MutatisError(f"gymnasium: {choices} Name one of your own as module:Class.")
     try:
-        wrapper = load_env_creator(name if ":" in name else f"gymnasium.wrappers:{name}")
+        wrapper = resolve_name(name if ":" in name else f"gymnasium.wrappers:{name}")
         wrapped = wrapper(environment, **settings)
     except (*_REFUSALS, AssertionError) as error:
         raise MutatisError(f"gymnasium cannot apply the wrapper {name!r:.80}: {error}") from error

@@ -70,7 +70,7 @@ class Arena:
             observations = np.array(seen if is_box else list(map(flatten, seen)), float)
             outputs = self._outputs(policy, observations.reshape(len(steps), -1), running)
             if math.isnan(np.maximum.reduce(outputs, None)):
-                going = ~np.isnan(outputs).any(axis=1)
+                going: Array = ~np.asarray(np.isnan(outputs).any(axis=1))
                 running, outputs = running[going], outputs[going]
                 steps, sums = list(compress(steps, going)), list(compress(sums, going))
                 if not steps:
@@ -83,8 +83,8 @@ class Arena:
             if any(terminated) or any(truncated):
                 going = ~np.logical_or(terminated, truncated)
                 totals[running[~going]] = list(compress(sums, ~going))
-                running = running[going]
-                steps, sums, seen = (list(compress(each, going)) for each in (steps, sums, seen))
+                running, seen = running[going], list(compress(seen, going))
+                steps, sums = list(compress(steps, going)), list(compress(sums, going))
                 if not steps:
                     break
         totals[running] = sums

@@ -1,7 +1,7 @@
 """Gymnasium's spaces as a network's inputs and outputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -89,7 +89,8 @@ def actions_of(space: spaces.Space[Any]) -> Actions:
 
 class _Box(Actions):
     def __init__(self, space: spaces.Box) -> None:
-        self._shape, self._dtype = (-1, *space.shape), np.dtype(space.dtype)
+        self._shape = -1, *space.shape
+        self._dtype: np.dtype[Any] = np.dtype(space.dtype)
         low, high = _ends(space)
         below, above = np.isfinite(low), np.isfinite(high)
         # An open side is taken to lie 2 from the other, so that -1 or 1 still meets the real one.
@@ -145,7 +146,7 @@ class _Composite(Actions):
 
 
 class _Tuple(_Composite):
-    def __init__(self, space: spaces.Tuple) -> None:
+    def __init__(self, space: "spaces.Tuple[Any]") -> None:
         super().__init__(space.spaces)
 
     def __call__(self, rows: Array) -> list[tuple[Any, ...]]:
@@ -173,7 +174,7 @@ class _MultiDiscrete(_Composite):
 
 
 class _OneOf(_Composite):
-    def __init__(self, space: spaces.OneOf) -> None:
+    def __init__(self, space: "spaces.OneOf[Any]") -> None:
         super().__init__([spaces.Discrete(len(space.spaces)), *space.spaces])
 
     def __call__(self, rows: Array) -> list[tuple[int, Any]]:
@@ -206,7 +207,7 @@ class _Custom(_Box):
         return [spaces.unflatten(self._space, row) for row in super().__call__(rows)]
 
 
-_READERS: dict[type, Any] = {
+_READERS: dict[type, Callable[[Any], Actions]] = {
     spaces.Box: _Box,
     spaces.Discrete: _Discrete,
     spaces.MultiBinary: _MultiBinary,
