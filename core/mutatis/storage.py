@@ -1,15 +1,17 @@
 """Reading and writing files, with errors that name them."""
 
+import functools
 import json
 import math
 import os
 import re
 import secrets
+import stat
 import tomllib
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -76,17 +78,32 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A file that appears under its name only once it is complete."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    """A file that appears under its name only once it is complete.
+
+    A link's target is what is replaced, and a file that is replaced keeps its mode and group.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with writing(path):
-            with partial.open("xb") as file:
+            old = target.stat() if os.path.lexists(target) else None
+            if old and not (stat.S_ISREG(old.st_mode) or stat.S_ISDIR(old.st_mode)):
+                raise MutatisError(f"cannot write {path}: it is not an ordinary file. Name one.")
+            # Never more open than the old file, even while it is being written.
+            opener = functools.partial(os.open, mode=0o600 if old else 0o666)
+            with open(partial, "xb", opener=opener) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            if old:
+                with suppress(OSError, AttributeError):  # Only some may give a file away.
+                    os.chown(partial, -1, old.st_gid)
+                    os.chown(partial, old.st_uid, -1)
+                with suppress(OSError):  # Some file systems have no modes.
+                    partial.chmod(stat.S_IMODE(old.st_mode))
+            partial.replace(target)
     finally:
-        if partial.exists():
+        if os.path.lexists(partial):
             partial.unlink()
 
 
