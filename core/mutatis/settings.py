@@ -1,9 +1,11 @@
 """Fields for components. Each checks its value once, for Python, TOML and the command line."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_origin
 
 import attrs
 import numpy as np
@@ -42,6 +44,7 @@ def setting(check: Check, default: Any = attrs.NOTHING, **options: Any) -> Any:
         return checked(instance.name, field.name, check, value)
 
     converter = attrs.Converter(convert, takes_self=True, takes_field=True)
+    options["metadata"] = {**options.get("metadata", {}), "is_path": check is path}
     return attrs.field(default=default, converter=converter, **options)
 
 
@@ -96,6 +99,16 @@ def text(value: Any) -> str:
     return value
 
 
+def path(value: Any) -> str:
+    """The name of a file or a folder. In an experiment file, it counts from that file's folder."""
+    return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
+def is_path(field: "attrs.Attribute[Any]") -> bool:
+    """Whether a field has the check `path`, or the type `Path`."""
+    return bool(field.metadata.get("is_path")) or field.type is Path
+
+
 def choice(*names: str) -> Check:
     """One of these names, in any letter case."""
 
@@ -137,7 +150,21 @@ def _span(least: float, most: float) -> str:
     return f"at least {least:,}" if most == math.inf else f"between {least:,} and {most:,}"
 
 
-_BY_ANNOTATION: dict[Any, Check] = {bool: flag, int: whole(-math.inf), float: number(), str: text}
+def _array(value: Any) -> Any:
+    try:
+        return np.array(value) if isinstance(value, list) else value
+    except ValueError:
+        raise InvalidSettingError("an array, with rows of one length") from None
+
+
+_BY_ANNOTATION: dict[Any, Check] = {
+    bool: flag,
+    int: whole(-math.inf),
+    float: number(),
+    str: text,
+    Path: lambda value: Path(path(value)),
+    np.ndarray: _array,
+}
 
 
 @lru_cache(maxsize=512)
@@ -152,7 +179,11 @@ def build(cls: type[_Settings], owner: str, settings: Mapping[str, Any]) -> _Set
         if name not in fields:
             raise MutatisError(f"{owner}: {unknown('setting', name, fields)}")
         field = fields[name]
-        check = _BY_ANNOTATION.get(field.type) if field.converter is None else None
+        check = (
+            _BY_ANNOTATION.get(get_origin(field.type) or field.type)
+            if field.converter is None
+            else None
+        )
         values[name] = checked(owner, name, check, value) if check else value
     for name, field in fields.items():
         if field.default is attrs.NOTHING and name not in values:

@@ -11,7 +11,7 @@ import numpy as np
 from mutatis import MutatisError
 from mutatis.extension import Encoding, Task
 from mutatis.extension.extras import require_extra
-from mutatis.extension.settings import setting, text
+from mutatis.extension.settings import path, setting, text
 from mutatis.kernels import Array
 from mutatis.storage import blaming, read_arrays
 from mutatis_plugins.encodings.conv import Conv
@@ -47,7 +47,7 @@ class ImageTask(Task):
 
     plain_python: ClassVar[bool] = False
 
-    images: str | None = setting(lambda path: text(str(path)), None)
+    images: str | None = setting(path, None)
     device: str = setting(text, "cpu")
 
     @cached_property

@@ -28,9 +28,9 @@ def plugins(
         print("\n\n".join(map(_page, entries)))
     else:
         width = max(len(entry["name"]) for entry in entries)
-        for kind in discovery.KINDS:
-            own = [entry for entry in entries if entry["kind"] == kind]
-            print(f"{kind}s", *(f"  {e['name']:{width}}  {_line(e)}" for e in own), sep="\n")
+        for kind in (*discovery.kinds(), "kind"):
+            if own := [entry for entry in entries if entry["kind"] == kind]:
+                print(f"{kind}s", *(f"  {e['name']:{width}}  {_line(e)}" for e in own), sep="\n")
 
 
 def _line(entry: dict[str, Any]) -> str:

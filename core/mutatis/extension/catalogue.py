@@ -6,12 +6,17 @@ from typing import Any
 
 import attrs
 
-from mutatis.errors import PluginError
+from mutatis.errors import MutatisError, PluginError
 from mutatis.extension import discovery
 from mutatis.extension.component import Component, require_usable
+from mutatis.extension.functions import Activation, Aggregation
 
 # A line of a docstring that starts "name: " or "name, name: " explains those settings.
 _SETTING = re.compile(r"^(\w+(?:, \w+)*): (.*(?:\n {4}.*)*)\n?", re.MULTILINE)
+_FUNCTIONS: dict[str, type[Activation | Aggregation]] = {
+    "activation": Activation,
+    "aggregation": Aggregation,
+}
 
 
 def describe(plugin: discovery.Plugin) -> dict[str, Any]:
@@ -21,19 +26,30 @@ def describe(plugin: discovery.Plugin) -> dict[str, Any]:
     entry["clash"] = discovery.clash(plugin)
     try:
         loaded = plugin.load()
-        if (
-            isinstance(loaded, type)
-            and issubclass(loaded, Component)
-            and loaded.kind == plugin.kind
-        ):
+        kind = _kind_of(loaded)
+        if plugin.kind in _FUNCTIONS:
+            function = _FUNCTIONS[plugin.kind].define(loaded, plugin.name).function
+            return entry | {"summary": inspect.getdoc(function) or ""}
+        if plugin.kind == "kind":
+            if kind != plugin.name:
+                raise PluginError(
+                    f"{plugin.target} is no base class for a kind: it must subclass "
+                    f'mutatis.extension.Component, and set kind = "{plugin.name}".'
+                )
+        elif kind == plugin.kind:
             require_usable(loaded)
         elif not (plugin.kind == "task" and callable(loaded)):
             raise PluginError(
                 f"{plugin.target} is no {plugin.kind}: it must subclass the base class."
             )
         return entry | describe_class(loaded)
-    except PluginError as error:
+    except MutatisError as error:
         return entry | {"error": str(error)}
+
+
+def _kind_of(loaded: object) -> str | None:
+    is_component = isinstance(loaded, type) and issubclass(loaded, Component)
+    return getattr(loaded, "kind", None) if is_component else None
 
 
 def describe_class(cls: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import PurePath
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -67,7 +68,11 @@ class Component:
     @classmethod
     def named(cls, name: str, settings: Mapping[str, Any], *, may_import: bool = True) -> Self:
         """The component of this name, with these settings."""
-        return build(cls.find(name, may_import=may_import), name, settings)
+        token = discovery.importing.set(may_import := may_import and discovery.importing.get())
+        try:
+            return build(cls.find(name, may_import=may_import), name, settings)
+        finally:
+            discovery.importing.reset(token)
 
     @classmethod
     def of(cls, given: Any, *, may_import: bool = True) -> Self:
@@ -86,17 +91,33 @@ class Component:
         """The name and the settings, as plain data. `brief` leaves out those at their defaults."""
         described = {"name": self.name}
         for field in attrs.fields(type(self)):
-            value = _plain(getattr(self, field.name))
-            default = _plain(field.default)
+            value = _plain(getattr(self, field.name), is_checked=field.converter is not None)
+            default = _plain(field.default, is_checked=True)
             if field.init and not (brief and value in (default, [default])):
                 described[field.alias] = value
         return described
 
 
-def _plain(value: Any) -> Any:
+class Listed(list[Any]):
+    """A list in place of a tuple or an array. `kind` is "tuple", or the array's dtype."""
+
+    kind = "tuple"
+
+
+def _plain(value: Any, *, is_checked: bool) -> Any:
+    """A setting with a check gets its type back from that; any other has to note it."""
     if isinstance(value, np.ndarray):
-        return value.tolist()
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+        plain = value.tolist()
+        if not is_checked and value.ndim:
+            plain = Listed(plain)
+            plain.kind = value.dtype.name if value.dtype.kind in "biuf" else "str"
+        return plain
+    if isinstance(value, tuple) or (isinstance(value, list) and not is_checked):
+        items = [_plain(item, is_checked=is_checked) for item in value]
+        return Listed(items) if isinstance(value, tuple) and not is_checked else items
+    if type(value) is dict and not is_checked:
+        return {key: _plain(item, is_checked=False) for key, item in value.items()}
+    return str(value) if isinstance(value, PurePath) else value
 
 
 @lru_cache(maxsize=512)

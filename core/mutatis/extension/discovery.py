@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from importlib import metadata
 from pkgutil import resolve_name
@@ -29,6 +30,9 @@ KINDS = (
     "restart",
 )
 BUILT_IN = "mutatis"
+_KINDS_GROUP = "mutatis.kinds"
+# False while a component is built from a genome file, whose settings must not choose code to run.
+importing: ContextVar[bool] = ContextVar("importing", default=True)
 
 
 @attrs.frozen(order=True)
@@ -41,6 +45,11 @@ class Plugin:
     version: str
     target: str
     fault: str = ""
+
+    @property
+    def package(self) -> str:
+        """The top-level package or module in which it lies."""
+        return re.split(r"[.:]", self.target)[0]
 
     def load(self) -> Any:
         """Import the component."""
@@ -68,10 +77,14 @@ def installed() -> tuple[Plugin, ...]:
         own = _offered(distribution)
         if own:  # One that is on the path twice counts where Python would import it from.
             plugins.setdefault(own[0].distribution, own)
-    return tuple(sorted(plugin for own in plugins.values() for plugin in own))
+    found = [plugin for own in plugins.values() for plugin in own]
+    declared = [plugin.name for plugin in found if plugin.kind == _KINDS_GROUP]
+    groups = {f"mutatis.{kind}s": kind for kind in (*KINDS, "kind", *declared)}
+    return tuple(sorted(_with_kind(plugin, groups) for plugin in found))
 
 
 def _offered(distribution: metadata.Distribution) -> list[Plugin]:
+    """Its entry points, each with its group in place of its kind."""
     name, version = "a package", "?"
     try:
         if "[mutatis." not in (distribution.read_text("entry_points.txt") or ""):
@@ -79,22 +92,26 @@ def _offered(distribution: metadata.Distribution) -> list[Plugin]:
         name, version = _normalise(distribution.name), distribution.version
         points = distribution.entry_points
     except Exception as error:  # Any package's damaged metadata must spoil only that package.
-        return [Plugin("operator", name, name, version, "", f"its metadata is damaged: {error!r}")]
-    groups = {f"mutatis.{kind}s": kind for kind in KINDS}
+        fault = f"its metadata is damaged: {error!r}"
+        return [Plugin("mutatis.operators", name, name, version, "", fault)]
+    # A target may have spaces around its colon, and extras in brackets after it.
     return [
-        Plugin(groups[point.group], point.name, name, version, point.value)
-        if point.group in groups
-        else Plugin(
-            "operator",
-            point.name,
-            name,
-            version,
-            "",
-            unknown("entry-point group", point.group, groups),
-        )
+        Plugin(point.group, point.name, name, version, re.sub(r"\s|\[.*", "", point.value))
         for point in points
         if point.group.startswith("mutatis.")
     ]
+
+
+def _with_kind(plugin: Plugin, groups: dict[str, str]) -> Plugin:
+    if plugin.kind in groups:
+        return attrs.evolve(plugin, kind=groups[plugin.kind])
+    fault = unknown("entry-point group", plugin.kind, groups)
+    return attrs.evolve(plugin, kind="operator", target="", fault=fault)
+
+
+def kinds() -> list[str]:
+    """The kinds of component: ours, and then those that packages declare in `mutatis.kinds`."""
+    return list(dict.fromkeys([*KINDS, *names("kind")]))
 
 
 def built_in(kind: str) -> list[Plugin]:

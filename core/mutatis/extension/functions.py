@@ -81,7 +81,7 @@ class NodeFunction:
             return attrs.evolve(found, reference=reference if module else name)
         if module:
             try:
-                found = discovery.find(cls.kind, reference, may_import=False)
+                found = discovery.find(cls.kind, reference, may_import=discovery.importing.get())
             except MutatisError as error:
                 failure = f" ({error.__cause__})" if error.__cause__ else ""
             else:
