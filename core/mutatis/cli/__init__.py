@@ -1,5 +1,6 @@
 """The `mutatis` command. Results go to stdout; progress, logs and errors go to stderr."""
 
+import signal
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -64,8 +65,16 @@ def _options(
 
 def main() -> None:
     """Run a command. A user's error exits with 2, and shows no traceback."""
+    # Whatever asks the process to end stops it as Ctrl-C does, with a checkpoint and no orphans.
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    endings = [each for each in endings if signal.getsignal(each) == signal.SIG_DFL]
+    for ending in endings:
+        signal.signal(ending, signal.default_int_handler)
     try:
         app()
     except MutatisError as error:
         print(f"error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(2)
+    finally:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_DFL)

@@ -9,10 +9,11 @@ import os
 import pickle
 import socket
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ import cloudpickle
 
 from mutatis.errors import MutatisError
 from mutatis.kernels.threads import limited_to
+
+_deadlines: dict[int, float] = {}  # By thread.
+_deadlines_lock = threading.Lock()
 
 
 class Outcome(NamedTuple):
@@ -92,9 +96,26 @@ def within(seconds: float, caller: str, function: Callable[..., Any], *arguments
     """
     if caller == process_name():
         raise MutatisError("a timeout needs workers that are processes of their own, not threads.")
-    with Path(os.devnull).open("w") as nowhere:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-        try:
-            return function(*arguments)
-        finally:
+    _set_deadline(time.monotonic() + seconds)
+    try:
+        return function(*arguments)
+    finally:
+        _set_deadline(None)
+
+
+def _set_deadline(deadline: float | None) -> None:
+    """A process has one such timer, so it is set for whichever thread is due first."""
+    with _deadlines_lock:
+        _deadlines.pop(threading.get_ident(), None)
+        if deadline is not None:
+            _deadlines[threading.get_ident()] = deadline
+        if _deadlines:
+            left = max(min(_deadlines.values()) - time.monotonic(), 1e-6)
+            faulthandler.dump_traceback_later(left, exit=True, file=_nowhere())
+        else:
             faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)

@@ -95,7 +95,7 @@ def test_children_and_records_are_the_same_anywhere(parents, anywhere):
 
 
 def test_cones_are_the_same_anywhere(parents, anywhere):
-    brood = {**mt.preset("cnn-neat").kinds(parents.encoding), "plain": Split}
+    brood = {**mt.preset("cnn-neat").brood.kinds(parents.encoding), "plain": Split}
     alone, shared = (
         mt.propose_batch(
             parents[:5], np.random.default_rng(1), brood, depth=2, max_children=50, **options
@@ -265,13 +265,24 @@ def test_the_command_takes_a_schedulers_address(executors, cli):
     assert digest("--scheduler", executors["dask"].scheduler.address) == digest()
 
 
-def test_ctrl_c_stops_a_run_and_leaves_no_process_behind(tmp_path):
+@pytest.mark.parametrize(
+    ("verb", "stop", "code"),
+    [
+        ("run", signal.SIGINT, 130),
+        ("run", signal.SIGTERM, 130),
+        ("compare", signal.SIGTERM, 130),
+        ("run", signal.SIGKILL, -signal.SIGKILL),
+    ],
+)
+def test_a_signal_stops_a_command_and_leaves_no_process_behind(verb, stop, code, tmp_path):
     (tmp_path / "slow.py").write_text(
-        "import pathlib, time\ndef fitness(*_):\n"
-        "    pathlib.Path('busy').touch()\n    time.sleep(600)"
+        "import multiprocessing, pathlib, time\ndef fitness(*_):\n"
+        "    if multiprocessing.current_process().name != 'MainProcess':\n"
+        "        pathlib.Path('busy').touch()\n        time.sleep(600)\n    return 0"
     )
-    command = [sys.executable, "-m", "mutatis", "run", "rastrigin", "--set", "task=slow:fitness"]
+    command = [sys.executable, "-m", "mutatis", verb, "rastrigin", "--set", "task=slow:fitness"]
     command += ["--set", "encoding={name='flat', genes=2}", "--workers", "2"]
+    command += ["--vary", "steps=gaussian,reset", "--evaluations", "150"] * (verb == "compare")
     # A suite that runs in the background would pass on its deafness to Ctrl-C.
     hearing = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     run = subprocess.Popen(
@@ -280,9 +291,9 @@ def test_ctrl_c_stops_a_run_and_leaves_no_process_behind(tmp_path):
     while run.poll() is None and not (tmp_path / "busy").exists():
         time.sleep(0.05)
     family = psutil.Process(run.pid).children(recursive=True)
-    os.killpg(run.pid, signal.SIGINT)
+    (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
     assert b"Traceback" not in run.communicate(timeout=60)[1]
-    assert run.returncode == 130
+    assert run.returncode == code
     assert len(family) >= 2
     assert [p for p in psutil.wait_procs(family, timeout=20)[1] if p.status() != "zombie"] == []
 
