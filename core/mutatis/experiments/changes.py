@@ -45,6 +45,16 @@ def _spelt_out(name: str, path: list[str]) -> Any:
     return {"name": name}
 
 
+def leaves(value: Any, key: str = "") -> dict[str, Any]:
+    """The values in nested tables, and in the lists of steps and constraints, by dotted key."""
+    if isinstance(value, list | tuple) and key in ("steps", "constraints", "observers"):
+        value = dict(enumerate(value))
+    if not (isinstance(value, Mapping) and value):
+        return {key: value}
+    found = (leaves(part, f"{key}.{name}" if key else str(name)) for name, part in value.items())
+    return {name: leaf for each in found for name, leaf in each.items()}
+
+
 def differences(old: Any, new: Any, key: str = "") -> dict[str, list[Any]]:
     """Each dotted key at which two plain values differ, with the two values there."""
     if isinstance(old, dict) and isinstance(new, dict):

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
@@ -10,35 +9,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mutatis.errors import MutatisError
-from mutatis.experiments.changes import differences
+from mutatis.experiments.comparison_plan import Variant, open_plan
 from mutatis.experiments.comparison_results import Comparison, Outcome
-from mutatis.experiments.configuration import allow_imports_from, read_configuration
-from mutatis.experiments.experiment import set_up
-from mutatis.experiments.folder import RUN
-from mutatis.experiments.recorder import write_json
-from mutatis.experiments.running import Folder, evolve, resume
+from mutatis.experiments.configuration import Configuration, read_configuration
+from mutatis.experiments.experiment import START, set_up
+from mutatis.experiments.folder import RUN, Run
+from mutatis.experiments.running import Folder, Result, evolve, resume, stored_result
 from mutatis.parallel.dispatcher import Dispatcher
 from mutatis.settings import checked, several, whole
-from mutatis.storage import (
-    claim_folder,
-    interpreting,
-    locked,
-    parse_json,
-    read_bytes,
-    require_format,
-)
+from mutatis.storage import writing
 
-FORMAT = "mutatis-comparison/1"
-PLAN = "comparison.json"
 MOST_RUNS = 1_000_000
 
 
 class _Trial(NamedTuple):
     variant: int
     seed: int
-    settings: dict[str, Any]
-    imports: Path
-    in_python: list[str]
+    source: Configuration
     folder: Path | None
 
 
@@ -75,33 +62,23 @@ def compare(
     signs = {each.evolution.settings.sign for each in built}
     if len(signs) > 1:
         raise MutatisError("compare: the variants differ in direction, so they cannot be ranked.")
-    resolved = [each.resolved() for each in built]
+    blank = {key: "" for variant in variants for key in variant}
+    labels = [blank | {key: _label(value) for key, value in v.items()} for v in variants]
     folder = None if out is None else Path(out)
-    trials = [
-        _Trial(
-            place,
-            seed,
-            settings,
-            imports,
-            in_python,
-            folder and folder / f"variant{place}-seed{seed}",
-        )
-        for seed in seeds
-        for place, ((settings, imports), (_, in_python)) in enumerate(
-            zip(sources, resolved, strict=True)
-        )
-    ]
     with ExitStack() as stack:
         if folder:
-            plan = [
-                {"experiment": r[0], "versions": e.versions()}
-                for r, e in zip(resolved, built, strict=True)
-            ]
-            _open(folder, plan)
-            stack.enter_context(locked(folder))
+            sources = stack.enter_context(
+                open_plan(folder, [*map(Variant, sources, built, labels)])
+            )
+            for name in ("runs", "curves", "summary"):  # A table is never written through a link.
+                if (folder / f"{name}.csv").is_symlink():
+                    (folder / f"{name}.csv").unlink()
+        trials = [
+            _Trial(place, seed, source, folder and folder / f"variant{place}-seed{seed}")
+            for seed in seeds
+            for place, source in enumerate(sources)
+        ]
         outcomes = _run_all(trials, Dispatcher(1 if workers is None else workers).size, observe)
-        blank = {key: "" for variant in variants for key in variant}
-        labels = [blank | {key: _label(value) for key, value in v.items()} for v in variants]
         comparison = Comparison(labels, outcomes, evaluations, signs.pop())
         if folder:
             comparison.save(folder)
@@ -134,21 +111,6 @@ def _label(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=repr)
 
 
-def _open(folder: Path, variants: list[dict[str, Any]]) -> None:
-    """Start a comparison's folder, or make sure that it holds this same comparison."""
-    if not (folder / PLAN).exists():
-        with claim_folder(folder):
-            write_json(folder / PLAN, {"format": FORMAT, "variants": variants})
-        return
-    with interpreting(folder / PLAN):
-        stored = require_format(parse_json(read_bytes(folder / PLAN)), FORMAT)["variants"]
-        for key, (old, new) in differences(stored, variants, "variants").items():
-            raise MutatisError(
-                f"it is another comparison: {key} was {old!r:.60}, and is now {new!r:.60}. "
-                "Choose a new folder."
-            )
-
-
 def _run_all(
     trials: list[_Trial], workers: int, observe: Callable[[int, int], object] | None
 ) -> list[Outcome]:
@@ -156,12 +118,13 @@ def _run_all(
     with ExitStack() as stack:
         finishing: Any = map(_run, trials)
         if workers > 1:
-            from loky import ProcessPoolExecutor
+            from mutatis.parallel.processes import start_pool
 
-            pool = ProcessPoolExecutor(min(workers, len(trials)))
+            pool = start_pool(min(workers, len(trials)))
             stack.callback(pool.shutdown, kill_workers=True)
             # The first is run here, so that kernels are compiled once and not on every worker.
-            first, futures = _run(trials[0]), [pool.submit(_run, trial, 1) for trial in trials[1:]]
+            first = _run(trials[0])
+            futures = [pool.submit(_run, trial, 1) for trial in trials[1:]]
             finishing = itertools.chain([first], (f.result() for f in as_completed(futures)))
         for outcome in finishing:
             outcomes.append(outcome)
@@ -171,16 +134,34 @@ def _run_all(
 
 
 def _run(trial: _Trial, workers: int | None = None) -> Outcome:
-    allow_imports_from(trial.imports)
     try:
         if trial.folder and (trial.folder / RUN).exists():
-            objects = {key: trial.settings[key] for key in trial.in_python}
-            result = resume(trial.folder, objects, workers=workers)
+            result = _finish(Run(trial.folder), trial, workers)
         else:
-            if trial.folder and trial.folder.exists():  # It was killed before it began.
-                shutil.rmtree(trial.folder)
-            result = evolve(trial.settings, seed=trial.seed, out=trial.folder, workers=workers)
+            if trial.folder and (trial.folder / ".claimed").exists():  # It was killed as it began.
+                with writing(trial.folder):
+                    for path in (
+                        *trial.folder.glob(".*.partial"),
+                        trial.folder / START,
+                        trial.folder / ".claimed",
+                    ):
+                        path.unlink(missing_ok=True)
+            result = evolve(trial.source, seed=trial.seed, out=trial.folder, workers=workers)
     except Exception as error:
         error.add_note(f"Raised in variant {trial.variant}, with seed {trial.seed}.")
         raise
     return Outcome.of(trial.variant, result)
+
+
+def _finish(run: Run, trial: _Trial, workers: int | None) -> Result:
+    budget = trial.source.settings["evolution"]["evaluations"]
+    if (run.seed, run.loop.evaluations) != (trial.seed, budget):
+        raise MutatisError(
+            f"{run.folder} has another seed or budget than the comparison gave it. Move it out of "
+            "the comparison's folder, and it is run again."
+        )
+    if run.summary["finished"]:
+        return stored_result(run)
+    return resume(
+        run.folder, {key: trial.source.settings[key] for key in run.in_python}, workers=workers
+    )

@@ -2,48 +2,66 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import attrs
+
 from mutatis.errors import MutatisError, unknown
 from mutatis.evolution.fitness import as_task
 from mutatis.evolution.settings import BUDGETS
-from mutatis.experiments.changes import changed
+from mutatis.experiments.changes import changed, leaves
 from mutatis.extension import discovery
+from mutatis.extension.modules import allow_imports_from, prefer_imports_from
+from mutatis.settings import is_path
 from mutatis.storage import blaming, parse_toml, read_bytes
 
 MOST_BYTES = 16 << 20
-_ENVIRONMENT = re.compile(r"[\w/.-]+-v\d+")
+_ENVIRONMENT = re.compile(r"(?:[\w.]+:)?[\w/.-]+-v\d+")
 
 
 class Configuration(NamedTuple):
-    """Settings as they were given, and the folder in which their `module:object` names lie."""
+    """An experiment's settings, and the folder in which their `module:object` names lie.
+
+    stated: by dotted key, those that the user gave, without what the task brought.
+    """
 
     settings: dict[str, Any]
     folder: Path
+    stated: Mapping[str, Any] = {}
 
 
 def read_configuration(source: Any, changes: Mapping[str, Any]) -> Configuration:
     """The settings of a file, a table, a task or a fitness function, with these changes."""
+    if isinstance(source, Configuration):
+        return source._replace(settings=changed(source.settings, changes))
     folder = Path.cwd()
-    if isinstance(source, Mapping) and "name" not in source:  # With a name, it is a task.
-        settings = dict(source)
-    elif (task := _task_of(source)) is not None:
-        settings = _own_experiment(task, changes)
+    is_table = isinstance(source, Mapping) and "name" not in source  # With a name, it is a task.
+    if is_table or (task := _task_of(source)) is not None:
+        given = dict(source) if is_table else {"task": task}
+        prefer_imports_from(folder)
     else:
-        folder = Path(source).parent.resolve()
-        settings = _anchored(_read_toml(Path(source)), folder)
+        folder, given = Path(source).parent.resolve(), _read_toml(Path(source))
         allow_imports_from(folder)
-    settings = changed({"steps": ["auto"], **settings}, changes)
-    return Configuration(_anchored(settings, Path.cwd()), folder)
+    stated = leaves({**given, **changes})
+    given = _anchored(given, folder)
+    settings = changed(_over_the_tasks_own(given, changes), changes)
+    return Configuration(_anchored(settings, Path.cwd()), folder, stated)
 
 
-def allow_imports_from(folder: Path) -> None:
-    """Let `module:object` names find modules in a folder, as a script there would."""
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
+def paths_in(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The task's settings that it declares to be paths, by dotted key."""
+    task = settings.get("task")
+    if not (isinstance(task, Mapping) and len(task) > 1 and "name" in task):
+        return {}
+    found = discovery.find("task", task["name"]) if isinstance(task["name"], str) else task["name"]
+    declared = (
+        [each.alias for each in attrs.fields(found) if is_path(each)]
+        if isinstance(found, type) and attrs.has(found)
+        else []
+    )
+    return {f"task.{key}": task[key] for key in declared if isinstance(task.get(key), str)}
 
 
 def _task_of(source: Any) -> Any:
@@ -54,22 +72,28 @@ def _task_of(source: Any) -> Any:
         return source
     if source.lower().endswith(".toml") or Path(source).is_file():
         return None
-    if ":" in source:
-        return source
     if _ENVIRONMENT.fullmatch(source):
         return {"name": "gymnasium", "environment": source}
+    if ":" in source:
+        return source
     choices = unknown("experiment", source, discovery.names("task"))
     raise MutatisError(f"{choices} Or give the path of a TOML file.")
 
 
-def _own_experiment(task: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+def _over_the_tasks_own(given: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings laid over the experiment that their task brings, however the task is named."""
     on_task = {key: value for key, value in changes.items() if key.split(".")[0] == "task"}
+    task = changed(given, on_task).get("task")
+    own = {} if task is None else dict(as_task(task).experiment())
     # The encoding is left to `set_up`, where a change to a part of it is laid over the task's.
-    own = dict(as_task(changed({"task": task}, on_task)["task"]).experiment())
     own.pop("encoding", None)
-    if "steps" in changes:  # The loop's settings were tuned for the steps that they replace.
-        own["evolution"] = {k: v for k, v in own.get("evolution", {}).items() if k in BUDGETS}
-    return {"task": task, **own}
+    loop = own.get("evolution", {})
+    if "steps" in given or "steps" in changes:  # The rest was tuned for the task's own steps.
+        loop = {key: value for key, value in loop.items() if key in BUDGETS}
+    settings = {"steps": ["auto"], **own, **given}
+    if isinstance(given.get("evolution", {}), Mapping):
+        settings["evolution"] = {**loop, **given.get("evolution", {})}
+    return settings
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -87,10 +111,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """With the files that they name as full paths, which hold wherever the run is resumed."""
-    paths = (
-        {"start": str(folder / start)} if isinstance(start := settings.get("start"), str) else {}
-    )
-    for key, value in settings["task"].items() if isinstance(settings.get("task"), dict) else ():
-        if key != "name" and isinstance(value, str) and os.path.isfile(folder / value):  # noqa: PTH113
-            paths[f"task.{key}"] = str(folder / value)
-    return changed(settings, paths)
+    paths = paths_in(settings)
+    if isinstance(settings.get("start"), str):
+        paths["start"] = settings["start"]
+    return changed(settings, {key: str(folder / path) for key, path in paths.items()})

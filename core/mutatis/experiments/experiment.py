@@ -1,8 +1,8 @@
 """An experiment, built and checked: a task and a loop."""
 
-import hashlib
 import json
 import platform
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,8 +17,11 @@ from mutatis.evolution.fitness import FunctionTask, as_task
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.settings import LoopSettings
 from mutatis.experiments.configuration import Configuration
-from mutatis.extension import discovery
+from mutatis.experiments.setting_types import has_only_text_keys, types_in
+from mutatis.experiments.sources import Sources, sources_of
+from mutatis.extension import discovery, modules
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.functions import NodeFunction
 from mutatis.extension.operator import Operator
 from mutatis.extension.preset import Brood
 from mutatis.extension.task import Task
@@ -48,8 +51,8 @@ class Experiment:
             return [kind.operator for kind in kinds_of(plan, encoding, 0)]
         return [operator for step in plan.plan(encoding) for operator in step.operators()]
 
-    def resolved(self) -> tuple[dict[str, Any], list[str]]:
-        """Every setting as plain data, and the keys that only Python objects can stand for."""
+    def record(self) -> dict[str, Any]:
+        """What `run.json` says of it: every setting as plain data, and what those leave out."""
         evolution, breeder = self.evolution, self.evolution.breeder
         origin = {"encoding": evolution.encoding.describe()}
         settings: dict[str, Any] = {
@@ -63,7 +66,27 @@ class Experiment:
         }
         texts = {key: json.dumps(value, default=_in_python) for key, value in settings.items()}
         unsaved = [key for key, text in texts.items() if "<locals>" in text or "<object " in text]
-        return {key: json.loads(text) for key, text in texts.items()}, unsaved
+        unsaved += [
+            key for key in texts if key not in unsaved and not has_only_text_keys(settings[key])
+        ]
+        return {
+            "experiment": {key: json.loads(text) for key, text in texts.items()},
+            "versions": self.versions(),
+            "in_python": unsaved,
+            "types": [
+                each
+                for key in texts
+                if key not in unsaved
+                for each in types_in(settings[key], [key])
+            ],
+            "code": self.sources(),
+        }
+
+    def sources(self, *, of_all: bool = False) -> Sources:
+        """Digests of the user's code that decides a genome's score; or of all the user's code."""
+        task = self.task.function if isinstance(self.task, FunctionTask) else self.task
+        named = {"task": task, "encoding": [type(self.evolution.encoding), *self._node_functions()]}
+        return sources_of(named | ({"plan": list(self._code())} if of_all else {}))
 
     def versions(self) -> dict[str, str]:
         """The versions of all the code that decides the result. A bare module's is its hash."""
@@ -76,11 +99,11 @@ class Experiment:
         versions["mutatis"] = installed[discovery.BUILT_IN]
         for code in self._code():
             distribution = discovery.distribution_of(code) if isinstance(code, type) else None
-            file = getattr(sys.modules.get(code.__module__), "__file__", None)
+            module = sys.modules.get(code.__module__)
             if distribution:
                 versions[distribution] = installed[distribution]
-            elif file and Path(file).is_file():
-                versions[code.__module__] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:12]
+            elif module and (digest := modules.source_digest(module)):
+                versions[code.__module__] = digest
         return versions
 
     def _code(self) -> Iterator[Any]:
@@ -89,6 +112,18 @@ class Experiment:
         yield from map(type, parts + [breeder.plan] * isinstance(breeder.plan, Brood))
         task: Any = self.task.function if isinstance(self.task, FunctionTask) else self.task
         yield task if hasattr(task, "__qualname__") else type(task)
+        yield from (each for each in self._node_functions() if modules.is_users(each.__module__))
+
+    def _node_functions(self) -> list[Any]:
+        own = (
+            getattr(self.evolution.encoding, name, ()) for name in ("activations", "aggregations")
+        )
+        return [each.function for group in own for each in group if isinstance(each, NodeFunction)]
+
+
+def is_file_hash(version: str) -> bool:
+    """Whether an entry of `versions` is that of a bare module."""
+    return bool(re.fullmatch("[0-9a-f]{12}", version))
 
 
 def _in_python(value: object) -> str:
@@ -124,6 +159,7 @@ def set_up(source: Configuration) -> Experiment:
         **{**task.goal(), **loop},
     )
     task.require_fit(evolution.encoding)
+    modules.note_sources(source.folder)
     return Experiment(task, evolution, source.folder)
 
 

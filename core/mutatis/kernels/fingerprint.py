@@ -108,7 +108,7 @@ class _Walk:
             yield repr(value)  # If this holds an address, the kernel is merely compiled again.
 
     def _add_function(self, function: FunctionType) -> None:
-        digest, global_names, names = _read(function.__code__)
+        digest, global_names, names = read_code(function.__code__)
         self.add((digest, function.__defaults__, function.__kwdefaults__))
         for name in global_names:
             self.add(function.__globals__.get(name, function.__builtins__.get(name)), names)
@@ -125,7 +125,7 @@ def _in_library(module: object) -> bool:
 
 
 @cache
-def _read(code: CodeType) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+def read_code(code: CodeType) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     """A digest of the bytecode, the globals that it reads, and all its names; nested code too."""
     names, global_names, constants = list(code.co_names), list(code.co_names), []
     if len(names) < 128:  # Each argument then fits its byte. `dis` would double a warm start.
@@ -133,7 +133,7 @@ def _read(code: CodeType) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
         global_names = [names[argument >> 1] for step, argument in steps if step == _LOAD_GLOBAL]
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            digest, inner_globals, inner_names = _read(constant)
+            digest, inner_globals, inner_names = read_code(constant)
             global_names += inner_globals
             names += inner_names
             constants.append(digest)
