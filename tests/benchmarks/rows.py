@@ -154,6 +154,7 @@ ROWS = {
     "9": one_genome,
     "10": whole_generation,
     "11": start_up.start_up,
+    "15": workers.beside_busy_cores,
     "distributions": other_laws,
     "workers": workers.two_against_one,
     "automatic": workers.automatic_against_one,

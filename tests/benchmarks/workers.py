@@ -1,10 +1,15 @@
 """What a second process buys, and what the automatic choice costs."""
 
+import subprocess
+import sys
+import time
+
 import numpy as np
 
 import mutatis as mt
+from mutatis.kernels.threads import usable_cpus
 from mutatis.parallel.dispatcher import Dispatcher
-from tests.benchmarks.graphs import population
+from tests.benchmarks.graphs import GRAPH_CHILD, flat_population, population
 from tests.benchmarks.plain_split import AddEdge, Split, SplitByRows
 from tests.benchmarks.timing import Job, compare, race
 
@@ -45,6 +50,48 @@ def two_against_one():
     ):
         seconds = race({"ours": job(**TWO), "one worker": job(workers=1)})
         yield compare(f"two processes: {work}", "µs an item", seconds, "one worker", target)
+
+
+def beside_busy_cores():
+    """Every core but one spins in another process. A loss is a rare long wait, so means are used."""
+    rng, flat = np.random.default_rng(1), flat_population()
+    small, large = population("S"), population("M")
+    gaussian, endless = mt.Mutator("gaussian"), {"evaluations": None, "target": None}
+    works = {
+        "graph child, S": lambda n: GRAPH_CHILD.mutate(small, rng, workers=n),
+        "graph child, M": lambda n: GRAPH_CHILD.mutate(large, rng, workers=n),
+        "flat Gaussian": lambda n: gaussian.mutate(flat, rng, workers=n),
+        "cnn-neat brood, S": lambda n: mt.propose_batch(small[:100], rng, workers=n),
+        "a run of rastrigin": lambda n: mt.evolve("rastrigin", seed=1, generations=20, workers=n),
+        "a run of double-pole": lambda n: mt.evolve(
+            "double-pole", seed=1, generations=20, workers=n, **endless
+        ),
+    }
+    command = [sys.executable, "-c", "while True: pass"]
+    spinners = [subprocess.Popen(command) for _ in range(usable_cpus() - 1)]
+    try:
+        for work, call in works.items():
+            seconds = _means({"ours": lambda c=call: c(None), "one thread": lambda c=call: c(1)})
+            line = compare(f"other cores busy: {work}", "ms a call", seconds, "one thread", 0.9)
+            yield line._replace(one_thread=None)
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+def _means(calls, rounds=3, seconds_a_round=1.0):
+    """A turn is as long as the threads' longest rest, so that none is sat out in another's turn."""
+    spent = {name: np.zeros(2) for name in calls}
+    for call in calls.values():
+        call()
+    for _ in range(rounds):
+        for name, call in calls.items():
+            deadline = time.perf_counter() + seconds_a_round
+            while (start := time.perf_counter()) < deadline:
+                call()
+                spent[name] += time.perf_counter() - start, 1
+    return {name: seconds / count for name, (seconds, count) in spent.items()}
 
 
 def automatic_against_one():

@@ -12,10 +12,6 @@ from mutatis.kernels.threads import spread
 _CACHE_LINE = 64
 _PIECE, _SHORT_RUN = 8, 64
 
-# glibc gives freed memory back to the system until it has seen a larger block freed, and the page
-# faults of taking it again cost more than a mutation. So free the largest it counts, untouched.
-np.empty(31 << 20, np.uint8)
-
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
     """The offsets of genomes that have these numbers of rows."""

@@ -1,5 +1,9 @@
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
+import time
 
 import pytest
 
@@ -8,7 +12,9 @@ from mutatis.kernels.threads import spread, thread_limit
 
 
 @pytest.fixture(autouse=True)
-def four_threads():
+def four_threads(monkeypatch):
+    monkeypatch.setattr(threads, "_LONGEST_REST_SECONDS", 0)
+    monkeypatch.setattr(threads._pool, "rests_until", 0)
     token = thread_limit.set(4)
     yield
     thread_limit.reset(token)
@@ -37,6 +43,45 @@ def test_helpers_that_lag_get_less_of_short_jobs_until_they_keep_up(monkeypatch)
     assert callers_part(1e9) == pytest.approx(0.25, abs=0.02)
     monkeypatch.setattr(pool, "offer", lambda jobs: [job.run() for job in jobs])
     assert callers_part(1e6) == pytest.approx(0.25, abs=0.02)
+
+
+def test_helpers_rest_after_a_loss_that_their_gains_do_not_cover(monkeypatch):
+    monkeypatch.setattr(threads, "_pool", pool := threads._ThreadPool())
+    monkeypatch.setattr(threads, "_LONGEST_REST_SECONDS", 100)
+    for gain in (0.004, -0.003):
+        pool.count_gain(gain)
+    assert pool.rests_until == 0
+    assert (
+        len(spread(lambda *_: time.sleep(0.2), 100, 1e6)) == 4
+    )  # As if they had lost their cores.
+    assert spread(range, 100, 1e6) == [range(100)]
+    assert len(spread(range, 100, 1e9)) == 4
+    pool.rests_until = time.perf_counter()
+    assert len(spread(range, 100, 1e6)) == 4
+
+
+def test_a_containers_quota_limits_the_threads(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 3)
+    try:
+        assert threads.usable_cpus() == 3
+    finally:
+        threads._within_quota.cache_clear()
+
+
+def test_the_tuning_of_the_whole_process_can_be_turned_off():
+    script = """
+import gc, tracemalloc, numba.extending
+tracemalloc.start()
+from mutatis.kernels import process, threads
+with process.collector_paused():
+    print(not gc.isenabled(), threads._POLLS > 0, tracemalloc.get_traced_memory()[1] > 31 << 20)
+"""
+    for off, tuned in (("", b"True"), ("1", b"False")):
+        environment = os.environ | {"MUTATIS_NO_TUNING": off}
+        printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
+        assert printed.split() == [tuned] * 3
 
 
 def test_a_small_job_stays_on_the_calling_thread():
