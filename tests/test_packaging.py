@@ -82,3 +82,34 @@ def test_the_trees_package_uses_public_names_only():
     for path in (ROOT / "contrib" / "mutatis-trees").rglob("*.py"):
         imported = set(re.findall(r"(?:from|import) (mutatis(?!_trees)[\w.]*)", path.read_text()))
         assert imported <= public, path
+
+
+CALLER = """
+from mutatis.kernels import kernel, uniform
+
+@kernel
+def draw(key):
+    return uniform(key, 0)
+"""
+DRAW = """
+import os
+del os.environ["NUMBA_CACHE_DIR"]
+from mutatis.kernels.caller import draw
+print(draw(7), len(draw.stats.cache_hits))
+"""
+
+
+def test_an_upgrade_in_which_only_a_kernels_helper_changed_runs_the_new_code(source, tmp_path):
+    own = shutil.copytree(source, tmp_path / "source", ignore=shutil.ignore_patterns("dist"))
+    keys, project = own / "core/mutatis/kernels/keys.py", own / "pyproject.toml"
+    keys.with_name("caller.py").write_text(CALLER)
+    environment = CleanEnvironment(tmp_path)
+    environment.install(wheel(own))
+    (old, hit), again = (environment.run("python", "-c", DRAW).split() for _ in range(2))
+    assert (hit, again) == ("0", [old, "1"])
+    keys.write_text(keys.read_text().replace("2.0**-53", "2.0**-54"))
+    project.write_text(re.sub(r'(?m)^version = ".*"', 'version = "99"', project.read_text()))
+    shutil.rmtree(own / "dist")
+    environment.install(wheel(own))
+    assert any(tmp_path.glob("venv/**/*caller.draw-*.kernel"))  # pip leaves the old code there.
+    assert float(environment.run("python", "-c", DRAW).split()[0]) == float(old) / 2
