@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from mutatis.lazy import exports
 
 if TYPE_CHECKING:
+    from mutatis.mutation.steps import FromContext
+    from mutatis.genome.context import Shared
     from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
     from mutatis.evolution.control import Gesmr, OneFifthRule, SelfAdaptation
     from mutatis.evolution.distance import distance
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from mutatis.mutation.steps import one_of, repeat
 
 __all__ = [
+    "FromContext",
+    "Shared",
     "Evaluator",
     "Evolution",
     "Gesmr",
@@ -74,6 +78,7 @@ __all__ = [
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.genome.context": ["Shared"],
         "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
         "mutatis.evolution.control": ["Gesmr", "OneFifthRule", "SelfAdaptation"],
         "mutatis.evolution.distance": ["distance"],
@@ -97,6 +102,6 @@ __getattr__, __dir__ = exports(
         "mutatis.mutation.mutator": ["Mutator", "preset"],
         "mutatis.mutation.records": ["Offspring", "Record"],
         "mutatis.mutation.schedule": ["Schedule", "operator"],
-        "mutatis.mutation.steps": ["one_of", "repeat"],
+        "mutatis.mutation.steps": ["FromContext", "one_of", "repeat"],
     },
 )

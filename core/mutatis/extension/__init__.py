@@ -6,6 +6,7 @@ from mutatis.lazy import exports
 
 if TYPE_CHECKING:
     from mutatis.extension.arithmetic import Math, Value
+    from mutatis.genome.context import Context
     from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder, networks_misfit
     from mutatis.extension.encoding import Encoding
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Activation",
     "Aggregation",
+    "Context",
     "Batch",
     "Brood",
     "Candidates",
@@ -59,6 +61,7 @@ __all__ = [
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.genome.context": ["Context"],
         "mutatis.extension.constraint": ["Constraint", "Observer"],
         "mutatis.extension.parameter": ["ParameterOperator", "parameter_operator"],
         "mutatis.extension.plain_operator": ["PlainOperator"],

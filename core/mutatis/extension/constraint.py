@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis.extension.component import Component
+from mutatis.extension.component import Component, manager_of
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.population import Population
@@ -30,6 +30,25 @@ class Constraint(Component):
         So a parent that is past the limit already can still change, and come back.
         """
         return None
+
+    def repair(self, population: Population, rng: np.random.Generator) -> Population:
+        """The genomes, pruned to fit. The loop calls it on founders that are past the limit.
+
+        This version changes nothing, so the loop draws others, and in the end refuses the run.
+        """
+        return population
+
+    def overshoot(self, population: Population) -> Array | None:
+        """The `excess`, plus one for each violation that its own `mutatis_check` finds."""
+        excess = self.excess(population)
+        if not hasattr(self, "mutatis_check"):
+            return excess
+        results = manager_of(self).hook.mutatis_check(
+            population=population, genomes=np.arange(len(population)), values_only=False
+        )
+        broken = [violation.genome for result in results for violation in result]
+        counts = np.bincount(np.array(broken, np.int64), minlength=len(population))
+        return counts if excess is None else counts + np.maximum(excess, 0)
 
     @hookimpl(wrapper=True)
     def mutatis_candidates(self) -> Generator[None, Candidates, Candidates]:

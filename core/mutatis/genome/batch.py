@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis.errors import PluginError
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import count_marked, find_marked
@@ -19,6 +20,7 @@ class Batch(NamedTuple):
     keys: the only source of randomness, one per entry of `genomes`.
     mates: a mate for each genome of the population, if the caller gave any.
     strengths: for each genome of the population, a factor on the size of parameter steps.
+    context: what the caller passed as `context`, such as the fitness of parents and mates.
     """
 
     population: Population
@@ -26,6 +28,7 @@ class Batch(NamedTuple):
     keys: Array
     mates: Population | None
     strengths: Array
+    context: Context = NO_CONTEXT
 
     def only(self, chosen: Array) -> "Batch":
         """The part of the batch that a mask or indices choose."""

@@ -7,12 +7,14 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
+from mutatis.genome.view import Genome
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.errors import MutatisError
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
 from mutatis.genome.batch import Batch
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, concatenate, require_population
+from mutatis.genome.population import Population, concatenate, as_population
 from mutatis.kernels.keys import require_generator
 from mutatis.mutation.brood_plan import BroodPlan, Kind, Recipe, breed, plan_brood
 from mutatis.mutation.builder import find_candidates
@@ -42,7 +44,7 @@ BroodLike: TypeAlias = str | Brood | BroodMutator | Mapping[str, Any]
 
 
 def propose_batch(
-    parents: Population,
+    parents: Population | Genome,
     rng: np.random.Generator,
     brood: BroodLike = "cnn-neat",
     *,
@@ -53,6 +55,7 @@ def propose_batch(
     observers: Any = (),
     generation: int | None = None,
     strength: float = 1.0,
+    context: Mapping[str, object] | None = None,
     workers: int | None = None,
     executor: Any = None,
 ) -> Offspring:
@@ -62,10 +65,12 @@ def propose_batch(
     max_children: a cap on all the children, spread evenly over depths, parents and kinds.
     per_kind: how many children of each kind. They get different moves while there are any.
     depth: above 1, the children have broods in turn, which makes a cone.
+    context: as in `mutate`. A crossover also finds the mate's values, with `mate_` before their
+        names. In a cone, children inherit their parents' values.
     The other arguments are those of `Mutator` and its `mutate`.
     """
     require_generator(rng)
-    require_population(parents, "parents")
+    parents = as_population(parents, "parents")
     per_kind = checked("propose_batch", "per_kind", whole(1), per_kind)
     depth = checked("propose_batch", "depth", whole(1), depth)
     left = (
@@ -80,6 +85,7 @@ def propose_batch(
     rules.require_fit(Encoding.of(parents.encoding))
 
     levels: list[Offspring] = []
+    known = Context.read(context, len(parents))
     for level in range(depth):
         aged = next_generation(parents, generation if level == 0 else None)
         kinds = kinds_of(brood, Encoding.of(parents.encoding), int(aged.generation.max(initial=0)))
@@ -90,9 +96,10 @@ def propose_batch(
             )
         share = left if max_children is None else -(-left // (depth - level))
         recipe = Recipe(kinds, rules, strength)
-        plan = plan_brood(aged, recipe, per_kind, share, rng, dispatcher)
+        plan = plan_brood(aged, recipe, per_kind, share, known, rng, dispatcher)
         levels.append(breed(aged, recipe, plan, dispatcher))
         parents, left = levels[-1].children, left - len(levels[-1].children)
+        known = known.take(plan.parent)
         if not len(parents):
             break
     return levels[0] if len(levels) == 1 else _stack(levels)
@@ -112,10 +119,11 @@ def _replay(brood: Brood, record: Record, parents: Population, constraints: Any)
         )
     zero = np.zeros(1, np.int64)
     key, rank = np.array([record.key], np.uint64), zero + record.rank
-    batch = Batch(aged, zero, key, aged[[1, 0]], np.ones(2))
+    context = record.context.take([0, 0])
+    batch = Batch(aged, zero, key, aged[[1, 0]], np.ones(2), context)
     moves = find_candidates(kinds[0].operator, batch).select(zero, rank)
     recipe = Recipe(kinds, Rules.of(constraints, ()), record.strength)
-    plan = BroodPlan(zero, zero, zero + 1, key, rank, [moves], batch.mates)
+    plan = BroodPlan(zero, zero, zero + 1, key, rank, [moves], batch.mates, context)
     return breed(aged, recipe, plan, Dispatcher()).children
 
 
@@ -173,5 +181,6 @@ def _stack(levels: Sequence[Offspring]) -> Offspring:
         strengths=np.concatenate([level.records.strengths for level in levels]),
         parts=parts,
         lineage=Lineage(*lineage),
+        context=Context.concatenate([level.records.context for level in levels]),
     )
     return Offspring(children, joined)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch
@@ -49,6 +50,7 @@ class BroodPlan(NamedTuple):
 
     moves: for each kind, its children's first moves.
     mates: one for each parent, if any kind crosses.
+    context: the parents'.
     """
 
     parent: Array
@@ -58,6 +60,7 @@ class BroodPlan(NamedTuple):
     rank: Array
     moves: Sequence[Array]
     mates: Population | None
+    context: Context
 
 
 class _Offer(NamedTuple):
@@ -74,6 +77,7 @@ def plan_brood(
     recipe: Recipe,
     per_kind: int,
     most: int,
+    context: Context,
     rng: np.random.Generator,
     dispatcher: Dispatcher,
 ) -> BroodPlan:
@@ -83,10 +87,11 @@ def plan_brood(
     mate_of = (np.arange(1, count + 1) + (rng.random(count) * (count - 1)).astype(int)) % count
     crossing = [kind.operator.needs_mates for kind in kinds]
     mates = parents[mate_of] if any(crossing) and count > 1 else None
+    context = context.with_mates(mate_of)
     chunks = dispatcher.map(
         partial(_draw_moves, recipe.for_workers(), per_kind),
         count,
-        lambda span: (part_of(parents, span), part_of(mates, span), family_keys[span], span.start),
+        lambda span: (part_of(parents, span), part_of(mates, span), context.take(span), family_keys[span], span.start),
         recipe.slow("planning", parents),
         lambda: parents.nbytes,
     )
@@ -100,7 +105,7 @@ def plan_brood(
         moves = [own[marks] for own, marks in zip(moves, kept, strict=False)]
     parent, kind = parent[order], kind[order]
     mate = np.where(np.array(crossing)[kind], mate_of[parent], -1)
-    return BroodPlan(parent, kind, mate, key[order], rank[order], moves, mates)
+    return BroodPlan(parent, kind, mate, key[order], rank[order], moves, mates, context)
 
 
 def _draw_moves(
@@ -108,6 +113,7 @@ def _draw_moves(
     per_kind: int,
     parents: Population,
     mates: Population | None,
+    context: Context,
     family_keys: Array,
     first_parent: int,
 ) -> dict[int, _Offer]:
@@ -120,7 +126,7 @@ def _draw_moves(
     offers = {}
     everyone, strengths = np.arange(len(parents)), np.full(len(parents), recipe.strength)
     for branch, (operator, own) in enumerate(sharing.items()):
-        batch = Batch(parents, everyone, derive(family_keys, branch), mates, strengths)
+        batch = Batch(parents, everyone, derive(family_keys, branch), mates, strengths, context)
         found = find_candidates(operator, batch, recipe.rules)
         places, ranks, keys = walk(operator, batch, found, len(own) * per_kind, trial)
         if not len(places):
@@ -173,7 +179,7 @@ def breed(
         own = plan.parent[span]
         families = slice(own.item(0), own.item(-1) + 1) if len(own) else slice(0, 0)
         columns = own - families.start, plan.kind[span], plan.key[span]
-        return part_of(parents, families), part_of(plan.mates, families), *columns, moves
+        return part_of(parents, families), part_of(plan.mates, families), plan.context.take(families), *columns, moves
 
     chunks = dispatcher.map(
         partial(_make_children, recipe.for_workers()),
@@ -188,13 +194,14 @@ def breed(
     lineage = Lineage(labels, plan.rank, np.ones_like(plan.rank))
     columns = plan.parent, plan.mate, plan.key, children.generation
     strengths = np.full(len(children), recipe.strength)
-    return Offspring(children, Records(*columns, strengths, parts, lineage))
+    return Offspring(children, Records(*columns, strengths, parts, lineage, plan.context.take(plan.parent)))
 
 
 def _make_children(
     recipe: Recipe,
     parents: Population,
     mates: Population | None,
+    context: Context,
     parent: Array,
     kind: Array,
     keys: Array,
@@ -214,7 +221,7 @@ def _make_children(
         firsts, seconds = parents, mates if operator.needs_mates else None
         if (chosen := parent[own]).tobytes() != one_each:
             firsts, seconds = parents[chosen], seconds and seconds[chosen]
-        builder = OffspringBuilder(firsts, seconds, strengths[:count], recipe.rules)
+        builder = OffspringBuilder(firsts, seconds, strengths[:count], recipe.rules, context.take(chosen))
         builder.begin(0, genomes)
         builder.make(operator, builder.batch(genomes, own_keys), moves)
         if rounds > 1:

@@ -12,6 +12,7 @@ from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.editing import edit_rows, replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population, interleave
 from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
@@ -31,7 +32,7 @@ def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -
 
 def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
     """The children that these moves would give, unobserved and unrecorded."""
-    builder = OffspringBuilder(batch.population, batch.mates, batch.strengths)
+    builder = OffspringBuilder(batch.population, batch.mates, batch.strengths, context=batch.context)
     builder.begin(0, batch.genomes)
     builder.make(operator, batch, moves)
     builder.commit()
@@ -47,14 +48,16 @@ class OffspringBuilder:
         mates: Population | None,
         strengths: Array,
         rules: Rules = NO_RULES,
+        context: Context = NO_CONTEXT,
     ) -> None:
         self.children, self.mates, self.strengths, self.rules = children, mates, strengths, rules
+        self.context = context
         self.turns: list[Turn] = []
         self._pending: list[tuple[Operator, Array, Edits]] = []
 
     def batch(self, genomes: Array, keys: Array) -> Batch:
         """These children, as operators see them."""
-        return Batch(self.children, genomes, keys, self.mates, self.strengths)
+        return Batch(self.children, genomes, keys, self.mates, self.strengths, self.context)
 
     def begin(self, step: int, genomes: Array) -> Turn:
         """Start a turn of a step, in which each of these children gets at most one move."""
@@ -129,6 +132,8 @@ class OffspringBuilder:
         violations = check_changes(self.children, genomes, values_only=not edits)
         if edits and not violations:
             violations = list(parents.encoding.overgrowth(parents, self.children))
+        if self.rules.observers and not violations:
+            violations = self.rules.observe_check(self.children, genomes, values_only=not edits)
         if violations:
             raise _illegal_children(pending, violations)
 
@@ -136,7 +141,7 @@ class OffspringBuilder:
 def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array]) -> Population:
     """The children of all the builders, each at its place, with one settling for them all."""
     children = interleave([builder.children for builder in builders], np.concatenate(places))
-    whole = OffspringBuilder(children, None, np.empty(0))
+    whole = OffspringBuilder(children, None, np.empty(0), builders[0].rules)
     whole._pending = [
         (operator, own[genomes], edits.moved(own))
         for builder, own in zip(builders, places, strict=True)

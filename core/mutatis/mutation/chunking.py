@@ -6,7 +6,7 @@ from typing import Any
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, concatenate
+from mutatis.genome.population import Population, concatenate, known_legal
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.records import Turn
 from mutatis.mutation.rules import Rules
@@ -52,9 +52,7 @@ def join(
         return children, parts
     # Each was checked where it was made, but there it had no attachments to fit.
     tables, generation = children.tables, children.generation
-    children = Population(
-        parents.encoding, tables, generation, attachments, checked=not attachments
-    )
+    children = known_legal(Population(parents.encoding, tables, generation, attachments), not attachments)
     return require_legal(
         children, "the plan made children that do not fit their attachments"
     ), parts

@@ -1,16 +1,18 @@
 """An operator's legal moves, for people and programs that want to see them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
 
+from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, require_population
+from mutatis.genome.context import NO_CONTEXT, Context
+from mutatis.genome.population import Population, as_population
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.builder import explain, find_candidates, trial
 from mutatis.mutation.drawing import walk
@@ -66,14 +68,15 @@ class Moves(Sequence[list[Any]]):
 
 
 def candidates(
-    population: Population,
+    population: Population | Genome,
     operator: OperatorLike,
     *,
-    mates: Population | None = None,
+    mates: Population | Genome | None = None,
     constraints: Any = (),
+    context: Mapping[str, object] | None = None,
 ) -> Moves:
     """An operator's legal moves on each genome: an edge is [source, target], a node its id."""
-    require_population(population, "population")
+    population = as_population(population, "population")
     found = as_operator(operator)
     found = found.operator if isinstance(found, Scheduled) else found
     found.require_fit(Encoding.of(population.encoding))
@@ -85,5 +88,5 @@ def candidates(
     elif found.needs_mates:
         raise MutatisError(f"{found.name} is a crossover, which needs mates. Pass mates=.")
     genomes, keys = np.arange(len(population)), np.zeros(len(population), np.uint64)
-    batch = Batch(next_generation(population, None), genomes, keys, mates, np.ones(len(population)))
+    batch = Batch(next_generation(population, None), genomes, keys, mates, np.ones(len(population)), Context.read(context, len(population)))
     return Moves(found, batch, find_candidates(found, batch, rules))

@@ -1,7 +1,7 @@
 """The mutator: a plan of steps that turns parents into legal children."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias, Union
@@ -9,14 +9,16 @@ from typing import Any, NamedTuple, TypeAlias, Union
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     Population,
-    require_population,
+    as_population,
 )
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
@@ -60,12 +62,13 @@ class Mutator:
 
     def mutate(
         self,
-        parents: Population,
+        parents: Population | Genome,
         rng: np.random.Generator,
         *,
-        mates: Population | None = None,
+        mates: Population | Genome | None = None,
         generation: int | None = None,
         strength: ArrayLike = 1.0,
+        context: Mapping[str, object] | None = None,
         workers: int | None = None,
         executor: Any = None,
     ) -> Offspring:
@@ -74,22 +77,24 @@ class Mutator:
         mates: for crossover, one mate per parent, or one for all.
         generation: the children's; by default each parent's plus one.
         strength: a factor on the size of parameter steps, for all or for each child.
+        context: named values that operators can read. An array or a list has one for each parent;
+            anything else, or `Shared(array)`, is one for all.
         workers: the most to use; 0 means every CPU that the process may use. Compiled operators
             use threads. Given `workers`, plain-Python ones move to processes once that pays.
         executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
         """
         require_generator(rng)
         dispatcher = Dispatcher(workers, executor)
-        return self._breed(
-            parents, mates, generation, strength, dispatcher, partial(draw_keys, rng)
-        )
+        parents = as_population(parents, "parents")
+        terms = generation, strength, Context.read(context, len(parents))
+        return self._breed(parents, mates, *terms, dispatcher, partial(draw_keys, rng))
 
-    def replay(
-        self, record: Record, parents: Population, mates: Population | None = None
-    ) -> Population:
+    def replay(self, record: Record, parents: Population | Genome, mates: Population | Genome | None = None) -> Population:
         """Make one child again, from its record and the populations that it came from."""
-        mate = None if mates is None or record.mate is None else mates[[record.mate]]
-        terms, key = (record.generation, record.strength), np.array([record.key], np.uint64)
+        parents, mate = as_population(parents, "parents"), None
+        if mates is not None and record.mate is not None:
+            mate = as_population(mates, "mates")[[record.mate]]
+        terms, key = (record.generation, record.strength, record.context), np.array([record.key], np.uint64)
         return self._breed(
             parents[[record.parent]], mate, *terms, Dispatcher(), lambda _: key
         ).children
@@ -105,6 +110,7 @@ class Mutator:
         mates: ArrayLike | None = None,
         generation: int | None = None,
         strength: ArrayLike = 1.0,
+        context: Mapping[str, object] | None = None,
         workers: int | None = None,
         executor: Any = None,
     ) -> Array:
@@ -125,6 +131,7 @@ class Mutator:
             mates=None if mates is None else flat.encode(np.reshape(mates, (-1, genes)), clip=clip),
             generation=generation,
             strength=strength,
+            context=context,
             workers=workers,
             executor=executor,
         )
@@ -165,13 +172,13 @@ class Mutator:
     def _breed(
         self,
         parents: Population,
-        mates: Population | None,
+        mates: Population | Genome | None,
         generation: int | None,
         strength: Any,
+        context: Context,
         dispatcher: Dispatcher,
         keys_for: Callable[[int], Array],
     ) -> Offspring:
-        require_population(parents, "parents")
         plan, mate_of = self._plan(Encoding.of(parents.encoding)), None
         if plan.needs_mates and mates is None:
             raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
@@ -182,14 +189,14 @@ class Mutator:
         keys = keys_for(len(strengths))  # Last, so that a refused call leaves the generator alone.
 
         def arguments(span: slice) -> tuple[Any, ...]:
-            return part_of(aged, span), part_of(mates, span), keys[span], strengths[span]
+            return part_of(aged, span), part_of(mates, span), keys[span], strengths[span], context.take(span)
 
         function = partial(_take_steps, plan.steps, self.rules.for_workers)
         chunks = dispatcher.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
         children, parts = join(chunks, aged, mates)
         observe(self.rules, parts)
         columns = np.arange(len(keys)), mate_of, keys, children.generation, strengths
-        return Offspring(children, Records(*columns, parts))
+        return Offspring(children, Records(*columns, parts, None, context))
 
 
 def _take_steps(
@@ -199,8 +206,9 @@ def _take_steps(
     mates: Population | None,
     keys: Array,
     strengths: Array,
+    context: Context,
 ) -> tuple[Population, Parts]:
-    builder, everyone = OffspringBuilder(parents, mates, strengths, rules), np.arange(len(keys))
+    builder, everyone = OffspringBuilder(parents, mates, strengths, rules, context), np.arange(len(keys))
     for place, step in enumerate(steps if len(keys) else ()):
         step.run(builder, place, everyone, derive(keys, place))
     return builder.children, [(everyone, builder.turns)]

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     LAST_GENERATION,
     Population,
-    require_population,
+    as_population,
     require_same_encoding,
 )
 from mutatis.kernels.compiler import Array
@@ -29,9 +30,9 @@ def next_generation(parents: Population, generation: int | None) -> Population:
     return parents.replace(generation=np.full(len(parents), generation, np.int32))
 
 
-def pair_up(parents: Population, mates: Population) -> tuple[Population, Array]:
+def pair_up(parents: Population, mates: Population | Genome) -> tuple[Population, Array]:
     """A legal mate for each parent, and its index among those given."""
-    require_population(mates, "mates")
+    mates = as_population(mates, "mates")
     require_same_encoding(parents, mates, "parents and mates")
     require_legal(mates, "cannot cross with illegal mates")
     if len(mates) == len(parents):

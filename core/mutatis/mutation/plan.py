@@ -11,7 +11,7 @@ from mutatis.extension.preset import Brood, Preset
 from mutatis.mutation.brood import BroodMutator
 from mutatis.mutation.mutator import Mutator, StepLike, preset
 from mutatis.mutation.schedule import Schedule, Scheduled, operator
-from mutatis.mutation.steps import Repeat, Step, repeat, weighted
+from mutatis.mutation.steps import FromContext, Repeat, Step, repeat, weighted
 
 _KINDS = ("operator", "one_of", "preset", "step")
 
@@ -134,6 +134,8 @@ def _describe_operator(option: Operator | Scheduled) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, FromContext):
+        return {"context": value.key, "default": value.default}
     if isinstance(value, Schedule):
         return {"from": value.start, "to": value.stop, "generations": value.generations}
     return value

@@ -10,6 +10,7 @@ import numpy as np
 from mutatis.display import MOST_ROWS, Displayed, Sheet, spell_move
 from mutatis.extension.operator import Operator
 from mutatis.genome.edits import Edits
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
@@ -40,6 +41,7 @@ class Record(Displayed):
 
     A child of a brood also has its kind's `label`, and the `rank` of its first move among the
     candidates. In a cone, the parent and mate of a child with `depth` above 1 index the children.
+    `context` is the part of the call's context that this child was made with.
     """
 
     parent: int
@@ -51,6 +53,7 @@ class Record(Displayed):
     label: str | None = None
     rank: int | None = None
     depth: int = 1
+    context: Context = attrs.field(default=NO_CONTEXT, eq=False, repr=False, kw_only=True)
 
     @property
     def changed(self) -> int:
@@ -164,15 +167,35 @@ class Records(Sequence[Record], Displayed):
     # Children made together: their indices, rising, and their turns, which count among them.
     parts: Sequence[tuple[Array, Sequence[Turn]]]
     lineage: Lineage | None = None
+    context: Context = NO_CONTEXT
+    kept: Array | None = None  # After `take`: each child's index in `parts`.
 
     @cached_property
     def changed(self) -> Array:
         """How many genes changed in each child, summed over the steps."""
-        changed = np.zeros(len(self), np.int64)
+        changed = np.zeros(self._made, np.int64)
         for own, turns in self.parts:
             for moved in (moved for turn in turns for moved in turn.moved):
                 changed[own[moved.genomes]] += moved.changed
-        return read_only(changed)
+        return read_only(changed if self.kept is None else changed[self.kept])
+
+    @property
+    def _made(self) -> int:
+        return len(self) if self.kept is None else sum(len(own) for own, _ in self.parts)
+
+    def take(self, children: Array) -> "Records":
+        """The records of some of the children."""
+        return Records(
+            self.parents[children],
+            None if self.mates is None else self.mates[children],
+            self.keys[children],
+            self.generation[children],
+            self.strengths[children],
+            self.parts,
+            self.lineage and Lineage(*(column[children] for column in self.lineage)),
+            self.context.take(children),
+            children if self.kept is None else self.kept[children],
+        )
 
     @property
     def labels(self) -> list[str] | None:
@@ -189,10 +212,11 @@ class Records(Sequence[Record], Displayed):
                 attempts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
                 for attempt in attempts:
                     used = uses.setdefault(
-                        (turn.step, attempt.operator.name), np.zeros(len(self), bool)
+                        (turn.step, attempt.operator.name), np.zeros(self._made, bool)
                     )
                     used[own[attempt.genomes]] |= isinstance(attempt, Moved)
-        return {f"{step}:{name}": uses[step, name] for step, name in sorted(uses)}
+        kept = slice(None) if self.kept is None else self.kept
+        return {f"{step}:{name}": uses[step, name][kept] for step, name in sorted(uses)}
 
     def ancestry(self, child: int) -> list[Record]:
         """The records that lead from one of the parents passed in to this child."""
@@ -215,10 +239,11 @@ class Records(Sequence[Record], Displayed):
         if isinstance(index, slice):
             return [self[child] for child in range(len(self))[index]]
         child = range(len(self))[index]
+        made = child if self.kept is None else self.kept.item(child)
         steps = [
             turn.record(place)
             for own, turns in self.parts
-            if (place := _place(own, child)) is not None
+            if (place := _place(own, made)) is not None
             for turn in turns
             if _place(turn.genomes, place) is not None
         ]
@@ -230,6 +255,7 @@ class Records(Sequence[Record], Displayed):
             float(self.strengths[child]),
             tuple(steps),
             *(column.item(child) for column in self.lineage or ()),
+            context=self.context.take([child]),
         )
 
     def __repr__(self) -> str:

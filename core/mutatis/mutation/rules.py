@@ -4,6 +4,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
+import pluggy
+
+from mutatis.errors import PluginError, Violation
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
 
 from mutatis.extension.component import Component, hooks, manager_of
 from mutatis.extension.constraint import Constraint, Observer
@@ -49,6 +54,15 @@ class Rules:
             self._managers[cls] = manager_of(cls, *self.constraints, *self.observers).hook
         return self._managers[cls]
 
+    def observe_check(self, children: Population, genomes: Array, *, values_only: bool) -> list[Violation]:
+        """What the observers' own `mutatis_check` hooks find."""
+        results = self._observing.mutatis_check(population=children, genomes=genomes, values_only=values_only)
+        return [violation for result in results for violation in result]
+
+    @cached_property
+    def _observing(self) -> pluggy.HookRelay:
+        return manager_of(*self.observers).hook
+
     def require_fit(self, encoding: Encoding) -> None:
         """Refuse a constraint that cannot judge an encoding."""
         for each in self.constraints:
@@ -59,4 +73,12 @@ NO_RULES = Rules()
 
 
 def _components(base: type[_Named], given: Any) -> tuple[_Named, ...]:
-    return tuple(map(base.of, given if isinstance(given, list | tuple) else [given]))
+    components = tuple(map(base.of, given if isinstance(given, list | tuple) else [given]))
+    for each in components:
+        for hook in ("mutatis_encode", "mutatis_decode"):
+            if hasattr(each, hook):
+                raise PluginError(
+                    f"{each.blame} implements {hook}, which mutation never calls. Move it to an "
+                    "encoding or a decoder."
+                )
+    return components

@@ -10,12 +10,45 @@ import numpy as np
 from mutatis import settings
 from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
+from mutatis.genome.context import Context
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import choose, derive
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
 OperatorLike: TypeAlias = str | Operator | Scheduled
+_CHANCE = 1 << 40  # A branch of the keys that no turn of a step reaches.
+
+
+@attrs.frozen
+class FromContext:
+    """A step's probability, read from the call's `context`: one for all, or one for each child.
+
+    key: its name in the context.
+    default: the probability where the context has no such value.
+    """
+
+    name: ClassVar[str] = "probability"
+
+    key: str = settings.setting(settings.text)
+    default: float = settings.setting(settings.probability, 0.0)
+
+    def takers(self, context: Context, genomes: Array, keys: Array) -> Array:
+        """A mask of the children that take the step."""
+        chance = np.asarray(context.get(self.key, self.default))
+        if chance.ndim > 1 or chance.dtype.kind not in "biuf" or not ((chance >= 0) & (chance <= 1)).all():
+            raise MutatisError(f"the context {self.key!r} is a step's probability, so it must lie between 0 and 1; "
+                f"got {chance!r:.60}.")
+        chance = chance[genomes] if chance.ndim else chance
+        taken: Array = (derive(keys, _CHANCE) >> np.uint64(11)) * 2.0**-53 < chance
+        return taken
+
+
+def _probability(value: object) -> object:
+    if isinstance(value, Mapping) and "context" in value:
+        named = {"key" if name == "context" else name: part for name, part in value.items()}
+        return settings.build(FromContext, "probability", named)
+    return value if isinstance(value, FromContext) else or_schedule(settings.probability)(value)
 
 
 @attrs.frozen
@@ -26,7 +59,7 @@ class OneOf:
 
     options: tuple[Operator | Scheduled, ...]
     weights: tuple[float | Schedule, ...]
-    probability: float | Schedule = settings.setting(or_schedule(settings.probability), 1.0)
+    probability: float | Schedule | FromContext = settings.setting(_probability, 1.0)
 
     def operators(self) -> Iterator[Operator]:
         """Every operator that the step may use."""
@@ -35,6 +68,11 @@ class OneOf:
     def run(self, builder: OffspringBuilder, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
         first = builder.begin(step, genomes)
+        if isinstance(self.probability, FromContext):
+            takers = self.probability.takers(builder.context, genomes, keys)
+            if not takers.any():
+                return
+            genomes, keys = genomes[takers], keys[takers]
         for generation, own, own_keys in _stages(self._horizon, builder, genomes, keys):
             self._choose(builder, generation, own, own_keys)
         if series := [
@@ -59,7 +97,8 @@ class OneOf:
             if share := value_at(weight, generation):
                 operators.append(option.at(generation) if isinstance(option, Scheduled) else option)
                 weights.append(share)
-        return operators, np.array(weights, float), float(value_at(self.probability, generation))
+        chance = 1.0 if isinstance(self.probability, FromContext) else self.probability
+        return operators, np.array(weights, float), float(value_at(chance, generation))
 
     @cached_property
     def _at_horizon(self) -> tuple[list[Operator], Array, float]:
@@ -145,7 +184,7 @@ def as_step(value: object) -> Step:
 
 def one_of(
     options: Mapping[Any, float | Schedule] | Sequence[OperatorLike],
-    probability: float | Schedule = 1.0,
+    probability: float | Schedule | FromContext = 1.0,
 ) -> OneOf:
     """A step that draws, by weight, one of the operators that have a legal move for the parent.
 
