@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 from mutatis.lazy import exports
 
 if TYPE_CHECKING:
-    from mutatis.mutation.steps import FromContext
-    from mutatis.genome.context import Shared
     from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
     from mutatis.evolution.control import Gesmr, OneFifthRule, SelfAdaptation
     from mutatis.evolution.distance import distance
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import encoding
     from mutatis.files.genomes import load, save
     from mutatis.files.payload import from_payload, to_payload
+    from mutatis.genome.context import Shared
     from mutatis.genome.legality import check
     from mutatis.genome.population import Population, concatenate
     from mutatis.mutation.brood import propose_batch
@@ -30,13 +29,12 @@ if TYPE_CHECKING:
     from mutatis.mutation.mutator import Mutator, preset
     from mutatis.mutation.records import Offspring, Record
     from mutatis.mutation.schedule import Schedule, operator
-    from mutatis.mutation.steps import one_of, repeat
+    from mutatis.mutation.steps import FromContext, one_of, repeat
 
 __all__ = [
-    "FromContext",
-    "Shared",
     "Evaluator",
     "Evolution",
+    "FromContext",
     "Gesmr",
     "IllegalGenomeError",
     "MutatisError",
@@ -50,6 +48,7 @@ __all__ = [
     "Run",
     "Schedule",
     "SelfAdaptation",
+    "Shared",
     "Statistics",
     "Violation",
     "batched",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mutatis.extension.preset import Brood, Preset
     from mutatis.extension.task import Task
     from mutatis.genome.batch import Batch, Candidates
+    from mutatis.genome.context import Context
     from mutatis.genome.edits import Edits
     from mutatis.genome.schema import Column, Schema
     from mutatis.genome.table import Table
@@ -33,6 +34,7 @@ __all__ = [
     "Candidates",
     "Column",
     "Constraint",
+    "Context",
     "Decoder",
     "Edits",
     "Encoding",

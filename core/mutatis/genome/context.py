@@ -41,7 +41,7 @@ class Context(Mapping[str, Any]):
             )
         shared, each = {}, {}
         for name, value in given.items():
-            if not (isinstance(value, list) or getattr(value, "ndim", 0)):
+            if not (isinstance(value, list) or getattr(value, "ndim", 0) > 0):
                 shared[name] = value.value if isinstance(value, Shared) else value
                 continue
             try:

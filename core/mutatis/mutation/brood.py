@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from mutatis.genome.view import Genome
-from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.errors import MutatisError
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
 from mutatis.genome.batch import Batch
+from mutatis.genome.context import Context
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, concatenate, as_population
+from mutatis.genome.population import Population, as_population, concatenate
+from mutatis.genome.view import Genome
 from mutatis.kernels.keys import require_generator
 from mutatis.mutation.brood_plan import BroodPlan, Kind, Recipe, breed, plan_brood
 from mutatis.mutation.builder import find_candidates

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch
+from mutatis.genome.context import Context
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
@@ -91,7 +91,13 @@ def plan_brood(
     chunks = dispatcher.map(
         partial(_draw_moves, recipe.for_workers(), per_kind),
         count,
-        lambda span: (part_of(parents, span), part_of(mates, span), context.take(span), family_keys[span], span.start),
+        lambda span: (
+            part_of(parents, span),
+            part_of(mates, span),
+            context.take(span),
+            family_keys[span],
+            span.start,
+        ),
         recipe.slow("planning", parents),
         lambda: parents.nbytes,
     )
@@ -179,7 +185,13 @@ def breed(
         own = plan.parent[span]
         families = slice(own.item(0), own.item(-1) + 1) if len(own) else slice(0, 0)
         columns = own - families.start, plan.kind[span], plan.key[span]
-        return part_of(parents, families), part_of(plan.mates, families), plan.context.take(families), *columns, moves
+        return (
+            part_of(parents, families),
+            part_of(plan.mates, families),
+            plan.context.take(families),
+            *columns,
+            moves,
+        )
 
     chunks = dispatcher.map(
         partial(_make_children, recipe.for_workers()),
@@ -194,7 +206,9 @@ def breed(
     lineage = Lineage(labels, plan.rank, np.ones_like(plan.rank))
     columns = plan.parent, plan.mate, plan.key, children.generation
     strengths = np.full(len(children), recipe.strength)
-    return Offspring(children, Records(*columns, strengths, parts, lineage, plan.context.take(plan.parent)))
+    return Offspring(
+        children, Records(*columns, strengths, parts, lineage, plan.context.take(plan.parent))
+    )
 
 
 def _make_children(
@@ -221,7 +235,9 @@ def _make_children(
         firsts, seconds = parents, mates if operator.needs_mates else None
         if (chosen := parent[own]).tobytes() != one_each:
             firsts, seconds = parents[chosen], seconds and seconds[chosen]
-        builder = OffspringBuilder(firsts, seconds, strengths[:count], recipe.rules, context.take(chosen))
+        builder = OffspringBuilder(
+            firsts, seconds, strengths[:count], recipe.rules, context.take(chosen)
+        )
         builder.begin(0, genomes)
         builder.make(operator, builder.batch(genomes, own_keys), moves)
         if rounds > 1:

@@ -9,10 +9,10 @@ import numpy as np
 from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.editing import edit_rows, replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
-from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population, interleave
 from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
@@ -32,7 +32,9 @@ def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -
 
 def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
     """The children that these moves would give, unobserved and unrecorded."""
-    builder = OffspringBuilder(batch.population, batch.mates, batch.strengths, context=batch.context)
+    builder = OffspringBuilder(
+        batch.population, batch.mates, batch.strengths, context=batch.context
+    )
     builder.begin(0, batch.genomes)
     builder.make(operator, batch, moves)
     builder.commit()

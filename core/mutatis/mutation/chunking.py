@@ -52,7 +52,9 @@ def join(
         return children, parts
     # Each was checked where it was made, but there it had no attachments to fit.
     tables, generation = children.tables, children.generation
-    children = known_legal(Population(parents.encoding, tables, generation, attachments), not attachments)
+    children = known_legal(
+        Population(parents.encoding, tables, generation, attachments), not attachments
+    )
     return require_legal(
         children, "the plan made children that do not fit their attachments"
     ), parts

@@ -68,7 +68,9 @@ def judge(operator: Operator, batch: Batch, moves: Array, found: Candidates, tri
         genomes, mates = batch.genomes[passed], batch.mates
         parents = batch.population[genomes]
         before = [
-            (each, excess) for each in found.judges if (excess := each.overshoot(parents)) is not None
+            (each, excess)
+            for each in found.judges
+            if (excess := each.overshoot(parents)) is not None
         ]
         if before:
             alone = Batch(
@@ -77,7 +79,7 @@ def judge(operator: Operator, batch: Batch, moves: Array, found: Candidates, tri
                 batch.keys[passed],
                 mates and mates[genomes],
                 batch.strengths[genomes],
-batch.context.take(genomes),
+                batch.context.take(genomes),
             )
             children = trial(operator, alone, moves[passed])
             passed[passed] = np.all(

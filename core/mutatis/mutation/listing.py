@@ -5,14 +5,14 @@ from typing import Any, overload
 
 import numpy as np
 
-from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
+from mutatis.genome.context import Context
 from mutatis.genome.legality import require_legal
-from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population, as_population
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.builder import explain, find_candidates, trial
 from mutatis.mutation.drawing import walk
@@ -88,5 +88,12 @@ def candidates(
     elif found.needs_mates:
         raise MutatisError(f"{found.name} is a crossover, which needs mates. Pass mates=.")
     genomes, keys = np.arange(len(population)), np.zeros(len(population), np.uint64)
-    batch = Batch(next_generation(population, None), genomes, keys, mates, np.ones(len(population)), Context.read(context, len(population)))
+    batch = Batch(
+        next_generation(population, None),
+        genomes,
+        keys,
+        mates,
+        np.ones(len(population)),
+        Context.read(context, len(population)),
+    )
     return Moves(found, batch, find_candidates(found, batch, rules))

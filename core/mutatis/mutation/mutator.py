@@ -9,17 +9,17 @@ from typing import Any, NamedTuple, TypeAlias, Union
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
-from mutatis.genome.context import NO_CONTEXT, Context
+from mutatis.genome.context import Context
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     Population,
     as_population,
 )
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys, require_generator
 from mutatis.mutation.brood import BroodMutator
@@ -89,12 +89,17 @@ class Mutator:
         terms = generation, strength, Context.read(context, len(parents))
         return self._breed(parents, mates, *terms, dispatcher, partial(draw_keys, rng))
 
-    def replay(self, record: Record, parents: Population | Genome, mates: Population | Genome | None = None) -> Population:
+    def replay(
+        self, record: Record, parents: Population | Genome, mates: Population | Genome | None = None
+    ) -> Population:
         """Make one child again, from its record and the populations that it came from."""
         parents, mate = as_population(parents, "parents"), None
         if mates is not None and record.mate is not None:
             mate = as_population(mates, "mates")[[record.mate]]
-        terms, key = (record.generation, record.strength, record.context), np.array([record.key], np.uint64)
+        terms, key = (
+            (record.generation, record.strength, record.context),
+            np.array([record.key], np.uint64),
+        )
         return self._breed(
             parents[[record.parent]], mate, *terms, Dispatcher(), lambda _: key
         ).children
@@ -189,7 +194,13 @@ class Mutator:
         keys = keys_for(len(strengths))  # Last, so that a refused call leaves the generator alone.
 
         def arguments(span: slice) -> tuple[Any, ...]:
-            return part_of(aged, span), part_of(mates, span), keys[span], strengths[span], context.take(span)
+            return (
+                part_of(aged, span),
+                part_of(mates, span),
+                keys[span],
+                strengths[span],
+                context.take(span),
+            )
 
         function = partial(_take_steps, plan.steps, self.rules.for_workers)
         chunks = dispatcher.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
@@ -208,7 +219,10 @@ def _take_steps(
     strengths: Array,
     context: Context,
 ) -> tuple[Population, Parts]:
-    builder, everyone = OffspringBuilder(parents, mates, strengths, rules, context), np.arange(len(keys))
+    builder, everyone = (
+        OffspringBuilder(parents, mates, strengths, rules, context),
+        np.arange(len(keys)),
+    )
     for place, step in enumerate(steps if len(keys) else ()):
         step.run(builder, place, everyone, derive(keys, place))
     return builder.children, [(everyone, builder.turns)]

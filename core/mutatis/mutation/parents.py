@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.genome.view import Genome
 from mutatis.errors import MutatisError
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
@@ -13,6 +12,7 @@ from mutatis.genome.population import (
     as_population,
     require_same_encoding,
 )
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.settings import checked, number, whole
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from mutatis.display import MOST_ROWS, Displayed, Sheet, spell_move
 from mutatis.extension.operator import Operator
-from mutatis.genome.edits import Edits
 from mutatis.genome.context import NO_CONTEXT, Context
+from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
@@ -35,7 +35,7 @@ class StepRecord:
     notes: Mapping[str, list[Any]] = attrs.Factory(dict)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Record(Displayed):
     """How one child was made. `parent` and `mate` index the populations that were passed in.
 
@@ -53,7 +53,7 @@ class Record(Displayed):
     label: str | None = None
     rank: int | None = None
     depth: int = 1
-    context: Context = attrs.field(default=NO_CONTEXT, eq=False, repr=False, kw_only=True)
+    context = NO_CONTEXT  # Not a field, so that the fields stay plain data.
 
     @property
     def changed(self) -> int:
@@ -247,7 +247,7 @@ class Records(Sequence[Record], Displayed):
             for turn in turns
             if _place(turn.genomes, place) is not None
         ]
-        return Record(
+        record = Record(
             int(self.parents[child]),
             None if self.mates is None or self.mates[child] < 0 else int(self.mates[child]),
             int(self.keys[child]),
@@ -255,8 +255,9 @@ class Records(Sequence[Record], Displayed):
             float(self.strengths[child]),
             tuple(steps),
             *(column.item(child) for column in self.lineage or ()),
-            context=self.context.take([child]),
         )
+        vars(record)["context"] = self.context.take([child])
+        return record
 
     def __repr__(self) -> str:
         return f"<Records of {len(self):,} children>"

@@ -7,13 +7,12 @@ import attrs
 import pluggy
 
 from mutatis.errors import PluginError, Violation
-from mutatis.genome.population import Population
-from mutatis.kernels.compiler import Array
-
 from mutatis.extension.component import Component, hooks, manager_of
 from mutatis.extension.constraint import Constraint, Observer
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
+from mutatis.genome.population import Population
+from mutatis.kernels.compiler import Array
 
 _Named = TypeVar("_Named", bound=Component)
 
@@ -54,9 +53,13 @@ class Rules:
             self._managers[cls] = manager_of(cls, *self.constraints, *self.observers).hook
         return self._managers[cls]
 
-    def observe_check(self, children: Population, genomes: Array, *, values_only: bool) -> list[Violation]:
+    def observe_check(
+        self, children: Population, genomes: Array, *, values_only: bool
+    ) -> list[Violation]:
         """What the observers' own `mutatis_check` hooks find."""
-        results = self._observing.mutatis_check(population=children, genomes=genomes, values_only=values_only)
+        results = self._observing.mutatis_check(
+            population=children, genomes=genomes, values_only=values_only
+        )
         return [violation for result in results for violation in result]
 
     @cached_property

@@ -36,9 +36,15 @@ class FromContext:
     def takers(self, context: Context, genomes: Array, keys: Array) -> Array:
         """A mask of the children that take the step."""
         chance = np.asarray(context.get(self.key, self.default))
-        if chance.ndim > 1 or chance.dtype.kind not in "biuf" or not ((chance >= 0) & (chance <= 1)).all():
-            raise MutatisError(f"the context {self.key!r} is a step's probability, so it must lie between 0 and 1; "
-                f"got {chance!r:.60}.")
+        if (
+            chance.ndim > 1
+            or chance.dtype.kind not in "biuf"
+            or not ((chance >= 0) & (chance <= 1)).all()
+        ):
+            raise MutatisError(
+                f"the context {self.key!r} is a probability, so it must lie between 0 and 1; "
+                f"got {chance!r:.60}."
+            )
         chance = chance[genomes] if chance.ndim else chance
         taken: Array = (derive(keys, _CHANCE) >> np.uint64(11)) * 2.0**-53 < chance
         return taken
