@@ -6,7 +6,6 @@ from mutatis.lazy import exports
 
 if TYPE_CHECKING:
     from mutatis.extension.arithmetic import Math, Value
-    from mutatis.genome.context import Context
     from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder, networks_misfit
     from mutatis.extension.encoding import Encoding
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 __all__ = [
     "Activation",
     "Aggregation",
-    "Context",
     "Batch",
     "Brood",
     "Candidates",
