@@ -67,7 +67,8 @@ def neat_config(inputs, outputs, genome_type=neat.DefaultGenome, **settings):
     }
     lines = []
     for section, values in sections.items():
-        lines += [f"[{section}]", *(f"{name} = {value}" for name, value in values.items())]
+        given = (f"{name} = {value}" for name, value in values.items() if value is not None)
+        lines += [f"[{section}]", *given]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "config.ini"
         path.write_text("\n".join(lines))

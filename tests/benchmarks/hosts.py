@@ -20,6 +20,7 @@ from tests.benchmarks.timing import Job, compare, race
 from tests.neat_peer import neat_config, to_neat
 
 HOSTS_POPULATION = 150
+XOR_GENERATIONS = 40
 
 
 def in_pymoo():
@@ -110,6 +111,38 @@ def in_neat_python():
         yield compare(work, "µs a child", seconds, "neat-python", target)
 
 
+def xor_run(genome_type, seed):
+    """A run with the settings and the fitness of neat-python's own XOR example."""
+    values = {"min_value": -30, "max_value": 30, "mutate_power": 0.5, "replace_rate": 0.1}
+    settings = {f"{gene}_{key}": values[key] for gene in ("weight", "bias") for key in values}
+    settings |= dict.fromkeys(["activation_default", "activation_options"], "sigmoid")
+    settings |= dict.fromkeys(["conn_add_prob", "conn_delete_prob"], 0.5)
+    settings |= dict.fromkeys(["node_add_prob", "node_delete_prob"], 0.2)
+    rates = {"weight_mutate_rate": 0.8, "bias_mutate_rate": 0.7, "enabled_mutate_rate": 0.01}
+    config = neat_config(2, 1, genome_type, **settings, **rates)
+    config.pop_size = HOSTS_POPULATION
+    vars(config.stagnation_config).update(max_stagnation=20, species_elitism=2)
+    vars(config.reproduction_config).update(elitism=2, min_species_size=2)
+    cases = [((a, b), float(a != b)) for a in (0.0, 1.0) for b in (0.0, 1.0)]
+
+    def score(genomes, config):
+        for _, genome in genomes:
+            network = neat.nn.FeedForwardNetwork.create(genome, config)
+            genome.fitness = 4 - sum((network.activate(x)[0] - y) ** 2 for x, y in cases)
+
+    neat.Population(config, seed=seed).run(score, XOR_GENERATIONS)
+
+
+def neat_pythons_xor():
+    """Runs differ in their species and sizes, so each call takes several seeds."""
+
+    def job(kind):
+        return Job(lambda: [xor_run(kind, seed) for seed in range(4)], 4 * XOR_GENERATIONS)
+
+    seconds = race({"ours": job(neat_python.DefaultGenome), "neat-python": job(neat.DefaultGenome)})
+    yield compare("a generation of its XOR example", "ms a generation", seconds, "neat-python", 1.2)
+
+
 def in_hosts():
-    for host in (in_pymoo, in_deap, in_neat_python):
+    for host in (in_pymoo, in_deap, in_neat_python, neat_pythons_xor):
         yield from host()

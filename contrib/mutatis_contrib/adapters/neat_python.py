@@ -1,85 +1,68 @@
 """A genome type for neat-python, whose children Mutatis makes."""
 
-import random
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, Generic, Self, TypeVar, overload
 
-import numpy as np
-
-from mutatis import MutatisError, Mutator, Population, Record
+from mutatis import MutatisError, Population, Record
 from mutatis.extension.extras import require_extra
-from mutatis_contrib.adapters.members import Member
-from mutatis_contrib.adapters.neat_settings import encoding_for, mutator_for
-from mutatis_contrib.adapters.orders import Order, OrderBook
-from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
+from mutatis.genome.population import as_population
+from mutatis.genome.view import Genome
+from mutatis.mutation.records import Records
+from mutatis_contrib.adapters.orders import Order
 
 require_extra("neat-python", "the neat-python adapter", "neat")
 
 import neat  # noqa: E402
 
-from mutatis_contrib.adapters import neat_genes  # noqa: E402
+from mutatis_contrib.adapters.neat_config import Book, GenomeConfig  # noqa: E402
+from mutatis_contrib.adapters.neat_genes import Connections, Genes, Nodes, distance  # noqa: E402
+from mutatis_contrib.adapters.neat_settings import released_listing, translation_for  # noqa: E402
+from mutatis_contrib.adapters.neat_translation import Listing, Translation  # noqa: E402
 
-__all__ = ["DefaultGenome"]
+__all__ = ["DefaultGenome", "to_population"]
 
-_VIEWS = "nodes", "connections"
 _MEANING = "ports", "recurrent", "input_offset", "input_scale"
+_MOVES = (
+    "mutate_add_node",
+    "mutate_delete_node",
+    "mutate_add_connection",
+    "mutate_delete_connection",
+)
+_STEPS = *_MOVES, "add_connection", "create_node", "create_connection"
+_Genes = TypeVar("_Genes")
 
 
-class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
-    """neat-python's settings, and what Mutatis makes of them.
+class _MadeOnReading(Generic[_Genes]):
+    """`nodes` or `connections`. Once made, each is an ordinary attribute of the genome."""
 
-    Set `mutator` or `crossover` to any step or plan, to replace what the file describes.
-    """
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
 
-    def __init__(self, params: dict[str, Any], section: str) -> None:
-        genes = {
-            "node_gene_type": neat.genes.DefaultNodeGene,
-            "connection_gene_type": neat.genes.DefaultConnectionGene,
-        }
-        super().__init__(params | genes, section)
-        self.mutator: Any = None
-        self.crossover: Any = "aligned_crossover"
-        self.encoding = encoding_for(self)
-        self._book: OrderBook | None = None
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        # Users change rates between generations, and neat-python sets its tracker in each.
-        if name not in ("_book", "innovation_tracker", "node_indexer"):
-            self._book = None
-
-    def start_run(self) -> None:
-        """Follow any change of the settings, and take a new seed for the next child."""
-        if (encoding := encoding_for(self)) != self.encoding:
-            self.encoding = encoding
-        self._book = None
-
-    @property
-    def book(self) -> OrderBook:
-        """The open orders for children. Its seed comes from `random`, which neat-python seeds."""
-        if self._book is None:
-            if encoding_for(self) != self.encoding:
-                raise MutatisError(
-                    "the bounds, the activations and the numbers of inputs and outputs cannot "
-                    "change during a run. Start a new neat.Population."
-                )
-            mutator = mutator_for(self) if self.mutator is None else Mutator(self.mutator)
-            if mutator.needs_mates(self.encoding):
-                raise MutatisError(
-                    "neat-python's mutate has no mate. Set this plan as `crossover` instead."
-                )
-            seed = random.getrandbits(64)
-            self._book = OrderBook(self.encoding, mutator, Mutator(self.crossover), seed)
-        return self._book
+    @overload
+    def __get__(self, genome: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, genome: "DefaultGenome", owner: type) -> _Genes: ...
+    def __get__(self, genome: Any, owner: type) -> Any:
+        if genome is None:
+            return self
+        genome._make_genes()
+        return vars(genome)[self.name]
 
 
 class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
     """Stands in for `neat.DefaultGenome`, and so reads the same section of a config file.
 
-    `nodes` and `connections` are read-only. A generation's children are made in one batch, when the
-    first of them is read.
+    A generation's children are made in one batch, when the first of them is read. Until then a
+    genome is an order for a graph. From then on it is its own `nodes` and `connections`.
     """
+
+    nodes = _MadeOnReading[Nodes]()
+    connections = _MadeOnReading[Connections]()
+    _order: Order | None = None
+    _translation: Translation | None = None
+    _made_by: tuple[Records, int] | None = None
+    _generation = 0
 
     @classmethod
     def parse_config(cls, param_dict: dict[str, Any]) -> GenomeConfig:
@@ -90,86 +73,156 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
 
     def configure_new(self, config: GenomeConfig) -> None:
         """Become one of neat-python's own founders."""
-        founder = neat.DefaultGenome(self.key)
-        founder.configure_new(config)
-        config.start_run()
-        self.configure_from(config.encoding.encode(_plain(founder, config), clip=True), config)
+        self._translation = _ours(config).translation
+        config.close_book()  # A new run takes a new seed.
+        super().configure_new(config)
 
-    def configure_from(self, genome: Population, config: GenomeConfig) -> None:
-        """Become the one graph of a population, such as a champion from a file."""
-        (view,) = Member(genome).population
-        if genome.encoding is not config.encoding:
-            for name in _MEANING:
-                given, needed = getattr(genome.encoding, name, None), getattr(config.encoding, name)
-                if given != needed:
-                    raise MutatisError(
-                        f"the genome has {name} {given}, but the config needs {needed}. Use a "
-                        "genome of the same kind of network."
-                    )
-            genome = config.encoding.encode(view)
-        self._become(Order(np.array([Member(genome)]), view.generation), config)
+    def configure_from(self, genome: Population | Genome | Any, config: GenomeConfig) -> None:
+        """Take on the genes of a graph, such as a champion from a file, or of a stock genome."""
+        translation = _ours(config).translation
+        if isinstance(genome, neat.DefaultGenome):
+            graph = translation.export([Genes.of(genome)], as_computed=False)
+            self._become(Order((Listing(graph, translation), 0)), translation)
+            self._make_genes()
+            return
+        graph = as_population(genome, "the genome")
+        if len(graph) != 1:
+            raise MutatisError(
+                f"a genome takes on one graph, got {len(graph):,}. Choose population[i]."
+            )
+        for name in _MEANING:
+            given, needed = getattr(graph.encoding, name, None), getattr(translation.encoding, name)
+            if given != needed:
+                raise MutatisError(
+                    f"the genome has {name} {given}, but the config needs {needed}. Use a "
+                    "genome of the same kind of network."
+                )
+        graph = translation.adopt(graph[0])
+        config.reserve_keys((graph.tables["nodes"]["id"] - config.num_inputs).tolist())
+        self._become(Order((Listing(graph, translation), 0), graph[0].generation), translation)
 
     def configure_crossover(
-        self,
-        genome1: "DefaultGenome",
-        genome2: "DefaultGenome",
-        config: GenomeConfig,
-        fitness_criterion: str | None = None,
+        self, genome1: Any, genome2: Any, config: GenomeConfig, fitness_criterion: str | None = None
     ) -> None:
-        """Become a child with the structure of the fitter parent."""
-        parents: list[Any] = [genome2, genome1]
-        parents.sort(key=lambda parent: parent.fitness, reverse=fitness_criterion != "min")
-        self._become(config.book.order(*(parent._order for parent in parents)), config)
+        """Become a child with the structure of the fitter parent, or on a tie of the second."""
+        first, second = genome1.fitness, genome2.fitness
+        if not (first < second if fitness_criterion == "min" else first > second):
+            genome1, genome2 = genome2, genome1
+        book = _ours(config).book
+        parents = _order_of(genome1, book, config), _order_of(genome2, book, config)
+        self._become(book.order(*parents), book.translation)
 
     def mutate(self, config: GenomeConfig) -> None:
         """Become this genome's child."""
-        self._become(config.book.order(self._order), config)
+        if _has_own_moves(type(self)) and config.mutator is None:  # type: ignore[arg-type]
+            super().mutate(config)
+            return
+        book = _ours(config).book
+        parent = _order_of(self, book, config)
+        self._become(book.order(parent, tag=config.get_new_node_key(())), book.translation)
+
+    def distance(self, other: Any, config: Any) -> float:
+        """neat-python's compatibility distance."""
+        return distance(self, other, config)
 
     @property
     def population(self) -> Population:
         """The genome as a population of one, to decode or to save."""
-        return self._order.row[0].population  # type: ignore[no-any-return]
+        if self._translation is None:
+            raise MutatisError(
+                "this genome was filled by hand. Call to_population(genome, config)."
+            )
+        return self._translation.export([Genes.of(self)])
 
     @property
     def record(self) -> Record | None:
         """How its last mutation made it."""
-        return self._order.record
+        if self._order is not None:
+            return self._order.record
+        return self._made_by and self._made_by[0][self._made_by[1]]
 
-    @cached_property
-    def nodes(self) -> Mapping[int, neat_genes.NodeGene]:
-        """The outputs and hidden nodes, by key."""
-        return neat_genes.node_genes(self.population, self._time_constant)
-
-    @cached_property
-    def connections(self) -> Mapping[tuple[int, int], neat_genes.ConnectionGene]:
-        """The edges, by the keys of their ends."""
-        return neat_genes.connection_genes(self.population)
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in _VIEWS}
+        self._make_genes()
+        return self.__dict__ | {"_made_by": None}
 
-    def _become(self, order: Order, config: GenomeConfig) -> None:
-        self._order, self._time_constant = order, config.time_constant_init_mean
-        for name in _VIEWS:
-            self.__dict__.pop(name, None)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if self._order is not None:  # Mutatis 0.1 stored the graph.
+            graph, generation = self._order.row[0].population, self._order.generation
+            listing = released_listing(graph, self.__dict__.pop("_time_constant"))
+            self._become(Order((listing, 0), generation), listing.translation)
+
+    def _become(self, order: Order, translation: Translation) -> None:
+        own = self.__dict__
+        own["_order"], own["_translation"] = order, translation
+        if "nodes" in own or "connections" in own:
+            own.pop("nodes", None)
+            own.pop("connections", None)
+
+    def _make_genes(self) -> None:
+        own, order = self.__dict__, self._order
+        genes: tuple[Nodes, Connections] = {}, {}
+        if order is not None:
+            listing, place = order.row
+            genes = listing.genes(place)
+            own["_generation"], own["_made_by"] = order.generation, order.made_by
+        own.setdefault("nodes", genes[0])
+        own.setdefault("connections", genes[1])
+        own["_order"] = None  # Or one elite would keep its generation in memory.
 
 
-def _plain(genome: Any, config: GenomeConfig) -> dict[str, Any]:
-    def id_of(key: int) -> int:
-        return -1 - key if key < 0 else key + int(config.num_inputs)
+def to_population(genomes: Any, config: Any) -> Population:
+    """The graphs of genomes, ours or neat-python's own, such as a winner from a pickle.
 
-    nodes = [
-        {
-            "id": id_of(key),
-            "bias": gene.bias,
-            "gain": gene.response,
-            "activation": ACTIVATION_NAMES[gene.activation],
-            "aggregation": gene.aggregation,
-        }
-        for key, gene in genome.nodes.items()
-    ]
-    edges = [
-        {"source": id_of(s), "target": id_of(t), "weight": gene.weight, "enabled": gene.enabled}
-        for (s, t), gene in genome.connections.items()
-    ]
-    return {"nodes": nodes, "edges": edges}
+    `genomes` is one genome, several, a dictionary of them or a `neat.Population`. `config` is the
+    `neat.Config` that they evolved under, or its `genome_config`.
+    """
+    if isinstance(genomes, neat.Population):
+        genomes = genomes.population
+    if isinstance(genomes, Mapping):
+        genomes = genomes.values()
+    listed = list(genomes) if isinstance(genomes, Iterable) else [genomes]
+    # A fitness function is given (key, genome) pairs.
+    listed = [each[1] if isinstance(each, tuple) and len(each) == 2 else each for each in listed]
+    for genome in listed:
+        if not isinstance(genome, neat.DefaultGenome):
+            raise MutatisError(f"to_population takes neat-python's genomes, got {genome!r:.60}.")
+    config = getattr(config, "genome_config", config)
+    translation = (
+        config.translation if isinstance(config, GenomeConfig) else translation_for(config)
+    )
+    return translation.export(list(map(Genes.of, listed)))
+
+
+def _ours(config: Any) -> GenomeConfig:
+    if not isinstance(config, GenomeConfig):
+        raise MutatisError(
+            "this genome needs the genome_config of a neat.Config that was made with its class, "
+            f"got a {type(config).__name__}. If you override parse_config, call "
+            "super().parse_config."
+        )
+    return config
+
+
+@cache
+def _has_own_moves(kind: type) -> bool:
+    """Whether a subclass overrides a step of neat-python's `mutate`, which must then be called."""
+    return any(getattr(kind, name) is not getattr(neat.DefaultGenome, name) for name in _STEPS)
+
+
+def _order_of(genome: Any, book: Book, config: GenomeConfig) -> Order:
+    """A parent, ours or neat-python's own, as it is now."""
+    own = vars(genome)
+    untouched = "nodes" not in own and "connections" not in own
+    if untouched and own.get("_order") and own["_translation"] is book.translation:
+        return own["_order"]  # type: ignore[no-any-return]
+    order = book.parents.get(id(genome))
+    if order is None or not order.row.are_those_of(genome):
+        order = book.parents[id(genome)] = Order(Genes.of(genome))
+        config.reserve_keys(genome.nodes)
+    return order

@@ -1,178 +1,186 @@
-"""neat-python's genome settings as an encoding and a plan."""
+"""neat-python's genome settings as an encoding and as plans."""
 
-import math
+import re
 from typing import Any
 
 import attrs
-import numpy as np
+import neat
 
 import mutatis as mt
-from mutatis import MutatisError, Mutator
-from mutatis.extension import Batch, Candidates, Edits, Operator
-from mutatis.kernels import Array, derive
+from mutatis import MutatisError, Mutator, Population
+from mutatis.errors import unknown
+from mutatis.extension.functions import Activation, Aggregation, NodeFunction
+from mutatis_contrib.adapters.neat_attributes import (
+    Attributes,
+    CrossGenes,
+    MutateGenes,
+    Number,
+    Option,
+)
+from mutatis_contrib.adapters.neat_structure import (
+    AddConnection,
+    AddNode,
+    DeleteConnection,
+    DeleteNode,
+)
+from mutatis_contrib.adapters.neat_translation import Listing, Translation
 from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
 from mutatis_plugins.encodings.graph import Graph
 from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 
-_STRUCTURE = {
-    "node_add_prob": "split_edge",
-    "node_delete_prob": "remove_node",
-    "conn_add_prob": "add_edge",
-    "conn_delete_prob": "remove_edge",
-}
+_BY_CHANCE = "random", "none"
 
 
-def encoding_for(config: Any) -> Graph:
+def translation_for(config: Any) -> Translation:
     """The graphs that a genome config describes. Refuses what they cannot hold."""
-    for kind, known in (("activation", ACTIVATION_NAMES), ("aggregation", AGGREGATIONS)):
-        for name in getattr(config, f"{kind}_options"):
-            if name not in known:
-                raise MutatisError(
-                    f"{kind}_options has {name!r}, but a graph holds only neat-python's built-in "
-                    f"functions: {', '.join(known)}."
-                )
     for name in ("init_stdev", "mutate_rate", "replace_rate"):
         if getattr(config, f"time_constant_{name}"):
             raise MutatisError(f"a graph has no time constants, so time_constant_{name} must be 0.")
-    low = max(config.weight_min_value, config.bias_min_value)
-    high = min(config.weight_max_value, config.bias_max_value)
-    if config.bias_min_value == config.bias_max_value == 0:  # The usual way to have no biases.
-        low, high = config.weight_min_value, config.weight_max_value
-    if low >= high:
-        raise MutatisError(
-            "a graph has one pair of bounds, but those of weights and biases share no range. "
-            "Make them overlap."
-        )
-    pool = [ACTIVATION_NAMES[name] for name in config.activation_options]
-    usual = ACTIVATION_NAMES.get(config.activation_default, pool[0])
-    return Graph(
+    activations, own_activations = _functions(
+        Activation, config.activation_defs, ACTIVATION_NAMES, ACTIVATIONS
+    )
+    aggregations, own_aggregations = _functions(
+        Aggregation, config.aggregation_function_defs, {n: n for n in AGGREGATIONS}, AGGREGATIONS
+    )
+    usual, pool = _choices(config, "activation", activations)
+    bounds = {
+        name: (getattr(config, f"{name}_min_value"), getattr(config, f"{name}_max_value"))
+        for name in ("weight", "bias")
+    }
+    lows, highs = zip(*bounds.values(), strict=True)
+    encoding = Graph(
         inputs=config.num_inputs,
         outputs=config.num_outputs,
         recurrent=not config.feed_forward,
         self_loops=not config.feed_forward,
         dtype="float64",
-        bounds=(low, high),
+        bounds=(min(lows), max(highs)),
         biases=config.bias_min_value < config.bias_max_value,
-        hidden_activation=usual,
-        output_activation=usual,
-        activation_pool=tuple(pool),
+        activations=own_activations,
+        aggregations=own_aggregations,
+        hidden_activation=usual[0],
+        output_activation=usual[0],
+        activation_pool=tuple(dict.fromkeys(pool)),
+        aggregation=_choices(config, "aggregation", aggregations)[0][0],
     )
+    codes = {
+        "activation": {n: encoding.activation_names.index(ours) for n, ours in activations.items()},
+        "aggregation": {n: encoding.aggregation_names.index(o) for n, o in aggregations.items()},
+    }
+    return Translation(encoding, codes, bounds, config.time_constant_init_mean)
 
 
-def mutator_for(config: Any) -> Mutator:
-    """The plan that a genome config describes."""
-    steps: list[Any] = []
-    for gene, values in (("weight", "weights"), ("bias", "biases")):
-        distribution = _Law.of(config, gene)
-        if distribution.rate and distribution.low < distribution.high:
-            steps.append(
-                mt.operator(
-                    "gaussian",
-                    on=values,
-                    rate=distribution.rate,
-                    reset_share=1 - distribution.moved / distribution.rate,
-                    reset_range=distribution.fresh,
-                    sigma_base=distribution.power,
-                    sigma_rel=0,
-                    newborn_sigma=1,
-                )
+def _functions(
+    kind: type[NodeFunction], defined: Any, built_in: dict[str, str], taken: tuple[str, ...]
+) -> tuple[dict[str, str], tuple[Any, ...]]:
+    """Our name for each function of the config, and those that the user added or redefined."""
+    names: dict[str, str] = {}
+    own, stock = [], getattr(neat, f"{kind.kind}s")
+    for name, function in defined.functions.items():
+        if name in built_in and function is getattr(stock, f"{name}_{kind.kind}"):
+            names[name] = built_in[name]
+            continue
+        ours = re.sub("[^a-z0-9_]", "_", name.lower())[:40]
+        while ours in (*taken, *names.values()) or not ours.isidentifier():
+            ours = f"custom_{ours}"
+        names[name] = ours
+        own.append(kind.define(function, ours))
+    return names, tuple(own)
+
+
+def _choices(config: Any, kind: str, known: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    """What new nodes draw among, and what mutation does. An unknown option must never be drawn."""
+    default, options = getattr(config, f"{kind}_default"), getattr(config, f"{kind}_options")
+    first = options if default.lower() in _BY_CHANCE else [default]
+    for name in first + (options if getattr(config, f"{kind}_mutate_rate") > 0 else []):
+        if name not in known:
+            raise MutatisError(
+                f"{kind}_options: {unknown(kind, name, known)} To use a function of your own, call "
+                f"config.genome_config.add_{kind} before the population is made."
             )
-    chances = {}
-    for setting, name in _STRUCTURE.items():
-        if chance := getattr(config, setting):
-            own = {"distribution": "uniform", "weight_range": _Law.of(config, "weight").fresh}
-            chances[mt.operator(name, **(own if name == "add_edge" else {}))] = chance
-    # Without that line, the setting is the text "false".
-    if config.single_structural_mutation is True and chances:
-        steps.append(mt.one_of(chances, min(sum(chances.values()), 1)))
+    return [known[name] for name in first], [known[n] for n in options if n in known] or [
+        known[default]
+    ]
+
+
+def mutator_for(config: Any, translation: Translation) -> Mutator:
+    """The mutation that a genome config describes."""
+    nodes, edges = _node_attributes(config, translation), _edge_attributes(config)
+    surer, prune = bool(config.check_structural_mutation_surer()), _from_2_1(config)
+    connect = AddConnection(edges=edges, surer=surer)
+    chances = {
+        AddNode(nodes=nodes[1:], otherwise=connect if surer else None): config.node_add_prob,
+        DeleteNode(prune=prune): config.node_delete_prob,
+        connect: config.conn_add_prob,
+        DeleteConnection(prune=prune): config.conn_delete_prob,
+    }
+    chances = {operator: chance for operator, chance in chances.items() if chance > 0}
+    # If the file leaves this key out, neat-python holds the text "false", and takes that as true.
+    if config.single_structural_mutation and chances:
+        steps = [mt.one_of(chances, min(sum(chances.values()), 1))]
     else:
-        steps += [mt.one_of([operator], min(chance, 1)) for operator, chance in chances.items()]
-    nodes = MutateNodes.configured(config)
-    return Mutator(*steps, *([nodes] if nodes.acts or not steps else []))
+        steps = [mt.one_of([operator], min(chance, 1)) for operator, chance in chances.items()]
+    return Mutator(*steps, MutateGenes(nodes=nodes, edges=edges))
 
 
-@attrs.frozen
+def crossover_for(config: Any) -> Mutator:
+    """neat-python's crossover."""
+    # Version 2.0 takes a parent's flag, and then disables three in four. Version 2.1 draws afresh.
+    revival = (1 / 4, 1 / 4) if _from_2_1(config) else (1 / 8, 0.0)
+    return Mutator(CrossGenes(nodes=("bias", "gain", "activation", "aggregation"), revival=revival))
+
+
+def _from_2_1(config: Any) -> bool:
+    return hasattr(config, "compatibility_enable_penalty")
+
+
+def _node_attributes(config: Any, translation: Translation) -> Attributes:
+    options = []
+    for kind, codes in translation.codes.items():
+        first, pool = map(tuple, _choices(config, kind, dict(codes)))
+        rates = (getattr(config, f"{kind}_mutate_rate"),) * 2
+        options.append((kind, Option(first=first, options=pool, rates=rates)))
+    return ("bias", _number(config, "bias")), ("gain", _number(config, "response")), *options
+
+
+def _edge_attributes(config: Any) -> Attributes:
+    default, rate = str(config.enabled_default).lower(), config.enabled_mutate_rate
+    enabled = Option(
+        first=(0, 1) if default in _BY_CHANCE else (int(default in ("1", "on", "yes", "true")),),
+        options=(0, 1),
+        rates=(rate + config.enabled_rate_to_true_add, rate + config.enabled_rate_to_false_add),
+    )
+    return ("weight", _number(config, "weight")), ("enabled", enabled)
+
+
+def _number(config: Any, name: str) -> Number:
+    shape = getattr(config, f"{name}_init_type").lower()
+    normal = "gauss" in shape or "normal" in shape
+    if not normal and "uniform" not in shape:
+        raise MutatisError(f"{name}_init_type must be gaussian or uniform, got {shape!r}.")
+    keys = (field.name for field in attrs.fields(Number) if field.name != "uniform")
+    return Number(uniform=not normal, **{key: getattr(config, f"{name}_{key}") for key in keys})
+
+
+# Mutatis 0.1 pickled graphs in its genomes, and operators of these two names in its checkpoints.
+
+
+def released_listing(graph: Population, time_constant: float) -> Listing:
+    """The graph of such a genome, whose encoding lacks the settings that came later."""
+    kept = ["inputs", "outputs", "recurrent", "self_loops", "dtype", "bounds", "biases"]
+    kept += ["hidden_activation", "output_activation", "activation_pool"]
+    encoding = Graph(**{name: getattr(graph.encoding, name) for name in kept})
+    codes = {
+        "activation": {name: ACTIVATIONS.index(ours) for name, ours in ACTIVATION_NAMES.items()},
+        "aggregation": {name: code for code, name in enumerate(AGGREGATIONS)},
+    }
+    bounds = dict.fromkeys(("weight", "bias"), encoding.bounds)
+    return Listing(graph, Translation(encoding, codes, bounds, time_constant))
+
+
 class _Law:
-    """A value is chosen with `rate`. With `moved` of that it gains noise, or else it is fresh."""
-
-    rate: float
-    moved: float
-    power: float
-    fresh: tuple[float, float]
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, config: Any, gene: str) -> "_Law":
-        def value(name: str) -> Any:
-            return getattr(config, f"{gene}_{name}")
-
-        # Fresh values are uniform here: in place of normal ones, with the same variance.
-        reach = value("init_stdev") * (2 if "uniform" in value("init_type").lower() else 3**0.5)
-        return cls(
-            min(value("mutate_rate") + value("replace_rate"), 1),
-            min(value("mutate_rate"), 1),
-            value("mutate_power"),
-            (value("init_mean") - reach, value("init_mean") + reach),
-            value("min_value"),
-            value("max_value"),
-        )
+    def __setstate__(self, state: object) -> None:
+        """The settings give the plan again."""
 
 
-@attrs.frozen(kw_only=True)
-class MutateNodes(Operator):
-    """Change each node's response, activation and aggregation by chance, as neat-python does.
-
-    response: the distribution of its gain.
-    choices: for each column of names, the rate and the codes of the options.
-    """
-
-    response: _Law
-    choices: tuple[tuple[str, float, tuple[int, ...]], ...]
-
-    @classmethod
-    def configured(cls, config: Any) -> "MutateNodes":
-        """The operator for a genome config."""
-        activations = (ACTIVATIONS.index(ACTIVATION_NAMES[n]) for n in config.activation_options)
-        aggregations = map(AGGREGATIONS.index, config.aggregation_options)
-        choices = (
-            ("activation", config.activation_mutate_rate, tuple(activations)),
-            ("aggregation", config.aggregation_mutate_rate, tuple(aggregations)),
-        )
-        return cls(response=_Law.of(config, "response"), choices=choices)
-
-    @property
-    def acts(self) -> bool:
-        """Whether any of its rates is above 0."""
-        return bool(self.response.rate or any(rate for _, rate, _ in self.choices))
-
-    def candidates(self, batch: Batch) -> Candidates:
-        return Candidates.one_where(np.ones(len(batch.genomes), bool))
-
-    def apply(self, batch: Batch, moves: Array) -> Edits:
-        encoding: Any = batch.population.encoding
-        nodes, distribution = batch.population.tables["nodes"], self.response
-        owners = nodes.owners()
-        open_rows = (nodes["id"] >= encoding.inputs) & ~nodes["frozen"]
-        rows = np.flatnonzero(open_rows & np.isin(owners, batch.genomes))
-        keys = derive(batch.keys, 0)[batch.genomes.searchsorted(owners[rows])]
-        keys = derive(keys ^ nodes["id"][rows].astype(np.uint64), 0)
-        draws = ((derive(keys, branch) >> np.uint64(11)) / 2**53 for branch in range(7))
-
-        chance, first, second = next(draws), next(draws), next(draws)
-        noise = np.sqrt(-2 * np.log1p(-first)) * np.cos(2 * math.pi * second)
-        fresh = distribution.fresh[0] + (distribution.fresh[1] - distribution.fresh[0]) * first
-        gains = np.where(
-            chance < distribution.moved, nodes["gain"][rows] + distribution.power * noise, fresh
-        )
-        changes = [
-            ("gain", chance < distribution.rate, gains.clip(distribution.low, distribution.high))
-        ]
-        for column, rate, codes in self.choices:
-            picks = (next(draws) * len(codes)).astype(int)
-            changes.append((column, next(draws) < rate, np.array(codes, np.uint8)[picks]))
-        edits = Edits()
-        for column, chosen, values in changes:
-            changed = chosen & (values != nodes[column][rows])
-            edits.set("nodes", *nodes.locate(rows[changed]), **{column: values[changed]})
-        return edits
+MutateNodes = _Law

@@ -12,7 +12,6 @@ import numpy as np
 
 from mutatis import Mutator, Population
 from mutatis.extension import Encoding
-from mutatis.kernels import Array
 from mutatis.mutation.records import Record, Records
 from mutatis_contrib.adapters.members import before_crossover, from_rows, to_rows
 
@@ -22,17 +21,18 @@ _making = threading.RLock()  # Hosts may evaluate, and so read, on several threa
 class Order:
     """A genome's row and generation, which may be yet to be made. Once made, it never changes."""
 
-    __slots__ = ("_book", "_failure", "_made_by", "_parents", "_row", "generation")
+    __slots__ = ("_book", "_failure", "_made_by", "_parents", "_row", "generation", "tag")
 
-    def __init__(self, row: Array | None, generation: int = 0) -> None:
+    def __init__(self, row: Any, generation: int = 0) -> None:
         self._row, self.generation = row, generation
+        self.tag = 0  # For the book's own use.
         self._book: OrderBook | None = None
         self._parents: tuple[Order, ...] = ()
         self._failure: Exception | None = None
         self._made_by: tuple[Records, int] | None = None
 
     @property
-    def row(self) -> Array:
+    def row(self) -> Any:
         """The row, which must not be written to. Reading it fills every open order."""
         if self._row is None:
             with _making:
@@ -41,6 +41,11 @@ class Order:
             if self._row is None:
                 raise self._failure  # type: ignore[misc]
         return self._row
+
+    @property
+    def made_by(self) -> tuple[Records, int] | None:
+        """The records of its batch and its place in them, once it is made."""
+        return self._made_by
 
     @property
     def record(self) -> Record | None:
@@ -69,13 +74,13 @@ class OrderBook:
         self._streams = np.random.default_rng(seed).spawn(2)
         self._open: tuple[list[Order], list[Order]] = [], []
 
-    def order(self, *parents: Order) -> Order:
+    def order(self, *parents: Order, tag: int = 0) -> Order:
         """Order the mutation of one parent, or the crossover of two."""
         for parent in parents:
             if parent._book is not self:
                 parent.row  # noqa: B018 - or two books could each wait for the other.
         child = Order(None)
-        child._book, child._parents = self, parents
+        child._book, child._parents, child.tag = self, parents, tag
         with _making:
             self._open[len(parents) - 1].append(child)
         return child
@@ -103,21 +108,33 @@ class OrderBook:
         ready = list(takewhile(self._is_ready, queue))
         if not ready:
             return
-        sides = zip(*(child._parents for child in ready), strict=True)
-        parents, *mates = (self._population(side) for side in sides)
+        sides = list(zip(*[child._parents for child in ready], strict=True))
+        parents, *mates = self._populations(sides)
         offspring = self.plans[crossing].mutate(
             before_crossover(parents) if crossing else parents,
             self._streams[crossing],
             mates=mates[0] if crossing else None,
+            context=None if crossing else self._context(ready),
         )
-        rows, generations = to_rows(offspring.children), offspring.children.generation.tolist()
+        rows, generations = self._rows(offspring.children), offspring.children.generation.tolist()
         for place, child in enumerate(ready):
             child._made_by, child.generation = (offspring.records, place), generations[place]
-            child._row, child._book, child._parents = rows[place].copy(), None, ()
+            child._row, child._book, child._parents = rows[place], None, ()
         del queue[: len(ready)]
 
     def _is_ready(self, child: Order) -> bool:
         return child._parents[0]._book is not self and child._parents[-1]._book is not self
+
+    # How a host holds genomes.
+
+    def _rows(self, children: Population) -> Sequence[Any]:
+        return [row.copy() for row in to_rows(children)]
+
+    def _context(self, orders: Sequence[Order]) -> dict[str, Any] | None:
+        return None
+
+    def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
+        return list(map(self._population, sides))
 
     def _population(self, orders: Sequence[Order]) -> Population:
         genomes = from_rows(self.encoding, [order.row for order in orders])

@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 import mutatis as mt
-from mutatis_contrib.adapters import neat_genes
 from mutatis_contrib.adapters.neat_python import DefaultGenome
 from tests.contrib.adapters.problems import XOR_ANSWERS, XOR_INPUTS
 from tests.neat_peer import neat_config, to_neat
@@ -137,7 +136,8 @@ def test_distance_and_size_are_neat_pythons_own():
         assert one.size() == other.size()
         distance = other.distance(theirs[0], config.genome_config)
         assert one.distance(ours[0], config.genome_config) == pytest.approx(distance)
-        assert one.get_pruned_copy(config.genome_config).size()[1] == one.size()[1]
+        pruned = (each.get_pruned_copy(config.genome_config) for each in (one, other))
+        assert next(pruned).size() == next(pruned).size()
 
 
 @pytest.mark.parametrize(("criterion", "edges"), [(None, 1), ("max", 1), ("min", 2)])
@@ -168,9 +168,7 @@ def test_any_plan_can_replace_the_files_and_the_config_still_pickles_and_saves(t
     assert "[DefaultGenome]" in (tmp_path / "saved.ini").read_text()
 
 
-def test_genes_keep_their_own_keys_when_the_table_of_shared_keys_overflows(monkeypatch):
-    monkeypatch.setattr(neat_genes, "_KEYS_KEPT", 4)
-    monkeypatch.setattr(neat_genes, "_shared_keys", neat_genes._SharedKeys())
+def test_genes_are_the_graphs_edges_under_neat_pythons_keys():
     genomes = bred(neat_config(2, 1, DefaultGenome, **STRUCTURE), 20, 8)
     for genome in genomes:
         edges = genome.population[0].edges
@@ -183,14 +181,6 @@ def test_genes_keep_their_own_keys_when_the_table_of_shared_keys_overflows(monke
     assert not all(gene.enabled for genome in genomes for gene in genome.connections.values())
 
 
-def test_a_write_to_a_gene_fails_loudly():
-    (genome,) = bred(neat_config(2, 1, DefaultGenome), 1, 0)
-    with pytest.raises(AttributeError):
-        genome.connections[-1, 0].weight = 1
-    with pytest.raises(TypeError):
-        del genome.nodes[0]
-
-
 def test_biases_that_are_held_at_zero_stay_there():
     config = neat_config(2, 1, DefaultGenome, bias_min_value=0, bias_max_value=0, **STRUCTURE)
     assert {node.bias for genome in bred(config, 5, 5) for node in genome.nodes.values()} == {0}
@@ -199,14 +189,17 @@ def test_biases_that_are_held_at_zero_stay_there():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"activation_options": "tanh my_sinc"}, "activation_options has 'my_sinc'"),
+        (
+            {"activation_options": "tanh my_sinc", "activation_mutate_rate": 0.1},
+            "activation_options: unknown activation 'my_sinc'.*add_activation",
+        ),
         ({"time_constant_mutate_rate": 0.1}, "time_constant_mutate_rate must be 0"),
-        ({"bias_min_value": 6, "bias_max_value": 7}, "share no range"),
+        ({"bias_init_type": "cauchy"}, "bias_init_type must be gaussian or uniform"),
     ],
 )
-def test_settings_that_a_graph_cannot_follow_are_refused_by_name(settings, message):
+def test_settings_that_cannot_be_followed_are_refused_by_name(settings, message):
     with pytest.raises(mt.MutatisError, match=message):
-        neat_config(2, 1, DefaultGenome, **settings)
+        neat.Population(neat_config(2, 1, DefaultGenome, **settings))
 
 
 def test_a_genome_of_another_kind_of_network_is_refused():

@@ -1,0 +1,211 @@
+"""How neat-python draws, mutates and crosses the attributes of genes, for a batch at once."""
+
+from collections.abc import Iterator
+from typing import ClassVar, TypeAlias
+
+import attrs
+import numpy as np
+
+from mutatis.extension import Batch, Candidates, Edits, Operator
+from mutatis.genome.matching import match_rows
+from mutatis.kernels import Array, derive
+from mutatis.kernels.noise import draw_each
+from mutatis_contrib.adapters.neat_paths import on_cycle
+
+
+@attrs.frozen(kw_only=True)
+class Number:
+    """A weight, a bias, a response or a time constant. The fields are its config keys."""
+
+    init_mean: float
+    init_stdev: float
+    uniform: bool
+    mutate_rate: float
+    mutate_power: float
+    replace_rate: float
+    min_value: float
+    max_value: float
+
+    @property
+    def mutates(self) -> bool:
+        """Whether mutation can change it."""
+        return self.mutate_rate + self.replace_rate > 0
+
+    def fresh(self, uniform: Array, normal: Array) -> Array:
+        """Values for new genes, given a uniform and a normal number for each."""
+        if not self.uniform:
+            return self.clip(self.init_mean + self.init_stdev * normal)
+        low = max(self.init_mean - 2 * self.init_stdev, self.min_value)
+        high = min(self.init_mean + 2 * self.init_stdev, self.max_value)
+        return self.clip(low + (high - low) * uniform)
+
+    def mutated(self, values: Array, uniform: Array, normal: Array) -> Array:
+        """The values after one mutation."""
+        moved = uniform < self.mutate_rate
+        values = self.clip(values + self.mutate_power * normal * moved)
+        if (width := min(self.replace_rate, 1 - self.mutate_rate)) > 0:
+            rows = ((uniform < self.mutate_rate + width) > moved).nonzero()[0]
+            values[rows] = self.fresh((uniform[rows] - self.mutate_rate) / width, normal[rows])
+        return values
+
+    def clip(self, values: Array) -> Array:
+        """The values within the bounds."""
+        clipped: Array = np.minimum(np.maximum(values, self.min_value), self.max_value)
+        return clipped
+
+
+@attrs.frozen(kw_only=True)
+class Option:
+    """An activation, an aggregation or the enabled flag. A mutation may draw the same one again.
+
+    first: the codes among which new genes draw.
+    options: those among which mutation draws.
+    rates: the chance of a mutation for the code 0, and for any other.
+    """
+
+    first: tuple[int, ...]
+    options: tuple[int, ...]
+    rates: tuple[float, float]
+
+    @property
+    def mutates(self) -> bool:
+        """Whether mutation can change it."""
+        return max(self.rates) > 0
+
+    def fresh(self, uniform: Array, normal: Array) -> Array:
+        """Codes for new genes."""
+        return _pick(self.first, uniform)
+
+    def mutated(self, values: Array, uniform: Array, normal: Array) -> Array:
+        """The codes after one mutation."""
+        rates = np.where(values, self.rates[1], self.rates[0])
+        rows, values = (uniform < rates).nonzero()[0], values.copy()
+        values[rows] = _pick(self.options, uniform[rows] / np.minimum(rates[rows], 1))
+        return values
+
+
+def _pick(codes: tuple[int, ...], uniform: Array) -> Array:
+    picked: Array = np.array(codes)[(uniform * len(codes)).astype(int)]
+    return picked
+
+
+Attributes: TypeAlias = tuple[tuple[str, Number | Option], ...]  # Those of one table, by column.
+
+
+def fresh_cells(attributes: Attributes, keys: Array) -> dict[str, Array]:
+    """The cells of one new gene for each key."""
+    return {
+        column: attribute.fresh(*draw_each(derive(keys, branch)))
+        for branch, (column, attribute) in enumerate(attributes)
+    }
+
+
+@attrs.frozen
+class _Rows:
+    """One table of a batch: each row's genome, its key, and whether it may change."""
+
+    batch: Batch
+    table: str
+    owners: Array
+    keys: Array
+    mutable: Array
+
+    @classmethod
+    def of(cls, batch: Batch) -> Iterator["_Rows"]:
+        population = batch.population
+        for branch, (name, table) in enumerate(population.tables.items()):
+            owners, keys = table.owners(), np.zeros(len(population), np.uint64)
+            keys[batch.genomes] = derive(batch.keys, branch)
+            mutable = ~table["frozen"]
+            if len(batch.genomes) < len(population):
+                mutable &= np.isin(owners, batch.genomes)
+            if name == "nodes":
+                mutable &= table["id"] >= population.encoding.inputs  # type: ignore[attr-defined]
+            keys -= table.offsets[:-1].view(np.uint64)  # So that a row counts within its genome.
+            yield cls(
+                batch, name, owners, keys[owners] + np.arange(len(table), dtype="u8"), mutable
+            )
+
+    def write(self, edits: Edits, column: str, values: Array) -> None:
+        """Give the mutable rows these values."""
+        population = self.batch.population
+        table = population.tables[self.table]
+        changed = (values != table[column]) & self.mutable
+        if column in population.encoding.schema[self.table].tunables:
+            counts = np.bincount(self.owners[changed], minlength=len(population))
+            edits.replace(self.table, column, np.where(changed, values, table[column]))
+            edits.count(self.batch.genomes, counts[self.batch.genomes])
+        elif len(rows := changed.nonzero()[0]):
+            genomes = self.owners[rows]
+            within, values = rows - table.offsets[genomes], values[rows]
+            if column == "enabled":
+                safe = ~(values & on_cycle(population, genomes, within))
+                genomes, within, values = genomes[safe], within[safe], values[safe]
+            edits.set(self.table, genomes, within, **{column: values})
+
+
+@attrs.frozen(kw_only=True)
+class MutateGenes(Operator):
+    """Mutate each attribute of each gene by chance, whether or not the gene is enabled."""
+
+    nodes: Attributes
+    edges: Attributes
+
+    def candidates(self, batch: Batch) -> Candidates:
+        return Candidates.one_where(np.ones(len(batch.genomes), bool))
+
+    def apply(self, batch: Batch, moves: Array) -> Edits:
+        edits = Edits()
+        for rows in _Rows.of(batch):
+            table = batch.population.tables[rows.table]
+            for branch, (column, attribute) in enumerate(getattr(self, rows.table)):
+                if attribute.mutates:
+                    noise = draw_each(derive(rows.keys, branch))
+                    rows.write(edits, column, attribute.mutated(table[column], *noise))
+        return edits
+
+
+@attrs.frozen(kw_only=True)
+class CrossGenes(Operator):
+    """The first parent's structure, with each attribute of a shared gene from either parent.
+
+    nodes: the columns of the nodes' attributes.
+    revival: the chance that a connection is enabled if just one parent has it enabled, and if
+        neither has.
+    """
+
+    needs_mates: ClassVar[bool] = True
+
+    nodes: tuple[str, ...]
+    revival: tuple[float, float]
+
+    def candidates(self, batch: Batch) -> Candidates:
+        return Candidates.one_where(np.ones(len(batch.genomes), bool))
+
+    def apply(self, batch: Batch, moves: Array) -> Edits:
+        population, mates, edits = batch.population, batch.mates, Edits()
+        assert mates is not None
+        matches = match_rows(population, mates, batch.genomes)
+        for rows in _Rows.of(batch):
+            ours, theirs, match = (
+                population.tables[rows.table],
+                mates.tables[rows.table],
+                matches[rows.table],
+            )
+            assert match is not None
+            shared = (match >= 0).nonzero()[0]
+            others = theirs.offsets[rows.owners[shared]] + match[shared]
+            coins = derive(rows.keys[shared], 0)
+            for bit, column in enumerate(self.nodes if rows.table == "nodes" else ("weight",)):
+                offered = theirs[column][others]
+                if np.count_nonzero(offered != ours[column][shared]):
+                    heads, values = (coins & np.uint64(1 << bit)).astype(bool), ours[column].copy()
+                    values[shared[heads]] = offered[heads]
+                    rows.write(edits, column, values)
+            if rows.table == "edges":
+                enabled = ours["enabled"].copy()
+                votes = enabled[shared].view(np.uint8) + theirs["enabled"][others]
+                chances = np.array([self.revival[1], self.revival[0], 1]) * 2**32
+                enabled[shared] = coins >> np.uint64(32) < chances[votes]
+                rows.write(edits, "enabled", enabled)
+        return edits
