@@ -24,7 +24,7 @@ import numpy as np
 from numba.core import config
 
 from mutatis.errors import MutatisError
-from mutatis.kernels.fingerprint import fingerprint
+from mutatis.kernels.fingerprint import fingerprint, is_as_compiled
 from mutatis.log import logger
 from mutatis.storage import atomic_write
 
@@ -87,6 +87,8 @@ class KernelCache:
 
         if result.library.has_dynamic_globals:
             raise ValueError("its code holds an address in this process")
+        if not is_as_compiled(self._kernel, signature):
+            raise ValueError("it calls a helper that was compiled with other constants")
         name = self._file_name(signature, result.codegen)
         data = dumps((signature, result._reduce()))
         for folder in _folders(self._kernel.py_func):

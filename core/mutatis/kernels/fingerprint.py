@@ -11,6 +11,7 @@ import dis
 import hashlib
 import inspect
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -24,22 +25,37 @@ from numba import types
 _LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}
 _PLAIN = (str, int, float, complex, bytes, type(None), np.generic, np.dtype)
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
+_when_compiled: weakref.WeakKeyDictionary[FunctionType, str] = weakref.WeakKeyDictionary()
 
 
 def fingerprint(*roots: object) -> str:
     """The digest of these objects, and of all the functions and constants that they use."""
-    walk = _Walk()
-    walk.add(roots)
-    walk.add_entries_for_classes_met()
+    walk = _Walk(roots)
     return hashlib.sha256("\n".join(walk.words).encode(errors="replace")).hexdigest()[:32]
 
 
+def note_compiled(function: FunctionType) -> None:
+    """Remember what a function used when it was first compiled: numba holds on to that."""
+    if function not in _when_compiled:
+        _when_compiled[function] = fingerprint(function)
+
+
+def is_as_compiled(*roots: object) -> bool:
+    """Whether no constant has changed under a helper of these since that helper was compiled."""
+    walk = _Walk(roots)
+    used = (each for each in walk.functions if each in _when_compiled)
+    return all(_when_compiled[each] == fingerprint(each) for each in used)
+
+
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, roots: tuple[object, ...]) -> None:
+        self.functions: list[FunctionType] = []
         self.words: list[str] = []
         self._met: dict[int, tuple[int, object]] = {}
         self._entries: list[tuple[type, object]] = []
         self._overloads = _overloads()
+        self.add(roots)
+        self._add_entries_for_classes_met()
 
     def add(self, value: object, attributes: tuple[str, ...] = ()) -> None:
         """`attributes` are the names that the code in hand may look up in a module."""
@@ -63,7 +79,7 @@ class _Walk:
             for overload in self._overloads.get(id(value), ()):
                 self.add(overload)
 
-    def add_entries_for_classes_met(self) -> None:
+    def _add_entries_for_classes_met(self) -> None:
         """A table that is keyed by class grows with each import, and few of its entries count."""
         while due := [entry for entry in self._entries if id(entry[0]) in self._met]:
             self._entries = [entry for entry in self._entries if id(entry[0]) not in self._met]
@@ -108,6 +124,7 @@ class _Walk:
             yield repr(value)  # If this holds an address, the kernel is merely compiled again.
 
     def _add_function(self, function: FunctionType) -> None:
+        self.functions.append(function)
         digest, global_names, names = read_code(function.__code__)
         self.add((digest, function.__defaults__, function.__kwdefaults__))
         for name in global_names:

@@ -16,7 +16,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NopythonRewrites
 
 from mutatis.kernels.cache import KernelCache
-from mutatis.kernels.fingerprint import fingerprint
+from mutatis.kernels.fingerprint import fingerprint, note_compiled
 from mutatis.kernels.process import collector_paused
 
 
@@ -41,6 +41,7 @@ class _Compiler(Compiler):
         # kernels that were kept by different processes would then answer to the same symbol.
         identity = self.state.func_id
         identity.unique_id = int(fingerprint(identity.func, tuple(self.state.args))[:15], 16)
+        note_compiled(identity.func)
         return super()._compile_bytecode()
 
 

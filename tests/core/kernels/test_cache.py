@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 
-from mutatis.kernels import cache, kernel
+from mutatis.kernels import cache, helper, kernel
 
 SOURCES = {
     "far": """
@@ -160,6 +160,22 @@ def test_idle_kernels_go_and_the_rest_keep_within_a_size(project, kept, monkeypa
     project("[100]", "[300]")
     assert len(list(kept.glob("*.kernel"))) == 1
     assert project("[100]", "[300]") == (TOTAL + 200, True)
+
+
+def test_code_from_a_helper_whose_constant_has_since_changed_is_not_kept(kept):
+    table = np.array([1])
+
+    def made():
+        return helper(lambda: table[0])
+
+    def calling(read):
+        return kernel(lambda: read())
+
+    early = made()
+    assert calling(early)() == 1
+    table[0] = 2
+    calling(early)()  # As in a notebook, where numba goes on with the old helper.
+    assert calling(made())() == 2
 
 
 def _python(script, *arguments, **environment):
