@@ -53,7 +53,7 @@ def two_against_one():
 
 
 def beside_busy_cores():
-    """Every core but one spins in another process. A loss is a rare long wait, so means are used."""
+    """Other processes spin on all cores but one. Losses are rare long waits, so means are used."""
     rng, flat = np.random.default_rng(1), flat_population()
     small, large = population("S"), population("M")
     gaussian, endless = mt.Mutator("gaussian"), {"evaluations": None, "target": None}

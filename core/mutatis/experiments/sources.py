@@ -27,7 +27,7 @@ def sources_of(named: Mapping[str, object]) -> Sources:
     for name, value in waiting:
         if (digest := _data_digest(value)) is not None:
             # An empty container, or None, is where a function keeps a cache or a count.
-            if value is not None and (isinstance(value, (*_PLAIN, np.ndarray)) or value):
+            if value is not None and not (isinstance(value, list | dict | set) and not value):
                 found[name] = digest
         elif id(value) not in met:
             met[id(value)] = value

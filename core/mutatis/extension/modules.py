@@ -44,10 +44,12 @@ def allow_imports_from(folder: Path) -> None:
     packages = {name.partition(".")[0] for name in void}
     for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
         del sys.modules[name]
-    if str(folder) in sys.path:
-        sys.path.remove(str(folder))
-    else:
+    if packages:
+        discovery.forget()  # One of them may be a plugin that is installed as editable.
+    if folder not in (Path(each).resolve() for each in sys.path):
         _added[:] = [folder]
+    with suppress(ValueError):
+        sys.path.remove(str(folder))
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
 
@@ -115,8 +117,8 @@ def _is_own(name: str, file: str) -> bool:
         file.endswith(".py") and Path(file).is_absolute()
     ):
         return False
-    packages = {plugin.package for plugin in discovery.installed()} | {"mutatis"}
-    return name.partition(".")[0] not in packages and not _is_installed(file)
+    packages = {p.package for p in discovery.installed() if p.distribution == discovery.BUILT_IN}
+    return name.partition(".")[0] not in {*packages, "mutatis"} and not _is_installed(file)
 
 
 def _is_installed(file: str) -> bool:

@@ -1,5 +1,6 @@
 """No run uses another's code or an old score, and no command loses what was there."""
 
+import importlib
 import json
 import os
 import shutil
@@ -110,6 +111,31 @@ def test_another_lambda_is_scored_again_and_the_same_one_is_not(first, second):
     whole = mt.evolve(first, FLAT, "gaussian", **SMALL | {"generations": 5})
     assert mt.resume("same", task=first, generations=5).summary() == whole.summary()
     assert level(mt.resume("other", task=second, generations=5)) == 11
+
+
+def test_a_tensor_that_a_fitness_holds_counts_as_its_data():
+    torch = pytest.importorskip("torch")
+    mt.evolve(_at(torch.tensor([99, 0])), FLAT, "gaussian", out="run", **SMALL)
+    assert level(mt.resume("run", task=_at(torch.tensor([11, 0])), generations=5)) == 11
+
+
+def test_an_edit_to_a_task_that_is_installed_as_editable_is_noticed(install):
+    source = "def fitness(genes, rng): return {} - abs(genes).max() / 10"
+    site = install("own", {"tasks": {"own": "own_task:fitness"}}, own_task=source.format(9))
+    mt.evolve("own", FLAT, "gaussian", out="run", **SMALL)
+    (site / "own_task.py").write_text(source.format(-11))
+    importlib.reload(sys.modules["own_task"])
+    assert level(mt.resume("run", generations=5)) == -11
+
+
+def test_a_notebooks_own_modules_are_left_alone():
+    sys.path.insert(0, "")
+    mt.evolve(project(".", 10))
+    module = sys.modules["fit"]
+    Path("other").mkdir()
+    Path("other/exp.toml").write_text('task = "xor"\nevolution.generations = 1')
+    mt.evolve("other/exp.toml")
+    assert sys.modules["fit"] is module
 
 
 def test_a_count_of_calls_is_no_change_to_a_fitness():
