@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis import Population
+from mutatis.extension import Activation, Aggregation
 from mutatis.kernels import Array
 from mutatis.kernels.rows import ranges
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS, SUM
+from mutatis_plugins.functions import SUM, functions_of
 
 # A stage is one dense matrix, so a sparse one is halved until its size follows its edges.
 _MOST_CELLS_AN_EDGE = 64
@@ -19,8 +20,8 @@ class Stage(NamedTuple):
     """Nodes that one operation computes: any number that sum, or one that does not."""
 
     nodes: Array  # Their rows.
-    activation: str
-    aggregation: str
+    activation: Activation
+    aggregation: Aggregation
     sources: Array  # The places of the values that they read.
     cells: Array  # Shape (3, edges): each edge's row, and its index in `sources` and in `nodes`.
 
@@ -52,7 +53,7 @@ def stages_of(genome: Population) -> tuple[list[Stage], Array]:
             alone = 0 if aggregation == SUM else node
             groups.setdefault((activation, aggregation, depth, alone), []).append(node)
     order = np.concatenate([np.arange(encoding.inputs), *groups.values()])
-    places, stages = order.argsort(), []
+    places, stages, functions = order.argsort(), [], functions_of(genome)
     starts = edges["target"].searchsorted(np.arange(len(nodes) + 1))  # Edges are sorted by target.
     fan_in = np.diff(starts)
     waiting = [(key, members) for key, members in reversed(groups.items())]
@@ -65,6 +66,6 @@ def stages_of(genome: Population) -> tuple[list[Stage], Array]:
             waiting += [(key, members[len(members) // 2 :]), (key, members[: len(members) // 2])]
             continue
         cells = np.array([rows, reads, np.searchsorted(members, edges["target"][rows])])
-        names = ACTIVATIONS[key[0]], AGGREGATIONS[key[1]]
-        stages.append(Stage(np.array(members), *names, sources, cells))
+        own = functions.activation(key[0]), functions.aggregation(key[1])
+        stages.append(Stage(np.array(members), *own, sources, cells))
     return stages, places

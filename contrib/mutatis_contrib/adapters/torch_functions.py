@@ -1,47 +1,67 @@
-"""The activations and aggregations in torch, so that gradients pass through them."""
+"""Traced activations and aggregations in torch, so that gradients pass through them."""
 
+import operator
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from mutatis.extension import Activation, Aggregation, Value
+from mutatis_plugins.activations.aggregations import median
+from mutatis_plugins.activations.tracing import Fold, Formula, fold_of, formula_of
 
 Function = Callable[[Tensor], Tensor]
 
-ACTIVATIONS: dict[str, Function] = {
-    "identity": lambda x: x,
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-    "relu": torch.relu,
-    "leaky_relu": functional.leaky_relu,
-    "gelu": functional.gelu,
-    "elu": functional.elu,
-    "selu": functional.selu,
-    "clamped": lambda x: x.clamp(-1, 1),
-    "abs": torch.abs,
-    "hat": lambda x: (1 - x.abs()).relu(),
-    "square": torch.square,
-    "cube": lambda x: x**3,
-    "neat_sigmoid": lambda x: (5 * x).sigmoid(),
-    "neat_tanh": lambda x: (2.5 * x).tanh(),
-    "neat_sin": lambda x: (5 * x).clamp(-60, 60).sin(),
-    "neat_gauss": lambda x: (-5 * x.clamp(-3.4, 3.4) ** 2).exp(),
-    "neat_lelu": lambda x: functional.leaky_relu(x, 0.005),
-    "neat_softplus": lambda x: 0.2 * (5 * x).clamp(-60, 60).exp().log1p(),
-    "neat_inv": lambda x: (x != 0) / torch.where(x == 0, 1, x),
-    "neat_log": lambda x: x.clamp(min=1e-7).log(),
-    "neat_exp": lambda x: x.clamp(-60, 60).exp(),
-    "sin": torch.sin,
-    "gauss": lambda x: (-x * x).exp(),
-    "sharpneat_leaky_relu": lambda x: functional.leaky_relu(x, 0.001),
+# These take a plain number on either side. Any other operation is torch's of the same name.
+_OPERATORS: dict[str, Callable[..., Value]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "power": operator.pow,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
 }
+_REDUCTIONS = {"add": "sum", "multiply": "prod", "minimum": "amin", "maximum": "amax"}
 
-# Each reduces the last axis, which is never empty. Sums are done as matrix products.
-AGGREGATIONS: dict[str, Function] = {
-    "product": lambda x: x.prod(-1),
-    "max": lambda x: x.amax(-1),
-    "min": lambda x: x.amin(-1),
-    "maxabs": lambda x: x.gather(-1, x.abs().argmax(-1, keepdim=True))[..., 0],
-    "mean": lambda x: x.mean(-1),
-    "median": lambda x: x.quantile(0.5, dim=-1),
-}
+
+def activating(activation: Activation) -> Function:
+    """The activation, on a tensor."""
+    return partial(_evaluate, formula_of(activation))
+
+
+def aggregating(aggregation: Aggregation) -> Function:
+    """The aggregation, over a tensor's last axis, which is never empty."""
+    if aggregation == median:
+        return partial(torch.quantile, q=0.5, dim=-1)
+    return partial(_fold, fold_of(aggregation))
+
+
+def _fold(fold: Fold, terms: Tensor) -> Tensor:
+    whole = _REDUCTIONS.get(fold.reduction or "")
+    parts = [getattr(terms, whole)(-1)] if whole else list(terms.unbind(-1))
+    total, *rest = parts if fold.start is None else [torch.full_like(parts[0], fold.start), *parts]
+    for term in rest:
+        total = _evaluate(fold.step, total, term)
+    return _evaluate(fold.finish, total, torch.full_like(total, terms.shape[-1]))
+
+
+def _evaluate(formula: Formula, *arguments: Tensor) -> Tensor:
+    result: Tensor = formula.evaluate(partial(_apply, arguments[0]), *arguments)
+    return result
+
+
+def _apply(like: Tensor, operation: str, *operands: Value) -> Value:
+    if operation in _OPERATORS:
+        return _OPERATORS[operation](*operands)
+    constants = [each for each in operands if isinstance(each, float)]
+    if constants and operation in ("minimum", "maximum"):  # At a tie these halve the gradient.
+        (values,) = (each for each in operands if not isinstance(each, float))
+        if operation == "minimum":
+            return values.clamp(max=constants[0])
+        return values.clamp(min=constants[0]) if constants[0] else values.relu()
+    tensors = (like.new_full((), each) if isinstance(each, float) else each for each in operands)
+    return getattr(torch, operation)(*tensors)

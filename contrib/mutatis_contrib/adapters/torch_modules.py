@@ -9,9 +9,11 @@ from torch.nn import functional
 
 from mutatis import MutatisError, Population
 from mutatis.kernels import Array
-from mutatis_contrib.adapters import torch_functions
 from mutatis_contrib.adapters.stages import levels, stages_of
-from mutatis_plugins.functions import ACTIVATIONS
+from mutatis_contrib.adapters.torch_functions import activating, aggregating
+from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.tracing import value_of_none
+from mutatis_plugins.functions import functions_of
 
 
 class GenomeModule(nn.Module):
@@ -69,7 +71,7 @@ class ConvModule(GenomeModule):
             (
                 node,
                 tuple(nodes[name].item(node) for name in ("channels", "height", "width")),
-                ACTIVATIONS[nodes["activation"][node]],
+                activating(functions_of(genome).activation(nodes["activation"].item(node))),
                 [
                     (k, r, edges["source"].item(r))
                     for k, r in enumerate(self.rows)
@@ -100,7 +102,7 @@ class ConvModule(GenomeModule):
                 total = total + _convolve(
                     maps[source], kernels[index] * (weights[row] * gains[node])
                 )
-            maps[node] = torch_functions.ACTIVATIONS[activation](total)
+            maps[node] = activation(total)
         return maps[1].flatten(1)
 
 
@@ -117,7 +119,14 @@ class FeedForwardModule(GenomeModule):
         super().__init__(genome, encoding, limits)
         self.inputs, outputs = encoding.ports
         stages, places = stages_of(genome)
-        self._groups = [(stage.activation, stage.aggregation) for stage in stages]
+        self._groups = [
+            (
+                activating(stage.activation),
+                None if stage.aggregation == added else aggregating(stage.aggregation),
+                value_of_none(stage.aggregation),
+            )
+            for stage in stages
+        ]
         for group, stage in enumerate(stages):
             arrays = {"nodes": stage.nodes, "sources": stage.sources, "cells": stage.cells}
             self._constants(**{f"{name}{group}": array for name, array in arrays.items()})
@@ -129,19 +138,19 @@ class FeedForwardModule(GenomeModule):
                 f"inputs must have the shape (..., {self.inputs}), got {tuple(np.shape(inputs))}."
             )
         values, (weights, biases) = self._standardised(inputs), self.genes()
-        for group, (activation, aggregation) in enumerate(self._groups):
+        for group, (activation, aggregation, of_none) in enumerate(self._groups):
             nodes, sources, cells = (
                 self.get_buffer(f"{n}{group}") for n in ("nodes", "sources", "cells")
             )
-            if aggregation == "sum" or not len(sources):
+            if aggregation is None or not len(sources):
                 matrix = weights.new_zeros(len(sources), len(nodes))
                 total = values[..., sources] @ matrix.index_put(
                     (cells[1], cells[2]), weights[cells[0]]
                 )
-                total = total + 1 if aggregation == "product" else total
+                total = total + of_none if of_none else total
             else:
                 terms = values[..., sources[cells[1]]] * weights[cells[0]]
-                total = torch_functions.AGGREGATIONS[aggregation](terms)[..., None]
+                total = aggregation(terms)[..., None]
             total = biases[nodes] + self.get_buffer("gains")[nodes] * total
-            values = torch.cat([values, torch_functions.ACTIVATIONS[activation](total)], -1)
+            values = torch.cat([values, activation(total)], -1)
         return values[..., self.get_buffer("outputs")]

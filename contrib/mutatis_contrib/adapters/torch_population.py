@@ -38,8 +38,9 @@ class Modules:
         index = range(len(self))[int(index)]
         if index not in self._built:
             kind = ConvModule if isinstance(self._encoding, Conv) else FeedForwardModule
-            module = kind(self._graphs[[index]], self._encoding, self._limits(index))
-            self._built[index] = module.to(self._device)
+            with torch.inference_mode(False):  # Or its tensors could never be trained.
+                module = kind(self._graphs[[index]], self._encoding, self._limits(index))
+                self._built[index] = module.to(self._device)
         return self._built[index]
 
     def __call__(self, inputs: Any) -> torch.Tensor:
@@ -57,16 +58,21 @@ class Modules:
         if isinstance(self._encoding, Conv):
             handles = columns["edges"]["kernel"] = tables["edges"]["kernel"].copy()
         for index, module in self._built.items():
+            limits = self._limits(index)  # A module cast to a narrower type has rounded its own.
             for (name, column), values in zip(_COLUMNS.items(), module.genes(), strict=True):
                 own = slice(*tables[name].offsets[index : index + 2])
-                columns[name][column][own] = values.numpy(force=True)
+                columns[name][column][own] = (
+                    values.cpu().double().numpy(force=True).clip(*limits[name])
+                )
             if isinstance(module, ConvModule) and isinstance(self._encoding, Conv):
                 for row, kernel in zip(
                     tables["edges"].offsets[index] + np.array(module.rows, int),
                     module.kernels,
                     strict=True,
                 ):
-                    array = kernel.numpy(force=True).astype(self._encoding.dtype)
+                    if tables["edges"]["frozen"][row]:
+                        continue
+                    array = kernel.cpu().double().numpy(force=True).astype(self._encoding.dtype)
                     if not np.isfinite(array).all():
                         columns["edges"]["weight"][row] = np.nan
                     elif not np.array_equal(

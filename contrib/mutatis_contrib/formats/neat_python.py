@@ -12,9 +12,13 @@ from mutatis.errors import unknown
 from mutatis.extension import Encoding, Format
 from mutatis.extension.format import Source
 from mutatis_contrib.adapters.stages import levels
-from mutatis_contrib.formats.networks import genes_of, imported, only_graph, role_of
-from mutatis_plugins.encodings.conv import Conv
-from mutatis_plugins.encodings.network import network_misfit
+from mutatis_contrib.formats.networks import (
+    genes_of,
+    imported,
+    only_graph,
+    plain_network_misfit,
+    role_of,
+)
 from mutatis_plugins.functions import AGGREGATIONS
 
 _SAME = ("identity", "relu", "elu", "selu", "clamped", "abs", "hat", "square", "cube")
@@ -39,7 +43,7 @@ class NeatPython(Format):
     suffixes: ClassVar[tuple[str, ...]] = (".json",)
 
     def misfit(self, encoding: Encoding) -> str | None:
-        return "it has no convolutions" if isinstance(encoding, Conv) else network_misfit(encoding)
+        return plain_network_misfit(encoding)
 
     def write(self, population: Population) -> bytes:
         return json.dumps(_write(only_graph(population, self.name)), indent=2).encode() + b"\n"
@@ -191,6 +195,11 @@ def _written_node(node: Any, shift: float | None, encoding: Any) -> dict[str, An
         raise MutatisError(
             f"node {node.id} has the activation {node.activation}, which neat-python lacks. "
             "Write ONNX instead, or leave it out of the encoding's activations."
+        )
+    if role != "input" and node.aggregation not in AGGREGATIONS:
+        raise MutatisError(
+            f"node {node.id} has the aggregation {node.aggregation}, which neat-python lacks. "
+            "Write ONNX instead."
         )
     if shift is not None and node.aggregation != "sum":
         raise MutatisError(

@@ -7,6 +7,7 @@ from typing import Any
 from mutatis import MutatisError, Population
 from mutatis.extension import Encoding
 from mutatis.genome.plain import Rows
+from mutatis_plugins.decoders.further_genes import further_genes, has_own_decoder
 from mutatis_plugins.encodings.conv import Conv
 from mutatis_plugins.encodings.graph import Graph
 from mutatis_plugins.encodings.network import network_misfit
@@ -39,12 +40,28 @@ def graph_misfit(encoding: Encoding) -> str | None:
     return None if isinstance(encoding, Conv) else network_misfit(encoding)
 
 
+def plain_network_misfit(encoding: Encoding) -> str | None:
+    """Why a file of rows of numbers to rows of numbers would not compute what these genomes do."""
+    if isinstance(encoding, Conv):
+        return "it has no convolutions; write ONNX instead"
+    return network_misfit(encoding) or export_misfit(encoding)
+
+
+def export_misfit(encoding: Encoding) -> str | None:
+    """What a file that holds only the standard network would lose of these genomes, if anything."""
+    if genes := further_genes(encoding):
+        return f"it cannot hold the {' or the '.join(genes)}. Our .json and GraphML can"
+    if has_own_decoder(encoding):
+        return f"it cannot hold what the encoding's decoder {encoding.decoder!r} computes"
+    return None
+
+
 def only_graph(population: Population, format: str) -> Population:
     """The one genome that a file is to hold, as tables of nodes and edges."""
     if len(population) != 1:
         raise MutatisError(
             f"the format {format} holds one network, but there are {len(population):,} genomes. "
-            "Choose one: population[[0]] in Python, or --genome 0 in `mutatis convert`."
+            "Choose one: population[0] in Python, or --genome 0 in `mutatis convert`."
         )
     encoding: Any = population.encoding
     return encoding.as_graphs(population)  # type: ignore[no-any-return]

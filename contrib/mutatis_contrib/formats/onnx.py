@@ -7,7 +7,7 @@ import attrs
 from mutatis import Population
 from mutatis.extension import Encoding, Format
 from mutatis.extension.extras import require_extra
-from mutatis_contrib.formats.networks import graph_misfit, only_graph
+from mutatis_contrib.formats.networks import export_misfit, graph_misfit, only_graph
 
 
 @attrs.frozen(kw_only=True)
@@ -20,7 +20,7 @@ class Onnx(Format):
     suffixes: ClassVar[tuple[str, ...]] = (".onnx",)
 
     def misfit(self, encoding: Encoding) -> str | None:
-        return graph_misfit(encoding)
+        return graph_misfit(encoding) or export_misfit(encoding)
 
     def write(self, population: Population) -> bytes:
         require_extra("onnx", "the onnx format", "onnx")

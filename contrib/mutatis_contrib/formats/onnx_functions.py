@@ -1,132 +1,79 @@
-"""The activations and aggregations as ONNX operators, and a way to write those as formulas.
+"""Traced activations and aggregations as ONNX operators.
 
 They keep to operators that ONNX Runtime has for float64 too.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
-from mutatis import MutatisError
+from mutatis.extension import Activation, Aggregation
+from mutatis_contrib.formats.onnx_writer import Writer
+from mutatis_plugins.activations.aggregations import median
+from mutatis_plugins.activations.tracing import Operand, fold_of, formula_of
 
-_MOST_BYTES = 2**31 - 2**20  # Protobuf's limit, less room for the operators.
-
-
-class Writer:
-    """Collects a model's operators. `write("Add", x, 1.0)` adds one, and names its result.
-
-    An operand is such a name, or a constant. Real constants take the model's dtype.
-    """
-
-    def __init__(self, dtype: str) -> None:
-        self.dtype, self._bytes = np.dtype(dtype), 0
-        self.element = helper.np_dtype_to_tensor_dtype(self.dtype)
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def __call__(self, operator: str, *operands: Any, results: int = 1, **attributes: Any) -> str:
-        inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        names = [f"{operator.lower()}_{len(self.nodes)}_{result}" for result in range(results)]
-        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
-        return names[0]
-
-    def give(self, value: str, name: str) -> None:
-        """Make a value one of the model's results."""
-        self.nodes.append(helper.make_node("Identity", [value], [name]))
-
-    def require_room(self, numbers: int) -> None:
-        """Refuse a constant that would take the model past ONNX's size."""
-        if self._bytes + numbers * self.dtype.itemsize > _MOST_BYTES:
-            raise MutatisError("an ONNX file cannot hold this network: its matrices pass 2 GiB.")
-
-    def _constant(self, value: Any) -> str:
-        array = np.asarray(value)
-        self.require_room(array.size)
-        array = array.astype(self.dtype if array.dtype.kind == "f" else np.int64)
-        self._bytes += array.nbytes
-        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return str(self.constants[-1].name)
-
-
-def _clip(write: Writer, x: str, limit: float) -> str:
-    return write("Clip", x, -limit, limit)
-
-
-def _below_zero(write: Writer, x: str, negative: str) -> str:
-    return write("Where", write("Less", x, 0.0), negative, x)
-
-
-def _leaky(slope: float) -> Callable[[Writer, str], str]:
-    return lambda write, x: write("Max", x, write("Mul", x, slope))
-
-
-def _elu(write: Writer, x: str, alpha: float = 1.0) -> str:
-    return _below_zero(write, x, write("Mul", write("Sub", write("Exp", x), 1.0), alpha))
-
-
-def _gelu(write: Writer, x: str) -> str:
-    # ONNX Runtime has Erf for float32 alone.
-    narrow = write("Cast", write("Div", x, math.sqrt(2)), to=TensorProto.FLOAT)
-    error = write("Cast", write("Erf", narrow), to=write.element)
-    return write("Mul", write("Mul", x, 0.5), write("Add", error, 1.0))
-
-
-def _gauss(write: Writer, x: str, factor: float = 1.0) -> str:
-    return write("Exp", write("Mul", write("Mul", x, x), -factor))
-
-
-def _fivefold(write: Writer, x: str) -> str:
-    return _clip(write, write("Mul", x, 5.0), 60.0)
-
-
-ACTIVATIONS: dict[str, Callable[[Writer, str], str]] = {
-    "identity": lambda _, x: x,
-    "tanh": lambda write, x: write("Tanh", x),
-    "sigmoid": lambda write, x: write("Sigmoid", x),
-    "relu": lambda write, x: write("Relu", x),
-    "leaky_relu": _leaky(0.01),
-    "gelu": _gelu,
-    "elu": _elu,
-    "selu": lambda write, x: write("Mul", _elu(write, x, 1.6732632423543772), 1.0507009873554805),
-    "clamped": lambda write, x: _clip(write, x, 1.0),
-    "abs": lambda write, x: write("Abs", x),
-    "hat": lambda write, x: write("Relu", write("Sub", 1.0, write("Abs", x))),
-    "square": lambda write, x: write("Mul", x, x),
-    "cube": lambda write, x: write("Mul", write("Mul", x, x), x),
-    "neat_sigmoid": lambda write, x: write("Sigmoid", write("Mul", x, 5.0)),
-    "neat_tanh": lambda write, x: write("Tanh", write("Mul", x, 2.5)),
-    "neat_sin": lambda write, x: write("Sin", _fivefold(write, x)),
-    "neat_gauss": lambda write, x: _gauss(write, _clip(write, x, 3.4), 5.0),
-    "neat_lelu": _leaky(0.005),
-    "neat_softplus": lambda write, x: write(
-        "Mul", write("Log", write("Add", write("Exp", _fivefold(write, x)), 1.0)), 0.2
-    ),
-    "neat_inv": lambda write, x: write("Where", write("Equal", x, 0.0), x, write("Div", 1.0, x)),
-    "neat_log": lambda write, x: write("Log", write("Max", x, 1e-7)),
-    "neat_exp": lambda write, x: write("Exp", _clip(write, x, 60.0)),
-    "sin": lambda write, x: write("Sin", x),
-    "gauss": _gauss,
-    "sharpneat_leaky_relu": _leaky(0.001),
+# Any other operator's name is the operation's, with a capital.
+_OPERATORS = {
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "negative": "Neg",
+    "power": "Pow",
+    "minimum": "Min",
+    "maximum": "Max",
+    "less_equal": "LessOrEqual",
+    "logical_and": "And",
+    "logical_or": "Or",
+    "logical_not": "Not",
 }
+_REDUCTIONS = {"multiply": "ReduceProd", "minimum": "ReduceMin", "maximum": "ReduceMax"}
 
 
-def _median(write: Writer, terms: str, count: int) -> str:
-    ranked = write("TopK", terms, [count], results=2, axis=1)
-    middle = write("Gather", ranked, [(count - 1) // 2, count // 2], axis=1)
-    return write("ReduceMean", middle, axes=[1])
+def activate(write: Writer, activation: Activation, values: str) -> str:
+    """Apply an activation."""
+    return str(formula_of(activation).evaluate(partial(_apply, write), values))
 
 
-# Each reduces (rows, count) to (rows, 1); count is never 0. Sums are done as matrix products.
-AGGREGATIONS: dict[str, Callable[[Writer, str, int], str]] = {
-    "product": lambda write, terms, _: write("ReduceProd", terms, axes=[1]),
-    "max": lambda write, terms, _: write("ReduceMax", terms, axes=[1]),
-    "min": lambda write, terms, _: write("ReduceMin", terms, axes=[1]),
-    "maxabs": lambda write, terms, _: write(
-        "GatherElements", terms, write("ArgMax", write("Abs", terms), axis=1), axis=1
-    ),
-    "mean": lambda write, terms, _: write("ReduceMean", terms, axes=[1]),
-    "median": _median,
-}
+def aggregate(write: Writer, aggregation: Aggregation, terms: str, count: int) -> str:
+    """Reduce (rows, count) to (rows, 1). The count is never 0."""
+    if aggregation == median:
+        ranked = write("TopK", terms, [count], results=2, axis=1)
+        middle = write("Gather", ranked, [(count - 1) // 2, count // 2], axis=1)
+        return write("ReduceMean", middle, axes=[1])
+    fold, apply = fold_of(aggregation), partial(_apply, write)
+    if fold.reduction == "add":
+        parts = [write("ReduceSum", terms, [1])]
+    elif fold.reduction:
+        parts = [write(_REDUCTIONS[fold.reduction], terms, axes=[1])]
+    else:
+        parts = [write("Gather", terms, [place], axis=1) for place in range(count)]
+
+    def filled(value: float) -> str:
+        return write("Expand", value, write("Shape", parts[0]))
+
+    total, *rest = parts if fold.start is None else [filled(fold.start), *parts]
+    for term in rest:
+        total = fold.step.evaluate(apply, total, term)
+    counts = filled(float(count)) if fold.finish.reads("count") else None
+    return str(fold.finish.evaluate(apply, total, counts))
+
+
+def _apply(write: Writer, operation: str, *operands: Operand) -> str:
+    match operation, operands:
+        case "maximum", (x, 0.0):
+            return write("Relu", x)
+        case "not_equal", _:
+            return write("Not", write("Equal", *operands))
+        case "expm1", (x,):
+            return write("Sub", write("Exp", x), 1.0)
+        case "log1p", (x,):
+            return write("Log", write("Add", x, 1.0))
+        case "cos", (x,) if write.dtype == "float64":
+            return write("Sin", write("Add", x, math.pi / 2))
+        case "erfc", (x,):
+            return write("Sub", 1.0, _apply(write, "erf", x))
+        case "erf", (x,) if write.dtype == "float64":  # It has float32's precision.
+            narrow = write("Cast", x, to=TensorProto.FLOAT)
+            return write("Cast", write("Erf", narrow), to=write.element)
+    return write(_OPERATORS.get(operation, operation.capitalize()), *operands)

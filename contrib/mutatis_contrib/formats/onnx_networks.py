@@ -9,8 +9,12 @@ from onnx import helper
 
 from mutatis import Population
 from mutatis_contrib.adapters.stages import Stage, levels, stages_of
-from mutatis_contrib.formats.onnx_functions import ACTIVATIONS, AGGREGATIONS, Writer
+from mutatis_contrib.formats.onnx_functions import activate, aggregate
+from mutatis_contrib.formats.onnx_writer import Writer
+from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.tracing import value_of_none
 from mutatis_plugins.encodings.conv import Conv
+from mutatis_plugins.functions import functions_of
 
 # The oldest versions that have every operator used, so that old runtimes can load the file.
 _OPSET, _IR_VERSION = 14, 7
@@ -60,19 +64,19 @@ def _stage(write: Writer, genome: Population, stage: Stage, values: str) -> str:
     nodes, (rows, reads, members) = genome.tables["nodes"], stage.cells
     weights = genome.tables["edges"]["weight"][rows]
     if not len(rows):
-        empty = np.full(len(stage.nodes), float(stage.aggregation == "product"))
+        empty = np.full(len(stage.nodes), value_of_none(stage.aggregation))
         total = write("Expand", empty, write("Shape", write("Gather", values, [0], axis=1)))
-    elif stage.aggregation == "sum":
+    elif stage.aggregation == added:
         write.require_room(len(stage.sources) * len(stage.nodes))
         matrix = np.zeros((len(stage.sources), len(stage.nodes)), weights.dtype)
         matrix[reads, members] = weights
         total = write("MatMul", write("Gather", values, stage.sources, axis=1), matrix)
     else:
         terms = write("Mul", write("Gather", values, stage.sources[reads], axis=1), weights)
-        total = AGGREGATIONS[stage.aggregation](write, terms, len(rows))
+        total = aggregate(write, stage.aggregation, terms, len(rows))
     if (nodes["gain"][stage.nodes] != 1).any():
         total = write("Mul", total, nodes["gain"][stage.nodes])
-    return ACTIVATIONS[stage.activation](write, write("Add", total, nodes["bias"][stage.nodes]))
+    return activate(write, stage.activation, write("Add", total, nodes["bias"][stage.nodes]))
 
 
 def _convolutional(write: Writer, genome: Population, images: str) -> tuple[Shapes, Shapes]:
@@ -89,6 +93,7 @@ def _convolutional(write: Writer, genome: Population, images: str) -> tuple[Shap
             kernel = encoding.kernel(genome, edges["kernel"].item(edge), shapes[edge])
             factor = edges["weight"].item(edge) * node.gain
             terms.append(write("Conv", maps[edges["source"].item(edge)], kernel * factor))
-        maps[row] = ACTIVATIONS[node.activation](write, write("Sum", *terms))
+        activation = functions_of(genome).activation(genome.tables["nodes"]["activation"].item(row))
+        maps[row] = activate(write, activation, write("Sum", *terms))
     write.give(write("Flatten", maps[1]), "outputs")
     return {"inputs": encoding.image}, {"outputs": [encoding.classes]}

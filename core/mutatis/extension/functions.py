@@ -43,6 +43,8 @@ class NodeFunction:
             raise MutatisError(f"an {cls.kind} must be a function, got {function!r:.60}.")
         if isinstance(function, cls):
             return attrs.evolve(function, name=cls._valid(name)) if name else function
+        if isinstance(function, NodeFunction):
+            raise MutatisError(f"the {function.kind} {function.name!r} is no {cls.kind}.")
         given = getattr(function, "__name__", "") if name is None else name
         name, module = cls._valid(given), getattr(function, "__module__", None) or "__main__"
         reference = f"{module}:{given}"

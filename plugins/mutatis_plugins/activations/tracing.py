@@ -10,6 +10,7 @@ import numpy as np
 
 from mutatis import MutatisError, PluginError
 from mutatis.extension import Activation, Aggregation, Math, Value
+from mutatis_plugins.activations.aggregations import median
 
 Operand = str | float  # The name of an argument or of an earlier step, or a constant.
 
@@ -46,6 +47,10 @@ class Formula(NamedTuple):
     steps: tuple[Step, ...]
     result: str
 
+    def reads(self, argument: str) -> bool:
+        """Whether the result depends on an argument."""
+        return argument == self.result or any(argument in step.operands for step in self.steps)
+
     def evaluate(self, apply: Callable[..., Value], *arguments: Value) -> Value:
         """The result, where `apply(operation, *operands)` does each step. Constants are floats."""
         values: dict[Operand, Value] = dict(zip(self.arguments, arguments, strict=True))
@@ -70,6 +75,11 @@ class Fold(NamedTuple):
         return (
             only.operation if only.operation in ("add", "multiply", "minimum", "maximum") else None
         )
+
+
+def value_of_none(aggregation: Aggregation) -> float:
+    """What an aggregation gives for no terms. It refuses one that cannot be exported."""
+    return 0.0 if aggregation == median else fold_of(aggregation).start or 0.0
 
 
 class UntraceableError(MutatisError):
@@ -105,7 +115,8 @@ def _trace(owner: Activation | Aggregation, function: Callable[..., Value], *nam
                 raise PluginError(f"{who} fails: {type(error).__name__}: {error}") from error
     if tracer.obstacle:
         raise UntraceableError(
-            f"{who} runs only as plain Python, because {tracer.obstacle}. Write it as a function "
+            f"{who} cannot be exported or run in torch: it is plain Python, because "
+            f"{tracer.obstacle}. Write it as a function "
             f"of ({', '.join(owner.signature)}), with xp.where for `if` and xp's functions for "
             "math's."
         )
