@@ -6,7 +6,6 @@ Each shape takes a number of genomes, and a factor on their size. At 1 a genome 
 import numpy as np
 
 import mutatis as mt
-from mutatis.kernels.rows import offsets_of
 
 INPUTS, OUTPUTS = 8, 4
 
@@ -21,15 +20,16 @@ def _graphs(wirings, enabled=1.0, **settings):
         sizes.append(nodes)
     ends = np.concatenate(pairs)
     ids = np.concatenate([np.arange(size) for size in sizes])
-    edges = encoding.filled(
+    edges = encoding.new_table(
         "edges",
-        offsets_of([len(own) for own in pairs]),
+        np.array([len(own) for own in pairs]),
+        rng,
         source=ends & 0xFFFFFFFF,
         target=ends >> 32,
         weight=rng.uniform(-1, 1, len(ends)),
         enabled=rng.random(len(ends)) < enabled,
     )
-    tables = {"nodes": encoding.filled("nodes", offsets_of(sizes), id=ids), "edges": edges}
+    tables = {"nodes": encoding.new_table("nodes", np.array(sizes), rng, id=ids), "edges": edges}
     population = mt.Population(encoding, tables, np.zeros(len(sizes), np.int32))
     assert not mt.check(population)
     return population

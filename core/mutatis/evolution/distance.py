@@ -1,23 +1,27 @@
 """NEAT's compatibility distance (Stanley and Miikkulainen, 2002)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.evolution.genes import NO_FLAGS, gene_keys, sized_tables
+from mutatis.evolution.genes import NO_FLAGS, compared_columns, measured, sized_tables
+from mutatis.genome.matching import match_rows
 from mutatis.genome.population import Population, as_population, require_same_encoding
 from mutatis.genome.view import Genome
-from mutatis.kernels.compiler import Array, kernel
+from mutatis.kernels.compiler import Array, at, kernel
+from mutatis.kernels.rows import count_marked, read_only
 from mutatis.kernels.threads import spread
 from mutatis.settings import checked, number
+
+_BY_PLACE = np.empty(0, np.int32)
 
 
 class _Genes(NamedTuple):
     offsets: Array
-    keys: Array
-    enabled: Array
+    expressed: Array
     values: Array
+    ordered: bool
 
 
 def distance(
@@ -32,6 +36,9 @@ def distance(
     It is `disjoint` * D / N + `weight` * W. D counts the enabled edges that only one of the two
     has, N those of the larger, and W is the mean difference in weight over the shared ones. Ids
     are hashed, and so in no order of age: NEAT's excess genes count as disjoint.
+
+    W takes in every gene that has a domain too: a number by its difference in units of the
+    domain's scale, and a choice as 1 if it differs.
     """
     first, second = as_population(first, "first"), as_population(second, "second")
     require_same_encoding(first, second, "the genomes to compare")
@@ -54,48 +61,68 @@ def distances(
     weight: float,
 ) -> Array:
     """The distances between these genomes of one population, and those of another."""
-    sums = np.zeros((4, len(own)))
-    for ours, theirs in zip(first.derived(_genes), second.derived(_genes), strict=True):
-        cost = 5 * len(ours.values) * len(own) / max(len(first), 1)
-        spread(_compare, len(own), cost, ours, own, theirs, partners, sums)
-    ours_count, theirs_count, shared, differences = sums
+    if len(own) and np.bincount(own).max() > 1:  # Each row has room for one match.
+        first, own = first[own], np.arange(len(own))
+    matches, sized = match_rows(first, second, own, partners), sized_tables(first)
+    ours_count, theirs_count, shared, compared, differences = np.zeros((5, len(own)))
+    for name, match in matches.items():
+        columns, found = first.derived(_genes, name), np.zeros((2, len(own)))
+        for ours, theirs in zip(columns, second.derived(_genes, name), strict=True):
+            cost = 2 * len(ours.values) * len(own) / max(len(first), 1)
+            pairs = own, partners, _BY_PLACE if match is None else match
+            spread(_compare, len(own), cost, ours, theirs, *pairs, found)
+            compared += found[0]
+            differences += found[1]
+        if name in sized:
+            ours_count += first.derived(_sizes, name)[own]
+            theirs_count += second.derived(_sizes, name)[partners]
+            shared += found[0]
     alone, larger = ours_count + theirs_count - 2 * shared, np.maximum(ours_count, theirs_count)
-    return disjoint * alone / larger.clip(1) + weight * differences / shared.clip(1)  # type: ignore[no-any-return]
+    return disjoint * alone / larger.clip(1) + weight * differences / compared.clip(1)  # type: ignore[no-any-return]
 
 
-def _genes(population: Population) -> list[_Genes]:
-    return [
-        _Genes(
-            table.offsets,
-            gene_keys(population, name),
-            table.columns.get("enabled", NO_FLAGS),
-            table[column],
-        )
-        for name in sized_tables(population)
-        for table in [population.tables[name]]
-        for column in population.encoding.schema[name].tunables
-    ]
+def _genes(population: Population, name: str) -> list[_Genes]:
+    columns = compared_columns(population, name)
+    if not columns and name not in sized_tables(population):
+        return []
+    marks, offsets = (
+        population.encoding.expressed(population, name),
+        population.tables[name].offsets,
+    )
+    marks = NO_FLAGS if marks is None else read_only(marks.view())
+    found = [measured(population, name, column) for column in columns]
+    genes = [_Genes(offsets, marks, each.values, each.ordered) for each in found]
+    # Rows that are nothing but a key are still shared, or not.
+    return genes or [_Genes(offsets, marks, read_only(np.zeros(offsets[-1])), ordered=True)]
+
+
+def _sizes(population: Population, name: str) -> Array:
+    table, marks = population.tables[name], population.encoding.expressed(population, name)
+    everyone = np.arange(len(population))
+    return table.sizes if marks is None else count_marked(marks, table.offsets, everyone)
 
 
 @kernel
 def _compare(
-    ours: _Genes, own: Array, theirs: _Genes, partners: Array, sums: Array, start: int, stop: int
+    ours: _Genes,
+    theirs: _Genes,
+    own: Array,
+    partners: Array,
+    match: Array,
+    found: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    """Merge each pair's sorted rows. Adds up each one's genes, the shared ones and their gaps."""
+    """Count the genes that both of each pair express, and add up their differences."""
     for pair in range(start, stop):
-        row, end = ours.offsets[own[pair]], ours.offsets[own[pair] + 1]
-        other, other_end = theirs.offsets[partners[pair]], theirs.offsets[partners[pair] + 1]
-        while row < end or other < other_end:
-            here, there = row < end, other < other_end
-            if here and there and ours.keys.shape[1]:
-                key: Any = ours.keys[0, row], ours.keys[1, row]
-                other_key: Any = theirs.keys[0, other], theirs.keys[1, other]
-                here, there = key <= other_key, other_key <= key
-            has = here and (not len(ours.enabled) or ours.enabled[row])
-            other_has = there and (not len(theirs.enabled) or theirs.enabled[other])
-            sums[0, pair] += has
-            sums[1, pair] += other_has
-            if has and other_has:
-                sums[2, pair] += 1
-                sums[3, pair] += abs(np.float64(ours.values[row]) - theirs.values[other])
-            row, other = row + here, other + there
+        first, other = ours.offsets[own[pair]], theirs.offsets[partners[pair]]
+        others, shared, gaps = theirs.offsets[partners[pair] + 1] - other, 0, 0.0
+        for row in range(first, ours.offsets[own[pair] + 1]):
+            place = at(match, row) if len(match) else row - first
+            if 0 <= place < others and (
+                not len(ours.expressed)
+                or at(ours.expressed, row) & at(theirs.expressed, other + place)
+            ):
+                gap = abs(np.float64(at(ours.values, row)) - at(theirs.values, other + place))
+                shared, gaps = shared + 1, gaps + (gap if ours.ordered else min(gap, 1.0))
+        found[0, pair], found[1, pair] = shared, gaps

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.genes import NO_FLAGS, gene_keys
+from mutatis.evolution.genes import NO_FLAGS, compared_columns, gene_keys, measured
 from mutatis.genome.population import Population
-from mutatis.genome.values import tunable_columns
+from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array, at, inline, kernel
 from mutatis.kernels.keys import word
 from mutatis.kernels.rows import read_only
@@ -24,27 +24,48 @@ class GeneStatistics(NamedTuple):
 
 def gene_statistics(population: Population, strangers: range) -> GeneStatistics:
     """Measure the values. The `strangers` do not count towards diversity."""
-    encoding, variance, genes, mutable, at_bounds = population.encoding, 0.0, 0, {}, 0
-    for name, column in tunable_columns(population):
-        table, limits = population.tables[name], encoding.limits[name]
-        keys, marks = gene_keys(population, name), encoding.mutable(population, name)
-        most = keys.shape[1] or table.largest
-        found = _measure(
-            table.offsets,
-            table[column],
-            table.columns.get("enabled", NO_FLAGS),
-            NO_FLAGS if marks is None else read_only(marks),
-            np.array((limits.low, limits.high)).reshape(2, -1),
-            keys,
-            strangers.start,
-            strangers.stop,
-            np.zeros(2 << keys.shape[1].bit_length(), np.int64),
-            np.zeros((most, 4)),
-        )
-        variance, genes, at_bounds = variance + found[0], genes + found[1], at_bounds + found[3]
-        mutable[encoding.schema[name].tunables[column]] = found[2]
+    encoding, variance, genes, at_bounds = population.encoding, 0.0, 0, 0
+    mutable: dict[str, int] = {}
+    for name, schema in encoding.schema.items():
+        table, keys = population.tables[name], gene_keys(population, name)
+        for column in dict.fromkeys([*schema.tunables, *compared_columns(population, name)]):
+            values, bounds, ordered = measured(population, name, column)
+            marks = encoding.mutable_in(population, name, column)
+            found = _measure(
+                table.offsets,
+                values,
+                table.columns.get("enabled", NO_FLAGS),
+                NO_FLAGS if marks is None else read_only(marks),
+                bounds,
+                keys,
+                strangers.start,
+                strangers.stop,
+                np.zeros(2 << keys.shape[1].bit_length(), np.int64),
+                np.zeros((keys.shape[1] or table.largest, 4)),
+            )
+            variance += found[0] if ordered else _impurity(table, keys, values, strangers)
+            genes += found[1]
+            if tunable := schema.tunables.get(column):
+                mutable[tunable] = mutable.get(tunable, 0) + found[2]
+                at_bounds += found[3]
     variance = variance if math.isfinite(variance) else sys.float_info.max  # JSON has no infinity.
     return GeneStatistics((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
+
+
+def _impurity(table: Table, keys: Array, codes: Array, strangers: range) -> float:
+    """The chance that two holders of a gene differ in it, summed over the genes."""
+    owners, places = table.locate(np.arange(len(table)))
+    counted = (owners < strangers.start) | (owners >= strangers.stop)
+    counted &= table.columns.get("enabled", True)
+    cells = np.array([codes, *(keys if keys.shape[1] else [places])])[:, counted]
+    if not cells.size:
+        return 0.0
+    cells = cells[:, np.lexsort(cells)]
+    changes = np.insert(cells[:, 1:] != cells[:, :-1], 0, True, axis=1)
+    genes, variants = changes[1:].any(axis=0).cumsum() - 1, changes.any(axis=0).cumsum() - 1
+    # Each holder agrees with its variant's share of the gene's holders.
+    holders = np.bincount(genes)[genes]
+    return float(((holders - np.bincount(variants)[variants]) / holders**2).sum())
 
 
 # What is kept of each gene: its first value, and sums over the others' differences from that.

@@ -9,21 +9,26 @@ from typing import Any, ClassVar, cast
 import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError, PluginError, Violation
+from mutatis.errors import MutatisError, PluginError, Violation, unknown
 from mutatis.extension.component import Component, hooks
+from mutatis.genome.domains import ByName
 from mutatis.genome.draft import Draft
 from mutatis.genome.integrity import integrity_violations
 from mutatis.genome.legality import require_legal
+from mutatis.genome.limits import Limits, bounded_limits, domain_limits
 from mutatis.genome.plain import Rows, from_plain
 from mutatis.genome.population import Population
-from mutatis.genome.schema import Schema
+from mutatis.genome.schema import Column, Schema
 from mutatis.genome.table import Table
-from mutatis.genome.values import Limits, clip_values, round_inward, value_violations
+from mutatis.genome.values import clip_values, value_violations
 from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import require_generator
-from mutatis.settings import InvalidSettingError, checked, choice, interval, setting, whole
+from mutatis.kernels.rows import offsets_of
+from mutatis.settings import InvalidSettingError, checked, choice, interval, setting, text, whole
+
+BOUNDS = (-5.0, 5.0)
 
 
 def float_type(value: Any) -> str:
@@ -37,8 +42,12 @@ def no_bounds(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value.lower() == "none")
 
 
-def optional_bounds(value: Any) -> tuple[float, float] | None:
-    """A pair [low, high], or none."""
+def optional_bounds(value: Any) -> Any:
+    """A pair [low, high], or none; or names with one of those each."""
+    if isinstance(value, Mapping):
+        if not value or any(isinstance(each, Mapping) for each in value.values()):
+            raise InvalidSettingError('names with a pair each, as in {"weights": [-5, 5]}')
+        return ByName({text(name): optional_bounds(each) for name, each in value.items()})
     try:
         return None if no_bounds(value) else interval(value)
     except InvalidSettingError:
@@ -51,27 +60,28 @@ def optional_bounds(value: Any) -> tuple[float, float] | None:
 class Encoding(Component, ABC):
     """What genomes look like, and which of them are legal.
 
-    bounds: every tunable value stays within [low, high]; "none" lifts the limit.
+    bounds: [low, high] for the tunable values that have no domain; "none" lifts the limit. Names
+        may have their own, as in {"weights": [-5, 5], "biases": [-1, 1]}.
     dtype: float32 or float64, kept throughout.
     init_range: where founders' values lie. By default [-1, 1], or the bounds if that does not fit.
     """
 
     kind: ClassVar[str] = "encoding"
     checks_integrity: ClassVar[bool] = False  # True if `violations` covers keys and references.
+    # True spares parameter steps a call of `violations`. It counts only in the class that has that.
+    rules_ignore_values: ClassVar[bool] = False
 
-    bounds: Any = setting(optional_bounds, (-5.0, 5.0))
+    bounds: Any = setting(optional_bounds, BOUNDS)
     dtype: str = setting(float_type, "float32")
     init_range: tuple[float, float] | None = setting(interval, None)
 
     def __attrs_post_init__(self) -> None:
-        low, high = self._bounds
-        if np.any(low > high):
-            raise MutatisError(f"{self.name}: no {low.dtype} lies within the bounds; widen them.")
-        if self.init_range and np.any((self.init_range[1] < low) | (self.init_range[0] > high)):
-            raise MutatisError(
-                f"{self.name}: init_range {list(self.init_range)} lies outside the bounds. "
-                "Move it, or widen them."
-            )
+        # The limits may have a number for every row, so they wait until they are needed.
+        for name in self.bounds if isinstance(self.bounds, ByName) else ():
+            if name not in (known := self.bounded_names()):
+                raise MutatisError(f"{self.name}: bounds: {unknown('name', name, known)}")
+        for bounds in self.bounds.values() if isinstance(self.bounds, ByName) else [self.bounds]:
+            self._bounded(self.dtype, bounds or (-np.inf, np.inf), 1.0, 0.0)
 
     # What users call.
 
@@ -99,6 +109,15 @@ class Encoding(Component, ABC):
         population = hooks(type(self)).mutatis_encode(reader=self, source=source, clip=clip)
         return require_legal(population, "cannot encode illegal genomes")
 
+    def describe(self, *, brief: bool = False) -> dict[str, Any]:
+        described = super().describe(brief=brief)
+        for field in attrs.fields(type(self)):
+            if isinstance(value := getattr(self, field.name), ByName):
+                described[field.alias] = value.describe()
+                if not value:  # The files of those who use no such setting do not mention it.
+                    del described[field.alias]
+        return described
+
     # What an author must write.
 
     @abstractmethod
@@ -111,7 +130,7 @@ class Encoding(Component, ABC):
 
     @abstractmethod
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
-        """The rules of structure that these genomes break. The core checks values and keys."""
+        """The rules that these genomes break. The core checks bounds, domains and keys."""
 
     @property
     @abstractmethod
@@ -151,6 +170,18 @@ class Encoding(Component, ABC):
         """Add the rows that a plain genome may leave out."""
         return genome
 
+    def bounds_of(self, name: str) -> tuple[Any, Any]:
+        """The bounds of the tunable values of this name, if they have no domain."""
+        bounds = self.bounds
+        if isinstance(bounds, ByName):
+            bounds = bounds.get(name, attrs.fields(type(self)).bounds.default)
+        return (-np.inf, np.inf) if bounds is None else bounds
+
+    def bounded_names(self) -> list[str]:
+        """The names that `bounds` may have."""
+        columns = [column for s in self.schema.values() for column in s.columns.values()]
+        return [column.tunable for column in columns if column.tunable and not column.domain]
+
     def scale_of(self, table: str) -> Any:
         """The usual size of a table's values: one number, or one per row of a genome."""
         return 1.0
@@ -173,21 +204,72 @@ class Encoding(Component, ABC):
             return None if expressed is None else expressed.copy()
         return ~frozen if expressed is None else expressed > frozen
 
+    def mutable_in(self, population: Population, table: str, column: str) -> Array | None:
+        """The same for one column, where a table's columns differ."""
+        return self.mutable(population, table)
+
     def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
         """The caps that children passed by growing."""
         return ()
 
     # What the core derives.
 
+    def new_table(
+        self, table: str, sizes: Array, rng: np.random.Generator, /, **columns: Array
+    ) -> Table:
+        """A table for founders with this many rows each.
+
+        A column that is not given is drawn from its domain, or else takes its default.
+        """
+        offsets, cells = offsets_of(sizes), {}
+        for name, spec in self.schema[table].columns.items():
+            if name in columns:
+                cells[name] = np.asarray(columns[name], spec.dtype)
+            elif spec.domain and spec.domain.default is None:
+                cells[name] = self.limits[table, name].draw(rng, (offsets.item(-1), 1))
+            elif spec.default is None:
+                raise PluginError(f"{self.blame} must give its founders' {table} a {name}.")
+            else:
+                cells[name] = np.full(offsets.item(-1), spec.default, spec.dtype)
+        return Table(cells, offsets)
+
+    def redraw(self, population: Population, rng: np.random.Generator) -> Population:
+        """The same structures, with every mutable value drawn afresh from its starting range."""
+        tables = dict(population.tables)
+        for name, column, _, _ in self.tunable_columns:
+            table, limits = tables[name], self.limits[name, column]
+            width = max(map(np.size, limits[:6]))  # Limits per row fit genomes of that length.
+            fresh = limits.draw(rng, (len(table) // width, width))
+            if (mutable := self.mutable_in(population, name, column)) is not None:
+                fresh = np.where(mutable, fresh, table[column])
+            tables[name] = table.replace({column: fresh})
+        return population.replace(tables)
+
+    def has_frozen(self, population: Population) -> bool:
+        """Whether any gene of these genomes is frozen."""
+        return any(t["frozen"].any() for t in population.tables.values() if "frozen" in t.columns)
+
+    def names_of(self, *kinds: str) -> list[str]:
+        """The names in `on=` of the values of these kinds: "real", "integer" or "choice"."""
+        return [name for _, _, name, kind in self.tunable_columns if kind in kinds]
+
     @cached_property
     def schema(self) -> Mapping[str, Schema]:
         """The tables of a population, by name."""
-        return self.define_tables()
+        tables = {}
+        for table, schema in self.define_tables().items():
+            reals = {
+                name: _in_dtype(column, self.dtype or "float32")
+                for name, column in schema.columns.items()
+                if column.dtype is None
+            }
+            tables[table] = attrs.evolve(schema, columns={**schema.columns, **reals})
+        return tables
 
     @cached_property
     def tunables(self) -> list[str]:
         """The names of the tunable values."""
-        return [name for schema in self.schema.values() for name in schema.tunables.values()]
+        return [*dict.fromkeys(name for _, _, name, _ in self.tunable_columns)]
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -200,35 +282,55 @@ class Encoding(Component, ABC):
         return frozenset(name for s in self.schema.values() for name in s.references.values())
 
     @cached_property
-    def _bounds(self) -> tuple[Any, Any]:
-        low, high = (-np.inf, np.inf) if self.bounds is None else self.bounds
-        return round_inward(low, high, self.dtype or "float32")
+    def limits(self) -> Mapping[str | tuple[str, str], Limits]:
+        """The limits of each (table, column) that is tunable or has a domain.
 
-    @cached_property
-    def limits(self) -> Mapping[str, Limits]:
-        """The bounds, starting range, scale and centre of each table's tunable values."""
-        low, high = self._bounds
-        usual = (low <= -1) & (high >= 1)
-        # A range bounded on one side only starts next to that bound.
-        largest = np.finfo(low.dtype).max
-        start = self.init_range or (
-            np.where(usual, -1, np.where(low == -largest, np.minimum(high, 1) - 2, low)),
-            np.where(usual, 1, np.where(high == largest, np.maximum(low, -1) + 2, high)),
-        )
-        limits = {}
-        for table in self.schema:
-            fresh = *start, self.scale_of(table), self.centre_of(table)
-            limits[table] = Limits(low, high, *(np.array(v, low.dtype)[()] for v in fresh))
+        A table's name alone gives what `bounds` and `init_range` come to for its values.
+        """
+        limits: dict[str | tuple[str, str], Limits] = {}
+        for table, schema in self.schema.items():
+            fresh = self.scale_of(table), self.centre_of(table)
+            for name, column in schema.columns.items():
+                if column.domain:
+                    limits[table, name] = domain_limits(column)
+                elif column.tunable:
+                    own = self._bounded(column.dtype, self.bounds_of(column.tunable), *fresh)
+                    limits[table, name] = own
+                    if own.kind == "real":
+                        limits.setdefault(table, own)
+            if table not in limits:
+                limits[table] = self._bounded(self.dtype, self.bounds_of(""), *fresh)
         return limits
 
+    def _bounded(self, dtype: Any, bounds: tuple[Any, Any], scale: Any, centre: Any) -> Limits:
+        try:
+            return bounded_limits(dtype or "float32", bounds, self.init_range, scale, centre)
+        except MutatisError as error:
+            raise MutatisError(f"{self.name}: {error}") from None
+
     @cached_property
-    def tunable_bounds(self) -> list[tuple[str, str, Any, Any, int]]:
-        """Each tunable's table and column, its low and high bounds, and how many of those."""
+    def tunable_columns(self) -> list[tuple[str, str, str, str]]:
+        """Each tunable's table and column, its name in `on=`, and its kind."""
         return [
-            (table, column, limits.low, limits.high, limits.low.size)
-            for table, limits in self.limits.items()
-            for column in self.schema[table].tunables
+            (table, column, name, schema.columns[column].kind)
+            for table, schema in self.schema.items()
+            for column, name in schema.tunables.items()
         ]
+
+    @cached_property
+    def bounded_columns(self) -> list[tuple[str, str, Any, Any, int]]:
+        """Each table and column that has limits, its low and high bounds, and how many of those."""
+        return [
+            (*where, limits.low, limits.high, limits.low.size)
+            for where, limits in self.limits.items()
+            if isinstance(where, tuple) and limits.low.dtype != bool
+        ]
+
+    @cached_property
+    def has_value_rules(self) -> bool:
+        """Whether a change of values alone could break a rule in `violations`."""
+        author = next(cls for cls in type(self).__mro__ if "violations" in vars(cls))
+        return not vars(author).get("rules_ignore_values")
 
     def check(
         self, population: Population, genomes: Array, *, values_only: bool
@@ -253,6 +355,14 @@ class Encoding(Component, ABC):
             structure += () if encoding.checks_integrity else integrity_violations(population)
             structure = structure or [*encoding.violations(population, genomes)]
         return structure + value_violations(population)
+
+
+def _in_dtype(column: Column, dtype: str) -> Column:
+    """A column of real numbers in the encoding's type, with a default that fits it."""
+    column = attrs.evolve(column, dtype=dtype)
+    if column.domain and column.default is not None:  # Rounding could put it outside the domain.
+        return attrs.evolve(column, default=float(domain_limits(column).clip(column.default)))
+    return column
 
 
 def encoding(name: str, /, **settings: Any) -> Encoding:

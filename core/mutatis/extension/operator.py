@@ -9,6 +9,7 @@ import attrs
 from mutatis.extension.component import Component
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
+from mutatis.genome.new_rows import fill_new_rows
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
 
@@ -59,4 +60,7 @@ class Operator(Component, ABC):
     @staticmethod
     @hookimpl
     def mutatis_apply(operator: "Operator", batch: Batch, moves: Array) -> Edits:
-        return operator.apply(batch, moves)
+        edits = operator.apply(batch, moves)
+        if isinstance(edits, Edits) and (edits.adds or edits.sets):
+            fill_new_rows(edits, batch)
+        return edits

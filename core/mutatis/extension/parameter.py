@@ -12,6 +12,7 @@ from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
+from mutatis.genome.limits import Limits
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import count_marked, ranges, read_only
@@ -25,6 +26,7 @@ class Tunable:
     table: str
     column: str
     mutable: Array | None
+    limits: Limits
 
     def count(self, batch: Batch) -> Array:
         """How many of each genome's rows may change."""
@@ -33,9 +35,14 @@ class Tunable:
             return table.sizes[batch.genomes]
         return count_marked(self.mutable, table.offsets, batch.genomes)
 
+    def move(self, edits: Edits, batch: Batch, old: Array, new: Array) -> None:
+        """Put in the edits that the column's coordinates moved from `old` to `new`."""
+        values = batch.population.tables[self.table].columns[self.column]
+        edits.replace(self.table, self.column, self.limits.restore(new, old, values))
 
-def _mutable(population: Population, table: str) -> Array | None:
-    mutable = population.encoding.mutable(population, table)
+
+def _mutable(population: Population, table: str, column: str) -> Array | None:
+    mutable = population.encoding.mutable_in(population, table, column)
     return None if mutable is None else read_only(mutable)
 
 
@@ -43,8 +50,10 @@ def _mutable(population: Population, table: str) -> Array | None:
 class ParameterOperator(Operator):
     """An operator that changes enabled, unfrozen values, on any encoding, and never structure.
 
-    on: which values, such as "weights" or "biases"; by default all.
+    on: which values, such as "weights" or "biases"; by default all of the kinds that it takes.
     """
+
+    kinds: ClassVar[tuple[str, ...]] = ("real",)  # Any of "real", "integer" and "choice".
 
     on: tuple[str, ...] | None = setting(several(text, least=1), None)
 
@@ -52,20 +61,24 @@ class ParameterOperator(Operator):
         for name in self.on or ():
             if name not in encoding.tunables:
                 return f"it has no values called {name!r}. {offer(name, encoding.tunables)[:-1]}"
+            if name not in encoding.names_of(*self.kinds):
+                return f"it changes only {' and '.join(self.kinds)} genes, and {name!r} is not one"
+        if encoding.tunables and not encoding.names_of(*self.kinds):
+            return f"it changes only {' and '.join(self.kinds)} genes; gaussian changes every kind"
         return None if encoding.tunables else "it has no tunable values"
 
     def targets(self, encoding: Encoding) -> Sequence[str]:
         """The names of the values that this operator acts on."""
-        return self.on or encoding.tunables
+        return self.on or encoding.names_of(*self.kinds)
 
     def tunables(self, population: Population) -> Iterator[Tunable]:
         """The columns that this operator acts on."""
         encoding = Encoding.of(population.encoding)
         targets = self.targets(encoding)
-        for table, schema in encoding.schema.items():
-            for column, name in schema.tunables.items():
-                if name in targets:
-                    yield Tunable(table, column, population.derived(_mutable, table))
+        for table, column, name, kind in encoding.tunable_columns:
+            if name in targets and kind in self.kinds:
+                mutable = population.derived(_mutable, table, column)
+                yield Tunable(table, column, mutable, encoding.limits[table, column])
 
     def candidates(self, batch: Batch) -> Candidates:
         counts: Any = None
@@ -119,10 +132,7 @@ class _FunctionOperator(ParameterOperator):
         edits = Edits()
         parts = np.split(new, np.cumsum([len(own) for own in rows])[:-1])
         for tunable, own, place, values in zip(columns, rows, owners, parts, strict=True):
-            table, limits = (
-                population.tables[tunable.table],
-                population.encoding.limits[tunable.table],
-            )
+            table, limits = population.tables[tunable.table], tunable.limits
             column = table[tunable.column].copy()
             column[own] = limits.clip(values, own - table.offsets[genomes[place]])
             changed = np.bincount(
@@ -135,7 +145,7 @@ class _FunctionOperator(ParameterOperator):
 def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
     """Make an operator of `function(values, rng, **settings)`, which returns the new values.
 
-    It is called with one genome's enabled, unfrozen values, and its result is clipped to the
+    It is called with one genome's enabled, unfrozen real values, and its result is clipped to the
     bounds. Further arguments become the operator's settings.
     """
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())

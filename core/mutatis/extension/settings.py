@@ -1,5 +1,6 @@
 """Fields for components, each of which checks its value for Python, TOML and the command line."""
 
+from mutatis.genome.domains import ByName, domains
 from mutatis.settings import (
     Check,
     InvalidSettingError,
@@ -18,11 +19,13 @@ from mutatis.settings import (
 )
 
 __all__ = [
+    "ByName",
     "Check",
     "InvalidSettingError",
     "build",
     "checked",
     "choice",
+    "domains",
     "flag",
     "interval",
     "number",

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -71,10 +74,25 @@ def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Po
             population = _read_npz(path)
         else:
             source = Source(read_bytes(path))
+            if not reader:
+                _refuse_pickle(source.data)
             ours = not reader and isinstance(source.json, dict) and "format" in source.json
             population = _read_document(source.json) if ours else foreign.read(source, reader)
         require_attachments(population)
         return require_legal(population, "illegal genomes") if check else population
+
+
+def _refuse_pickle(data: bytes) -> None:
+    if data.startswith(b"\x1f\x8b"):  # neat-python's checkpoints are gzipped.
+        with suppress(zlib.error):
+            data = zlib.decompressobj(wbits=31).decompress(data, 16)
+    if re.match(rb"\x80[\x02-\x05]|ccopy_reg\n", data):
+        raise MutatisError(
+            "it is a pickle, which Mutatis never opens, since that can run any code. If it is a "
+            "neat-python genome or checkpoint that you trust, unpickle it yourself and call "
+            "mutatis_contrib.adapters.neat_python.to_population; the manual's neat-python page "
+            "has the recipe."
+        )
 
 
 def _write_json(population: Population, header: Mapping[str, Any], file: IO[bytes]) -> None:

@@ -21,9 +21,31 @@ _NONE_FROZEN = read_only(np.empty(0, bool))
 
 
 def replace_columns(population: Population, edits: Edits) -> Population:
-    """Swap in the whole columns that validated edits carry."""
+    """Swap in the whole columns that validated edits carry.
+
+    No operator can know an encoding's own rules for values. So a genome whose new values break one
+    keeps its old ones, and the edits get a note of it for its record.
+    """
     tables = population.tables
-    return population.replace({n: tables[n].replace(own) for n, own in edits.columns.items()})
+    changed = population.replace({n: tables[n].replace(own) for n, own in edits.columns.items()})
+    if not population.encoding.has_value_rules:
+        return changed
+    touched = np.zeros(len(population), bool)
+    for name, columns in edits.columns.items():
+        for column, cells in columns.items():
+            touched[tables[name].locate((cells != tables[name][column]).nonzero()[0])[0]] = True
+    if not (broken := list(population.encoding.violations(changed, touched.nonzero()[0]))):
+        return changed
+    genomes, rejected = np.array([each.genome for each in broken]), np.zeros_like(touched)
+    rejected[genomes] = True
+    reasons = [f"{each.locus}: {each.message} [{each.rule}]" for each in broken]
+    edits.note("rejected", genomes, np.array(reasons, object))
+    edits.tallies[:] = [(own, counts * ~rejected[own]) for own, counts in edits.tallies]
+    kept = {}
+    for name, columns in edits.columns.items():
+        table, rows = tables[name], rejected.repeat(tables[name].sizes)
+        kept[name] = table.replace({c: np.where(rows, table[c], new) for c, new in columns.items()})
+    return population.replace(kept)
 
 
 def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
@@ -59,7 +81,7 @@ class _TableEdit:
     def __init__(self, population: Population, name: str, changes: _Changes) -> None:
         self.population, self.name = population, name
         self.table, self.schema = population.tables[name], population.encoding.schema[name]
-        self.limits = population.encoding.limits[name]
+        self.limits = population.encoding.limits
         self.sets, self.adds, self.drops = changes
         self.written: dict[str, Array] = {}
         self.layout: _Layout | None = None
@@ -99,25 +121,29 @@ class _TableEdit:
         self.layout = _Layout(read_only(new_offsets), largest, runs, count)
 
     def _place(self, renumberings: dict[str, Renumbering]) -> tuple[Array, Array]:
-        """Find where the added rows go: by their keys, or else at the ends of their genomes."""
+        """Find where the added rows go: by their keys, or else as their edits say."""
         offsets, key = self.table.offsets, self.schema.key
         added = np.empty((ROW + 1, sum([len(change.genomes) for change in self.adds])), np.int64)
         starts, stop = np.zeros(len(offsets) + 1, np.int64), 0
         if not self.adds:
             return added, starts
         major, minor = (key[0], key[-1]) if key else ("", "")
-        for _, genomes, _, values in self.adds:
+        for _, genomes, rows, values in self.adds:
             own, cells = slice(stop, stop := stop + len(genomes)), self.schema.defaults | values
             added[GENOME, own] = genomes
             added[MAJOR, own], added[MINOR, own] = cells.get(major, 0), cells.get(minor, 0)
+            if not key:  # Rows for one place keep the order of their edits.
+                added[MAJOR, own] = self.table.sizes[genomes] if rows is None else rows
+                added[MINOR, own] = np.arange(own.start, own.stop)
+        places = None if key else offsets[added[GENOME]] + added[MAJOR]
         moved = renumberings.get(self.schema.references.get(major, ""), NOTHING_MOVED)
         splice.order_added(added, moved, starts)
-        if key:
+        if places is None:
             keys = self.table.columns[major], self.table.columns[minor]
             arguments = added, moved, starts, offsets, keys
             spread(splice.place_added, len(offsets) - 1, 22 * stop, *arguments)
         else:
-            added[BEFORE] = offsets[np.sort(added[GENOME]) + 1]
+            added[BEFORE] = np.sort(places)
         return added, starts
 
     def _fill(self, rows: Array, offsets: Array) -> None:
@@ -127,7 +153,7 @@ class _TableEdit:
             own, cells = rows[stop : (stop := stop + len(genomes))], defaults | values
             if "born" in defaults and "born" not in values:
                 cells["born"] = self.population.generation[genomes]
-            low = self.limits.low
+            low = self.limits[self.name].low
             within = np.minimum(own - offsets[genomes], low.size - 1) if low.ndim else own
             self._write(own, cells, within)
 
@@ -144,8 +170,8 @@ class _TableEdit:
     def _write(self, rows: Array, cells: dict[str, Any], within: Array) -> None:
         """`within` counts the same rows from their genomes' starts, for bounds that go by row."""
         for name, values in cells.items():
-            if name in self.schema.tunables:
-                self.limits.write(self.written[name], rows, values, within)
+            if limits := self.limits.get((self.name, name)):
+                limits.write(self.written[name], rows, values, within)
             else:
                 self.written[name][rows] = values
 

@@ -9,7 +9,7 @@ from mutatis.kernels.compiler import Array
 
 
 class Change(NamedTuple):
-    """Some rows of one table. `rows` count within their genomes, and are None for added ones."""
+    """Some rows of one table. `rows` count within their genomes, and are None for `Edits.add`."""
 
     table: str
     genomes: Array
@@ -46,6 +46,12 @@ class Edits:
             self.adds.append(Change(table, _indices(genomes), None, values))
         return self
 
+    def insert(self, table: str, genomes: Array, rows: Array, /, **values: Any) -> "Edits":
+        """Like `add`, in a table with no key: each new row goes before this row of the parent."""
+        if len(genomes):
+            self.adds.append(Change(table, _indices(genomes), _indices(rows), values))
+        return self
+
     def drop(self, table: str, genomes: Array, rows: Array, /) -> "Edits":
         """Delete these rows."""
         if len(genomes):
@@ -53,7 +59,7 @@ class Edits:
         return self
 
     def replace(self, table: str, column: str, values: Array) -> "Edits":
-        """Swap in a whole tunable column: the quick way to change many values.
+        """Swap in a whole column of genes: the quick way to change many values.
 
         The operator itself must keep to the bounds, leave frozen rows and other genomes as they
         are, and `count` what it changed.

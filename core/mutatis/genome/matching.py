@@ -13,12 +13,14 @@ ABSENT, UNLIKE = -1, -2
 
 
 def match_rows(
-    population: Population, mates: Population, genomes: Array
+    population: Population, mates: Population, genomes: Array, partners: Array | None = None
 ) -> dict[str, Array | None]:
     """For each table: each row's place in its genome's mate, or ABSENT, or UNLIKE.
 
     Only the rows of these genomes are filled in. A table with no key has None: it goes by place.
+    Each genome's mate has the same index, unless `partners` gives another.
     """
+    partners = genomes if partners is None else partners
     matches: dict[str, Array | None] = {}
     for name, schema in population.encoding.schema.items():
         if not schema.key:
@@ -34,21 +36,30 @@ def match_rows(
         if (through := matches.get(referred)) is not None:
             lookup = population.tables[referred].offsets, through
         cost = 10 * len(match) * len(genomes) / len(population)
-        spread(_merge, len(genomes), cost, ours, theirs, lookup, genomes, match)
+        spread(_merge, len(genomes), cost, ours, theirs, lookup, genomes, partners, match)
         for column in (column for column, spec in schema.columns.items() if spec.defining):
             rows = (match >= 0).nonzero()[0]
-            shared = other.read(column, table.locate(rows)[0], match[rows])
+            mate_of = np.empty(len(population), np.int64)
+            mate_of[genomes] = partners
+            shared = other.read(column, mate_of[table.locate(rows)[0]], match[rows])
             match[rows[table[column][rows] != shared]] = UNLIKE
     return matches
 
 
 @kernel
 def _merge(
-    ours: Any, theirs: Any, lookup: Any, genomes: Array, match: Array, start: int, stop: int
+    ours: Any,
+    theirs: Any,
+    lookup: Any,
+    genomes: Array,
+    partners: Array,
+    match: Array,
+    start: int,
+    stop: int,
 ) -> None:
     majors, minors, follows = cells(ours[1], 0), cells(ours[2], 0), len(lookup[1]) > 0
     for i in range(start, stop):
-        rows, others = cells(ours[0], genomes[i]), cells(theirs[0], genomes[i])
+        rows, others = cells(ours[0], genomes[i]), cells(theirs[0], partners[i])
         their_majors, their_minors = cells(theirs[1], others[0]), cells(theirs[2], others[0])
         in_mate = cells(lookup[1], at(lookup[0], genomes[i]) if follows else 0)
         other, end = 0, others[1] - others[0]

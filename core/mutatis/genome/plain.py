@@ -94,8 +94,10 @@ def _joined(
     columns, dangling = {}, []
     for column, spec in schema.columns.items():
         default = spec.default
-        if spec.tunable and default is not None:
-            default = encoding.limits[name].clip(default)
+        if spec.labels and default is not None:
+            default = spec.labels[default]
+        elif (name, column) in encoding.limits and default is not None:
+            default = encoding.limits[name, column].clip(default)
         referred = encoding.schema[spec.refers] if spec.refers else None
         cells = [row.get(column, default) for row in rows]
         if not (spec.refers and referred and referred.key):
@@ -142,7 +144,7 @@ def _places(table: Table, key: str, owners: Array, wanted: Array) -> Array:
 def to_column(name: str, column: Column, cells: list[Any]) -> Array:
     """Cells as an array, refusing any of the wrong kind."""
     if column.labels:
-        cells = [_code(name, column.labels, cell) for cell in cells]
+        return np.array([column.code(cell, name) for cell in cells], column.dtype)
     _require_kind(name, np.dtype(column.dtype).kind, cells)
     try:
         with np.errstate(over="raise"):
@@ -159,11 +161,3 @@ def _require_kind(name: str, kind: str, cells: list[Any]) -> None:
             for cell in (cell for cell in cells if type(cell) is found):
                 if not (kind in "iu" and isinstance(cell, float) and cell.is_integer()):
                     raise MutatisError(f"{name} must be {expected}, got {cell!r:.60}.")
-
-
-def _code(name: str, labels: tuple[str, ...], cell: Any) -> int:
-    if isinstance(cell, str) and cell.strip().lower() in labels:
-        return labels.index(cell.strip().lower())
-    if type(cell) is int and 0 <= cell < len(labels):
-        return cell
-    raise MutatisError(unknown(name, cell, labels))

@@ -1,65 +1,19 @@
-"""Tunable values: their limits, which of them may change, and the rule that they obey."""
-
-from __future__ import annotations
+"""The rule that every value obeys: it is finite, and lies within its column's limits."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mutatis.errors import Violation
+from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array, at, by_type, inline, kernel
 from mutatis.kernels.rows import nth_of_equals
 from mutatis.kernels.threads import spread
 
-if TYPE_CHECKING:
-    from mutatis.genome.population import Population
-
 # How far past a bound, relative to its size, a value may lie and still count as rounded.
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
 _MOST_LISTED = 20  # Of one genome's column, so that refusing a large array is quick.
-
-
-class Limits(NamedTuple):
-    """A table's limits, in the encoding's dtype. Each is one number, or one per row of a genome."""
-
-    low: Any
-    high: Any
-    init_low: Any
-    init_high: Any
-    scale: Any
-    centre: Any  # A fresh value is this, plus the scale times one from the starting range.
-
-    def clip(self, values: Array, rows: Array | None = None) -> Array:
-        """Values within the bounds of their rows; a NaN stays, for the check to report."""
-        low, high = self.low, self.high
-        if low.ndim and rows is not None:
-            low, high = low[rows], high[rows]
-        clipped: Array = np.minimum(np.maximum(values, low), high)
-        return clipped
-
-    def write(self, column: Array, places: Array, values: Any, rows: Array) -> None:
-        """Set `column[places]` to values, or to one for all, as `clip` would leave them."""
-        given = np.array(values, np.float64, ndmin=1)
-        _write_clipped(column, places, given, rows, self.low, self.high)
-
-    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-        """Starting values for (genomes, rows), end to end."""
-        values = rng.random(shape, self.low.dtype)
-        values = (self.init_low * (1 - values) + self.init_high * values) * self.scale
-        return self.clip(values + self.centre).ravel()
-
-
-def round_inward(low: Any, high: Any, dtype: Any) -> tuple[Any, Any]:
-    """The widest bounds that the dtype can hold within the given ones."""
-    largest = np.finfo(dtype).max
-    exact = np.clip(np.array(np.broadcast_arrays(low, high), np.float64), -largest, largest)
-    held = exact.astype(dtype)
-    with np.errstate(over="ignore"):
-        return (
-            np.where(held[0] < exact[0], np.nextafter(held[0], largest), held[0])[()],
-            np.where(held[1] > exact[1], np.nextafter(held[1], -largest), held[1])[()],
-        )
 
 
 def tunable_columns(population: Population) -> Iterator[tuple[str, str]]:
@@ -72,7 +26,9 @@ def tunable_columns(population: Population) -> Iterator[tuple[str, str]]:
 def clip_values(population: Population, *, only_rounding: bool) -> Population:
     """Pull finite values inside the bounds: all of them, or those outside by rounding alone."""
     for name, column, rows in population.derived(_strays):
-        table, limits = population.tables[name], population.encoding.limits[name]
+        table, limits = population.tables[name], population.encoding.limits[name, column]
+        if limits.kind == "choice" or (only_rounding and limits.kind == "integer"):
+            continue
         old = table[column][rows]
         new = limits.clip(old, table.locate(rows)[1])
         near = np.isclose(old, new, rtol=_ROUNDING, atol=0) if only_rounding else True
@@ -83,14 +39,19 @@ def clip_values(population: Population, *, only_rounding: bool) -> Population:
 
 
 def value_violations(population: Population) -> list[Violation]:
-    """Every tunable value that is not finite, or lies outside its bounds."""
+    """Every value that is not finite, or lies outside its bounds."""
     violations = []
     for name, column, rows in population.derived(_strays):
-        table, limits = population.tables[name], population.encoding.limits[name]
+        table, limits = population.tables[name], population.encoding.limits[name, column]
+        domain = population.encoding.schema[name].domains.get(column)
         listed = rows[nth_of_equals(table.locate(rows)[0]) < _MOST_LISTED]
         for value, genome, row in zip(table[column][listed], *table.locate(listed), strict=True):
             rule, message = "finite", f"{column} is {value}, but values must be finite"
-            if np.isfinite(value):
+            if domain and np.isfinite(value):
+                rule, message = "domain", f"{column} {value!s} is outside its domain, {domain}"
+                if limits.kind != "choice":
+                    message += "; widen that, or encode with clip=True"
+            elif np.isfinite(value):
                 low, high = (b[row] if np.ndim(b) else b for b in (limits.low, limits.high))
                 rule = "bounds"
                 message = (
@@ -105,7 +66,7 @@ def value_violations(population: Population) -> list[Violation]:
 def _strays(population: Population) -> list[tuple[str, str, Array]]:
     """The (table, column, rows) of the values that are outside their bounds, or are NaN."""
     strays = []
-    for name, column, low, high, width in population.encoding.tunable_bounds:
+    for name, column, low, high, width in population.encoding.bounded_columns:
         table = population.tables[name]
         values = table.columns[column]
         if low.ndim and np.count_nonzero(table.sizes != width):
@@ -115,15 +76,6 @@ def _strays(population: Population) -> list[tuple[str, str, Array]]:
             grid = values.reshape(-1, width)
             strays.append((name, column, np.flatnonzero(~((low <= grid) & (grid <= high)))))
     return strays
-
-
-@kernel
-def _write_clipped(
-    column: Array, places: Array, values: Array, rows: Array, low: Any, high: Any
-) -> None:
-    for i in range(len(places)):
-        value, least, most = at(values, i * (len(values) > 1)), at(low, rows[i]), at(high, rows[i])
-        column[places[i]] = least if value < least else most if value > most else value
 
 
 @kernel

@@ -12,13 +12,19 @@ from mutatis_plugins.encodings.flat import Flat
 
 @attrs.frozen(kw_only=True)
 class ArrayDecoder(Decoder):
-    """Your own copy of the genes: a (genomes, genes) array, or with `shapes` a dictionary each."""
+    """Your own copy of the genes: a (genomes, genes) array, or dictionaries if they have names."""
 
     def misfit(self, encoding: Encoding) -> str | None:
         return None if isinstance(encoding, Flat) else "only flat genomes are arrays"
 
     def decode(self, population: Population) -> Any:
         flat = cast(Flat, population.encoding)
+        if not flat.is_vector:
+            table, cells = population.tables["genes"], {}
+            for name, column in flat.schema["genes"].columns.items():
+                stored = table[name].tolist()
+                cells[name] = [column.labels[code] for code in stored] if column.labels else stored
+            return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
         values = population.tables["genes"]["value"].reshape(-1, flat.length).copy()
         if not flat.shapes:
             return values

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -11,14 +11,15 @@ import numpy as np
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Batch, Column, Encoding, Schema, Table
 from mutatis.extension.encoding import optional_bounds
-from mutatis.extension.settings import InvalidSettingError, choice, setting, several, whole
+from mutatis.extension.settings import InvalidSettingError, setting, several, whole
 from mutatis.genome.integrity import row_violations
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.noise import normals
+from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph import Graph
-from mutatis_plugins.functions import ACTIVATIONS, SUM
+from mutatis_plugins.functions import SUM
 from mutatis_plugins.topology.open_pairs import Sizes
 
 _SHAPE = ("channels", "height", "width")
@@ -50,13 +51,15 @@ class Conv(Graph):
     recurrent: not for convolutional graphs.
     """
 
+    rules_ignore_values: ClassVar[bool] = True
+
     image: tuple[int, int, int] = setting(_image_shape)
     classes: int = setting(whole(1, _LARGEST))
     hidden_channels: int = setting(whole(1, _LARGEST), 8)
     max_kernel: int | None = setting(whole(2), None)
     bounds: Any = setting(optional_bounds, (-8.0, 8.0))
-    hidden_activation: str = setting(choice(*ACTIVATIONS), "relu")
-    output_activation: str = setting(choice(*ACTIVATIONS), "identity")
+    hidden_activation: str = activation_setting("relu")
+    output_activation: str = activation_setting("identity")
     inputs: int = attrs.field(default=1, init=False, repr=False)  # type: ignore[misc]
     outputs: int = attrs.field(default=1, init=False, repr=False)  # type: ignore[misc]
 
@@ -66,6 +69,10 @@ class Conv(Graph):
             raise MutatisError(
                 "conv: a convolutional graph cannot be recurrent. Remove that setting."
             )
+        if self.aggregation != "sum" or "aggregation" in self.node_genes:
+            raise MutatisError("conv: a feature map sums its inputs. Leave out the aggregation.")
+        if taken := {*_SHAPE} & {*self.node_genes} or {"kernel"} & {*self.edge_genes}:
+            raise MutatisError(f"conv: {min(taken)!r} is a column already. Choose another name.")
         sides = np.array([shape[1:] for shape in (self.image, *self._founder_maps, (0, 1, 1))])
         shrinkage = sides[:-1] - sides[1:]
         if list(self.hidden) != sorted(self.hidden, reverse=True) or shrinkage.max() >= self._reach:

@@ -1,6 +1,7 @@
 """A fixed vector of values."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,16 +9,18 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Population, Violation
+from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
 from mutatis.errors import unknown
 from mutatis.extension import Column, Encoding, Schema, Table
-from mutatis.extension.encoding import float_type
-from mutatis.extension.settings import setting, several, whole
+from mutatis.extension.encoding import BOUNDS, float_type
+from mutatis.extension.settings import ByName, setting, several
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
 from mutatis_plugins.encodings.flat_settings import (
     MOST_GENES,
+    DefaultBounds,
     contents,
+    count_or_domains,
     first_text,
     gene_bounds,
     gene_centre,
@@ -34,24 +37,28 @@ from mutatis_plugins.encodings.network import NetworkEncoding
 class Flat(NetworkEncoding):
     """A fixed vector. Give one of `genes`, `shapes` and `layers`.
 
-    genes: its length. It decodes to an array.
+    genes: its length; it then decodes to an array. Or names with a domain each; it then encodes
+        and decodes dictionaries of numbers and options, and is float64 by default.
     shapes: names with shapes. It encodes and decodes dictionaries of arrays.
     layers: widths, from the inputs to the outputs. It decodes to a network, with values scaled by
         1/sqrt(fan-in). A recurrent network also has edges within each layer.
-    bounds: [low, high], each one number or one per gene; "none" lifts the limit.
+    bounds: [low, high], each one number or one per gene; "none" lifts the limit. Or names with a
+        pair each: tensors' with `shapes`, and "weights" and "biases" with `layers`.
     dtype: float32 or float64. By default that of the array encoded, and float32 for founders.
     scale: the usual size of a gene, or of each; with `shapes`, also tensors' names with a number
         each. It multiplies sigma_base and the reset range.
     centre: the value that founders' genes and resets lie around, in any of the forms of `scale`.
-    frozen: the numbers of the genes that never change, or a mask; with `shapes`, also names.
+    frozen: the numbers of the genes that never change, or a mask; or the names of tensors or of
+        named genes. A tensor that is frozen by name need not lie within the bounds.
     """
 
     checks_integrity: ClassVar[bool] = True  # It has no keys or references to check.
+    rules_ignore_values: ClassVar[bool] = True
 
-    genes: int | None = setting(whole(1, MOST_GENES), None)
+    genes: int | Mapping[str, Real | Integer | Choice] | None = setting(count_or_domains, None)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(named_shapes, None)
     layers: tuple[int, ...] | None = setting(several(WIDTH, least=2), None)
-    bounds: Any = setting(gene_bounds, (-5.0, 5.0), eq=contents)
+    bounds: Any = setting(gene_bounds, DefaultBounds(BOUNDS), eq=contents)
     dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
     scale: Any = setting(gene_scale, 1.0, eq=contents)
     centre: Any = setting(gene_centre, 0.0, eq=contents)
@@ -62,6 +69,9 @@ class Flat(NetworkEncoding):
             raise MutatisError("flat: give exactly one of genes, shapes and layers.")
         if self.length > MOST_GENES:
             raise MutatisError(f"flat: {self.length:,} genes are past the limit of {MOST_GENES:,}.")
+        if not self.is_vector:
+            self._require_no_vector_settings()
+            object.__setattr__(self, "dtype", self.dtype or "float64")
         bounds = [("bounds", bound) for bound in self.bounds or ()]
         for name, values in (("scale", self.scale), ("centre", self.centre), *bounds):
             if isinstance(values, tuple):
@@ -77,10 +87,21 @@ class Flat(NetworkEncoding):
             self._number_frozen_genes()
         super().__attrs_post_init__()
 
+    def _require_no_vector_settings(self) -> None:
+        for name in ("bounds", "init_range", "scale", "centre"):
+            default = attrs.fields_dict(Flat)[name].default
+            if contents(getattr(self, name)) != default:
+                raise MutatisError(
+                    f"flat: named genes follow their domains, so {name} has no effect. Remove it."
+                )
+        if len(self.frozen) and not isinstance(self.frozen, tuple):
+            raise MutatisError("flat: named genes are frozen by name. List those in frozen.")
+
     def _require_tensors(self, setting: str, names: Iterable[str]) -> None:
         for name in names:
             if name not in self._sizes:
-                raise MutatisError(f"flat: {setting}: {unknown('tensor', name, self._sizes)}")
+                what = "tensor" if self.is_vector else "gene"
+                raise MutatisError(f"flat: {setting}: {unknown(what, name, self._sizes)}")
 
     def _number_frozen_genes(self) -> None:
         if self.frozen.dtype == bool:
@@ -99,12 +120,22 @@ class Flat(NetworkEncoding):
         """The number of genes."""
         if self.layers:
             return self._network.least_rows - self.layers[0]
-        return self.genes or sum(self._sizes.values())
+        return self.genes if isinstance(self.genes, int) else sum(self._sizes.values())
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether the genes are rows of the column "value". Named genes are columns of one row."""
+        return not isinstance(self.genes, ByName)
+
+    @property
+    def has_default_bounds(self) -> bool:
+        """Whether nobody stated the bounds."""
+        return isinstance(self.bounds, DefaultBounds)
 
     @property
     def least_rows(self) -> int:
         """The rows that every genome has."""
-        return self.length
+        return self.length if self.is_vector else 1
 
     @property
     def ports(self) -> tuple[int, int] | None:
@@ -120,9 +151,31 @@ class Flat(NetworkEncoding):
         return super().describe(brief=brief) | {"dtype": self.dtype or "float32"} | by_name
 
     def define_tables(self) -> Mapping[str, Schema]:
+        if isinstance(self.genes, ByName):
+            columns = {name: Column.of(name, domain) for name, domain in self.genes.items()}
+            for name in self.frozen:
+                columns[name] = attrs.evolve(columns[name], tunable=None, inherited=False)
+            return {"genes": Schema("gene", columns, linked=False)}
         return {
             "genes": Schema("gene", {"value": Column(self.dtype or "float32", tunable="genes")})
         }
+
+    def bounded_names(self) -> list[str]:
+        return ["weights", "biases"] if self.layers else list(self._sizes)
+
+    def bounds_of(self, name: str) -> tuple[Any, Any]:
+        low, high = super().bounds_of(name)
+        if isinstance(self.bounds, ByName):
+            pairs = np.array([Encoding.bounds_of(self, part) for part in self.bounded_names()])
+            sizes = list(self._sizes.values())
+            if self.layers:
+                sizes = [weights := len(self._network.slots.source), self.length - weights]
+            low, high = pairs.repeat(sizes, axis=0).T
+        if self.bounds and self.shapes and isinstance(self.frozen, tuple) and self.frozen:
+            # A frozen tensor, such as a counter, may hold values far beyond the weights'.
+            far = sys.float_info.max
+            return np.where(self._unfrozen, low, -far), np.where(self._unfrozen, high, far)
+        return low, high
 
     def scale_of(self, table: str) -> Any:
         if isinstance(self.scale, tuple):
@@ -142,19 +195,28 @@ class Flat(NetworkEncoding):
         return (
             cls(genes=4, dtype="float64", bounds=(-0.5, [0.5, 1, 2, 3]), frozen=np.array([1])),
             cls(layers=(2, 2, 1)),
+            cls(genes={"a": Integer(-1, 3), "b": Choice(["x", "y"]), "c": Real(0.1, 9, log=True)}),
         )
 
     def founders(self, count: int, rng: np.random.Generator) -> Mapping[str, Table]:
+        if not self.is_vector:
+            return {"genes": self.new_table("genes", np.ones(count, np.int64), rng)}
         return self._tables(self.limits["genes"].draw(rng, (count, self.length)))
 
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]:
         sizes = population.tables["genes"].sizes
-        for genome in (sizes != self.length).nonzero()[0].tolist():
+        for genome in (sizes != self.least_rows).nonzero()[0].tolist():
             message = f"it has {sizes[genome]} genes, but the encoding has {self.length}"
+            if not self.is_vector:
+                message = f"it lists {sizes[genome]} objects, but one must hold all the named genes"
             yield Violation(genome, "genes", "length", message)
 
     def mutable(self, population: Population, table: str) -> Array | None:
-        return np.tile(self._unfrozen, len(population)) if len(self.frozen) else None
+        is_masked = len(self.frozen) and self.is_vector
+        return np.tile(self._unfrozen, len(population)) if is_masked else None
+
+    def has_frozen(self, population: Population) -> bool:
+        return bool(len(self.frozen))
 
     @cached_property
     def _unfrozen(self) -> Array:
@@ -166,6 +228,8 @@ class Flat(NetworkEncoding):
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
+        if isinstance(self.genes, ByName):
+            return dict.fromkeys(self.genes, 1)
         return {name: math.prod(shape) for name, shape in self.shapes or ()}
 
     def _by_gene(self, by_tensor: Mapping[str, Any], otherwise: np.generic) -> Array:
@@ -175,9 +239,11 @@ class Flat(NetworkEncoding):
     # Arrays in and out.
 
     def read(self, source: object) -> Population:
+        items: Any = source if isinstance(source, list | tuple | Population) else [source]
+        if not self.is_vector:
+            return super().read(list(map(_as_genome, items)))
         if isinstance(source, Borrowed):
             return self._wrap(source.array, copy=False)
-        items: Any = source if isinstance(source, list | tuple) else [source]
         first = items[0] if len(items) else {}
         if isinstance(first, Mapping) and self.shapes and self.shapes[0][0] in first:
             return self._wrap(np.array([self._join(arrays) for arrays in items]), copy=False)
@@ -277,6 +343,11 @@ class Flat(NetworkEncoding):
         return original.replace(
             self._tables(np.hstack([weights, biases[:, self._network.inputs :]]).ravel())
         )
+
+
+def _as_genome(item: object) -> object:
+    """A dictionary of named genes, as a file would hold it."""
+    return {"genes": [dict(item)]} if isinstance(item, Mapping) and "genes" not in item else item
 
 
 @attrs.frozen

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.extension.encoding import no_bounds
-from mutatis.extension.settings import InvalidSettingError, number, several, text, whole
+from mutatis.extension.encoding import no_bounds, optional_bounds
+from mutatis.extension.settings import InvalidSettingError, domains, number, several, text, whole
 from mutatis.kernels import Array
 from mutatis.kernels.rows import read_only
 
@@ -39,8 +39,21 @@ def _per_gene(value: Any) -> Any:
     return read_only(array.astype(float)) if array.ndim else float(array)
 
 
+def count_or_domains(value: Any) -> Any:
+    """A number of genes, or their names with a domain each."""
+    return domains(value) if isinstance(value, Mapping) else whole(1, MOST_GENES)(value)
+
+
+class DefaultBounds(tuple[float, float]):
+    """Bounds that nobody stated, which give way to a host's."""
+
+
 def gene_bounds(value: Any) -> Any:
-    """Bounds, each one number or one per gene; or none."""
+    """Bounds, each one number or one per gene; or none; or names with a pair each."""
+    if isinstance(value, DefaultBounds):
+        return value
+    if isinstance(value, Mapping):
+        return optional_bounds(value)
     if no_bounds(value):
         return None
     expected = 'a pair [low, high] with low <= high, each one number or one per gene; or "none"'

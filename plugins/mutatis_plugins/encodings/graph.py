@@ -10,7 +10,6 @@ from mutatis import MutatisError, Population
 from mutatis.extension import Batch, Edits, Encoding, Table
 from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
-from mutatis.kernels.rows import offsets_of
 from mutatis_plugins.encodings.flat_settings import LARGEST_SCALE
 from mutatis_plugins.encodings.layers import WIDTH, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
@@ -83,9 +82,10 @@ class Graph(Wired):
         else:
             wired = self.direct_wiring(wiring, count, rng)
         chosen = wired.nonzero()[1]
-        edges = self.filled(
+        edges = self.new_table(
             "edges",
-            offsets_of(wired.sum(axis=1)),
+            wired.sum(axis=1),
+            rng,
             source=source[chosen],
             target=target[chosen],
             weight=self.limits["edges"].draw(rng, (len(chosen), 1)),
@@ -93,7 +93,14 @@ class Graph(Wired):
         return {"nodes": nodes, "edges": edges}
 
     def route(
-        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+        self,
+        edits: Edits,
+        batch: Batch,
+        sources: Array,
+        targets: Array,
+        weights: Array,
+        /,
+        **genes: Array,
     ) -> None:
         nodes, genomes = batch.population.tables["nodes"], batch.genomes
         ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes].astype(np.int32)
@@ -101,7 +108,7 @@ class Graph(Wired):
         node, inward, outward = self.route_cells(batch, sources, targets)
         edits.add("nodes", genomes, id=ids, **node)
         edits.add("edges", genomes, source=sources, target=rows, weight=1.0, **inward)
-        edits.add("edges", genomes, source=rows, target=targets, weight=weights, **outward)
+        edits.add("edges", genomes, source=rows, target=targets, weight=weights, **outward | genes)
 
     def route_cells(
         self, batch: Batch, sources: Array, targets: Array

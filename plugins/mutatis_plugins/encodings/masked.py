@@ -32,6 +32,7 @@ class Masked(Wired):
         each layer to the next. By default "full", or "layers" where there are no skip links.
     """
 
+    rules_ignore_values: ClassVar[bool] = True
     fixed_slots: ClassVar[bool] = True
 
     layers: tuple[int, ...] = setting(several(WIDTH, least=2))
@@ -93,9 +94,10 @@ class Masked(Wired):
             enabled |= (
                 (source == target) & (layer[target] == len(self.layers) - 1) & (wiring == "full")
             )
-        edges = self.filled(
+        edges = self.new_table(
             "edges",
-            np.arange(count + 1) * len(source),
+            np.full(count, len(source)),
+            rng,
             source=np.tile(source, count),
             target=np.tile(target, count),
             weight=self.limits["edges"].draw(rng, enabled.shape),
@@ -150,15 +152,26 @@ class Masked(Wired):
         return edges
 
     def route(
-        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+        self,
+        edits: Edits,
+        batch: Batch,
+        sources: Array,
+        targets: Array,
+        weights: Array,
+        /,
+        **genes: Array,
     ) -> None:
         population, genomes = batch.population, batch.genomes
         rows = lowest_free_slots(population, genomes, self.slots, np.array([sources, targets]))
-        defaults = self.schema["nodes"].defaults
-        fresh = {name: defaults[name] for name in ("bias", "gain", "activation", "aggregation")}
+        schema = self.schema["nodes"]  # The genes that have a domain are drawn from it.
+        fresh = {
+            n: v
+            for n, v in schema.defaults.items()
+            if n in schema.genes and n not in schema.domains
+        }
         edits.set("nodes", genomes, rows, born=population.generation[genomes], **fresh)
         self.connect(edits, batch, sources, rows, np.ones(len(rows)))
-        self.connect(edits, batch, rows, targets, weights)
+        self.connect(edits, batch, rows, targets, weights, **genes)
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
         enabled = population.tables["edges"].read("enabled", *edges)

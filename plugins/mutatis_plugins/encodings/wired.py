@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Population, Violation
+from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
 from mutatis.extension import Batch, Column, Edits, Schema, Table
-from mutatis.extension.settings import choice, flag, probability, setting, whole
+from mutatis.extension.settings import ByName, choice, domains, flag, probability, setting, whole
 from mutatis.genome.draft import Draft
 from mutatis.genome.plain import Rows
 from mutatis.genome.view import Genome
@@ -25,6 +25,7 @@ from mutatis_plugins.topology.open_pairs import NO_SIZES, Sizes
 from mutatis_plugins.topology.rules import graph_violations
 
 WIRINGS = choice("full", "sparse", "none", "layers")
+_FUNCTIONS = ("activation", "aggregation")
 
 
 @attrs.frozen(kw_only=True)
@@ -37,9 +38,13 @@ class Wired(NetworkEncoding):
     activation_pool: the activations that mutation may choose from.
     biases: with false, founders' biases are 0 and no operator tunes any.
     density: with sparse wiring, the chance of each edge. Every output gets at least one.
+    node_genes: further genes of each node: names, each with a domain. Giving "gain", "activation"
+        or "aggregation" a domain makes that gene evolve.
+    edge_genes: further genes of each edge.
     """
 
     checks_integrity: ClassVar[bool] = True
+    rules_ignore_values: ClassVar[bool] = True
     fixed_slots: ClassVar[bool] = False
 
     self_loops: bool = setting(flag, False)
@@ -48,13 +53,21 @@ class Wired(NetworkEncoding):
     activation_pool: tuple[str, ...] = activation_setting(ACTIVATIONS[:6])
     biases: bool = setting(flag, True)
     density: float = setting(probability, 0.5)
+    node_genes: Mapping[str, Real | Integer | Choice] = setting(domains, ByName({}))
+    edge_genes: Mapping[str, Real | Integer | Choice] = setting(domains, ByName({}))
 
     if TYPE_CHECKING:  # Settings in one subclass, and derived in another.
         inputs: ClassVar[int]
         outputs: ClassVar[int]
 
     def __attrs_post_init__(self) -> None:
+        for name in _FUNCTIONS:  # An installed function joins the encoding by being an option.
+            if isinstance(domain := self.node_genes.get(name), Choice):
+                listed = *getattr(self, f"{name}s"), *map(str, domain.options)
+                object.__setattr__(self, f"{name}s", listed)
         super().__attrs_post_init__()
+        if self.node_genes or self.edge_genes:
+            _ = self.schema  # Refuse a bad gene now, and not at the first use.
         if self.self_loops and not self.recurrent:
             raise MutatisError(f"{self.name}: a self-loop is a cycle, so set recurrent=true too.")
 
@@ -119,10 +132,30 @@ class Wired(NetworkEncoding):
             "weight": Column(self.dtype, 1.0, tunable="weights"),
             "enabled": Column(bool, True),
         }
+        nodes = self._with_genes("node_genes", nodes | shared)
+        edges = self._with_genes("edge_genes", edges | shared)
         return {
-            "nodes": Schema("node", nodes | shared, key=("id",)),
-            "edges": Schema("edge", edges | shared, key=("target", "source")),
+            "nodes": Schema("node", nodes, key=("id",)),
+            "edges": Schema("edge", edges, key=("target", "source")),
         }
+
+    def _with_genes(self, setting: str, columns: dict[str, Column]) -> dict[str, Column]:
+        for name, domain in getattr(self, setting).items():
+            if (standard := columns.get(name)) is None:
+                columns[name] = Column.of(name, domain)
+                continue
+            if name not in ("gain", *_FUNCTIONS):
+                fix = "Give its range in `bounds`" if standard.tunable else "Choose another name"
+                raise MutatisError(f"{self.name}: {setting}: {name!r} is a column already. {fix}.")
+            if not isinstance(domain, kind := Choice if standard.labels else Real):
+                raise MutatisError(
+                    f"{self.name}: {setting}: {name} takes a {kind.name}, got {domain}."
+                )
+            column = Column.of(name, domain, standard.labels)
+            if domain.default is None:  # A file that leaves it out means what it always does.
+                column = attrs.evolve(column, default=standard.default)
+            columns[name] = column
+        return columns
 
     def complete(self, genome: Rows) -> Rows:
         listed = {node["id"] for node in genome["nodes"]}
@@ -144,8 +177,12 @@ class Wired(NetworkEncoding):
     def expressed(self, population: Population, table: str) -> Array | None:
         if table == "edges":
             return super().expressed(population, table)
-        first = self.inputs if self.biases else np.iinfo(np.int64).max
-        return self.not_spare(population, population.tables["nodes"]["id"] >= first)
+        return self.not_spare(population, population.tables["nodes"]["id"] >= self.inputs)
+
+    def mutable_in(self, population: Population, table: str, column: str) -> Array | None:
+        if column == "bias" and table == "nodes" and not self.biases:
+            return np.zeros(len(population.tables[table]), bool)
+        return self.mutable(population, table)
 
     def active_nodes(self, population: Population) -> Array:
         """The nodes that are neither frozen nor spare."""
@@ -187,15 +224,23 @@ class Wired(NetworkEncoding):
         return NO_SIZES
 
     def connect(
-        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+        self,
+        edits: Edits,
+        batch: Batch,
+        sources: Array,
+        targets: Array,
+        weights: Array,
+        /,
+        **genes: Array,
     ) -> None:
         """Give each genome of the batch an edge that is born now, in its old row if it had one.
 
-        An edge that is enabled already gains the weight instead.
+        An edge that is enabled already gains the weight instead. Genes that are not given are
+        drawn from their domains.
         """
         population, genomes = batch.population, batch.genomes
         rows = find_edges(population, genomes, sources, targets)
-        values = {"weight": weights, **self.edge_cells(batch, sources, targets)}
+        values = {"weight": weights, **self.edge_cells(batch, sources, targets), **genes}
         if len(old := (rows >= 0).nonzero()[0]):
             edges, dead = population.tables["edges"], old
             if np.count_nonzero(enabled := edges.read("enabled", genomes[old], rows[old])):
@@ -214,45 +259,47 @@ class Wired(NetworkEncoding):
         """Further columns of new edges."""
         return {}
 
+    @cached_property
+    def further_edge_genes(self) -> list[str]:
+        """The genes of an edge besides its weight and its attachments."""
+        schema = self.schema["edges"]
+        return [name for name in schema.genes if name not in ("weight", *schema.attached)]
+
     def splittable(self, batch: Batch, edges: Array) -> Array:
         """Narrow marked edges to those that have room for a node between their ends."""
         return edges
 
     @abstractmethod
     def route(
-        self, edits: Edits, batch: Batch, sources: Array, targets: Array, weights: Array
+        self,
+        edits: Edits,
+        batch: Batch,
+        sources: Array,
+        targets: Array,
+        weights: Array,
+        /,
+        **genes: Array,
     ) -> None:
-        """Give each genome a new node, with an edge of weight 1 in and `weights` out."""
+        """Give each genome a new node. Its edge in has weight 1, and its edge out is as given."""
 
     @abstractmethod
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
         """Delete these nodes and edges. Each has the shape (2, n): genomes, and rows in them."""
 
-    def filled(self, table: str, offsets: Array, **columns: Array) -> Table:
-        """A table in which the columns that are not given take their defaults."""
-        specs, rows = self.schema[table].columns, int(offsets[-1])
-        return Table(
-            {
-                name: np.asarray(columns[name], spec.dtype)
-                if name in columns
-                else np.full(rows, spec.default, spec.dtype)
-                for name, spec in specs.items()
-            },
-            offsets,
-        )
-
     def founder_nodes(self, count: int, nodes: int, rng: np.random.Generator) -> Table:
         """The node table of founders that have the ids 0 to `nodes` - 1."""
-        limits = self.limits["nodes"]
+        limits, schema = self.limits["nodes", "bias"], self.schema["nodes"]
         biases = limits.draw(rng, (count, nodes)).reshape(count, nodes)
         biases[:, : self.inputs if self.biases else None] = limits.clip(np.zeros(()))
-        ids, activations = np.empty((count, nodes), np.int64), np.empty((count, nodes), np.uint8)
-        code_of = self.activation_names.index
-        ids[:], activations[:] = np.arange(nodes), code_of(self.hidden_activation)
-        activations[:, : self.inputs + self.outputs] = code_of(self.output_activation)
-        activations[:, : self.inputs] = IDENTITY
-        columns = {"id": ids.ravel(), "bias": biases.ravel(), "activation": activations.ravel()}
-        return self.filled("nodes", np.arange(0, ids.size + 1, nodes), **columns)
+        ids = np.tile(np.arange(nodes), count)
+        table = self.new_table("nodes", np.full(count, nodes), rng, id=ids, bias=biases.ravel())
+        # Inputs compute nothing, so their genes are not left to chance.
+        genes = {n: table[n].reshape(count, nodes).copy() for n in ("activation", *schema.domains)}
+        for name, grid in genes.items():
+            grid[:, : self.inputs] = IDENTITY if name == "activation" else schema.defaults[name]
+        outputs = slice(self.inputs, self.inputs + self.outputs)
+        genes["activation"][:, outputs] = self.activation_names.index(self.output_activation)
+        return table.replace({name: grid.ravel() for name, grid in genes.items()})
 
     def direct_wiring(self, wiring: str, count: int, rng: np.random.Generator) -> Array:
         """Shape (count, outputs * inputs): the input→output edges that founders have."""

@@ -10,6 +10,10 @@ from mutatis_plugins.operators.parameter import Perturbation, Strength
 class Gaussian(Perturbation):
     """Add N(0, sigma²) to each chosen gene, with sigma = sigma_base + sigma_rel * |value|.
 
+    For a gene with a domain, sigma is (sigma_base + sigma_rel) times the domain's scale, and a
+    reset draws from the whole domain. A whole number moves by at least 1, and a choice takes
+    another option.
+
     sigma_base: the part of sigma that every gene gets, times the encoding's scale.
     sigma_rel: the part that grows with the gene.
     reset_share: the share of chosen genes that are drawn afresh instead.

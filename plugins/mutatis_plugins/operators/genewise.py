@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -13,8 +13,8 @@ from mutatis.genome.matching import match_rows
 from mutatis.kernels import Array, at, inline, kernel, spread, uniform
 from mutatis.kernels.compiler import by_type
 from mutatis.kernels.keys import word
+from mutatis.kernels.powers import logarithm
 from mutatis.kernels.rows import read_only
-from mutatis_plugins.operators.powers import logarithm
 
 _ALL = read_only(np.empty(0, bool))
 _BY_PLACE = np.empty(0, np.int32)
@@ -71,7 +71,13 @@ class _Side(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class Genewise(ParameterOperator):
-    """A parameter operator that chooses genes by chance, and draws each from a `distribution`."""
+    """A parameter operator that chooses genes by chance, and draws each from a `distribution`.
+
+    It works in coordinates. A whole number is then rounded up or down by chance, so that small
+    steps are not lost.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("real", "integer")
 
     @abstractmethod
     def settings(self) -> tuple[float, ...]:
@@ -93,7 +99,7 @@ class Genewise(ParameterOperator):
             ours = theirs = _side(population, tunable, tunable.mutable)
             if mates:
                 theirs = _side(mates, tunable, population.encoding.expressed(mates, tunable.table))
-            limits, match = population.encoding.limits[tunable.table], matches.get(tunable.table)
+            limits, match = tunable.limits.in_coordinates(), matches.get(tunable.table)
             children = ours.values.copy()
             spread(
                 _rewrite,
@@ -111,17 +117,18 @@ class Genewise(ParameterOperator):
                 batch.strengths[genomes],
                 rates,
                 branch,
+                tunable.limits.kind == "integer",
                 children,
                 changed,
             )
-            edits.replace(tunable.table, tunable.column, children)
+            tunable.move(edits, batch, ours.values, children)
         return edits
 
 
 def _side(population: Any, tunable: Tunable, open_rows: Array | None) -> _Side:
     table = population.tables[tunable.table]
     marks = _ALL if open_rows is None else read_only(open_rows.view())
-    return _Side(table.offsets, table[tunable.column], marks)
+    return _Side(table.offsets, read_only(tunable.limits.coordinates(table[tunable.column])), marks)
 
 
 @inline
@@ -148,6 +155,7 @@ def _rewrite(
     strengths: Array,
     rates: Array,
     branch: int,
+    whole: bool,
     children: Array,
     changed: Array,
     start: int,
@@ -170,6 +178,8 @@ def _rewrite(
             new = _follow(
                 settings, Gene(value, mate, low, high, scale, strengths[i], own_key, shared)
             )
+            if whole:
+                new = np.floor(new + uniform(own_key, -1))
             if new == new:  # A step between the ends of the floats can overflow.
                 children[row] = min(max(new, low), high)
                 changed[i] += children[row] != value

@@ -1,7 +1,6 @@
 """What the crossovers share: each gene that both parents have comes from one of them."""
 
 from collections.abc import Mapping
-from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -27,31 +26,47 @@ class Crossover(Operator):
 
 class _Parent(NamedTuple):
     offsets: Array
-    values: Array
+    columns: tuple[Array, ...]
     open_rows: Any
 
 
 def inherit(batch: Batch, matches: Mapping[str, Array | None]) -> Edits:
-    """Toss a coin for each shared gene that both parents express, unless the first froze it."""
+    """Toss a coin for each shared row that both parents express, unless the first froze it.
+
+    The row's genes travel together, except that each named group of them has a coin of its own.
+    """
     population, mates, edits = batch.population, batch.mates, Edits()
     assert mates is not None
     encoding, genomes = population.encoding, batch.genomes
     for branch, (name, schema) in enumerate(encoding.schema.items()):
         ours, theirs, keys = population.tables[name], mates.tables[name], derive(batch.keys, branch)
         open_rows = encoding.mutable(population, name), encoding.expressed(mates, name)
-        changed, cost = [], 2 * len(ours) * len(genomes) / len(population)
-        for column in schema.replaceable:
-            values, tally = ours[column].copy(), np.empty(len(genomes), np.int64)
+        cost = 2 * len(ours) * len(genomes) / len(population)
+        for place, group in enumerate(schema.groups):
+            columns, tally = [ours[c].copy() for c in group], np.empty(len(genomes), np.int64)
             sides = (
-                _Parent(ours.offsets, values, open_rows[0]),
-                _Parent(theirs.offsets, theirs[column], open_rows[1]),
+                _Parent(ours.offsets, tuple(columns), open_rows[0]),
+                _Parent(theirs.offsets, tuple([theirs[c] for c in group]), open_rows[1]),
             )
-            spread(_toss, len(genomes), cost, *sides, matches[name], genomes, keys, tally)
-            edits.replace(name, column, values)
-            changed.append(tally)
-        if changed:
-            edits.count(genomes, reduce(np.maximum, changed))
+            coins = derive(keys, place) if place else keys
+            spread(_toss, len(genomes), cost, *sides, matches[name], genomes, coins, tally)
+            edits.count(genomes, tally)
+            for column, values in zip(group, columns, strict=True):
+                edits.replace(name, column, values)
     return edits
+
+
+@by_type
+def _take(ours: Any, row: Any, theirs: Any, other: Any) -> Any:
+    """Copy a cell of each column, and say whether any differed."""
+
+    def take(ours: Any, row: Any, theirs: Any, other: Any) -> Any:
+        value = at(theirs[0], other)
+        differs = value != at(ours[0], row)
+        ours[0][np.uint64(row)] = value
+        return differs | _take(ours[1:], row, theirs[1:], other)
+
+    return take if len(ours) else lambda ours, row, theirs, other: False
 
 
 @by_type
@@ -87,7 +102,5 @@ def _toss(
                 if 0 <= found < others and may_change(ours.open_rows, first + place) & may_change(
                     theirs.open_rows, other + found
                 ):
-                    value = at(theirs.values, other + found)
-                    count += value != at(ours.values, first + place)
-                    ours.values[np.uint64(first + place)] = value
+                    count += _take(ours.columns, first + place, theirs.columns, other + found)
         changed[i] = count

@@ -15,11 +15,10 @@ from mutatis_plugins.operators.structure import StructureOperator, wired
 
 
 @cache
-def _alternatives(names: tuple[str, ...]) -> tuple[Array, Array]:
+def _alternatives(pool: tuple[str, ...], names: tuple[str, ...]) -> tuple[Array, Array]:
     """The pool's codes; and which of them a node may take: none, then a row for each activation."""
-    pool = np.unique([ACTIVATIONS.index(name) for name in names])
-    codes = np.arange(-1, len(ACTIVATIONS))[:, None]
-    return pool, (codes != pool) & (codes >= 0)
+    offered, codes = np.unique([names.index(n) for n in pool]), np.arange(-1, len(names))[:, None]
+    return offered, (codes != offered) & (codes >= 0)
 
 
 @attrs.frozen(kw_only=True)
@@ -35,10 +34,10 @@ class MutateActivation(StructureOperator):
 
     def candidates(self, batch: Batch) -> Candidates:
         encoding, nodes = wired(batch), batch.population.tables["nodes"]
-        pool, alternatives = _alternatives(encoding.activation_pool)
+        pool, alternatives = _alternatives(encoding.activation_pool, encoding.activation_names)
         first = encoding.inputs + encoding.outputs * self.pin_outputs
         open_nodes = encoding.active_nodes(batch.population) & (nodes["id"] >= first)
-        marks = alternatives.take((nodes["activation"] + 1) * open_nodes, axis=0).ravel()
+        marks = alternatives.take((nodes["activation"] + np.int16(1)) * open_nodes, axis=0).ravel()
         offsets = nodes.offsets * len(pool)
 
         def select(places: Array, ranks: Array) -> Array:
@@ -52,7 +51,10 @@ class MutateActivation(StructureOperator):
         return Edits().set("nodes", batch.genomes, moves[:, 0], activation=moves[:, 1])
 
     def loci(self, batch: Batch, moves: Array) -> Array:
-        return np.column_stack([super().loci(batch, moves[:, :1]), moves[:, 1]])
+        codes, encoding = moves[:, 1], wired(batch)
+        if encoding.activations:  # Records outlive the encoding that gives these codes a meaning.
+            codes = np.array(encoding.activation_names, object)[codes]
+        return np.column_stack([super().loci(batch, moves[:, :1]), codes])
 
-    def show(self, locus: list[int]) -> Any:
-        return [locus[0], ACTIVATIONS[locus[1]]]
+    def show(self, locus: list[Any]) -> Any:
+        return locus if isinstance(locus[1], str) else [locus[0], ACTIVATIONS[locus[1]]]

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Edits
+from mutatis.extension import Batch, Edits, Limits
 from mutatis.extension.parameter import ParameterOperator, Tunable
 from mutatis.extension.settings import (
     InvalidSettingError,
@@ -17,11 +17,10 @@ from mutatis.extension.settings import (
     setting,
     whole,
 )
-from mutatis.genome.values import Limits
 from mutatis.kernels import Array, spread
 from mutatis.kernels.keys import derive, draw
 from mutatis.kernels.noise import noise_block
-from mutatis.kernels.rows import find_marked
+from mutatis.kernels.rows import find_marked, read_only
 from mutatis_plugins.operators.perturbation import (
     Chosen,
     Distribution,
@@ -56,12 +55,16 @@ class Strength(NamedTuple):
 class Perturbation(ParameterOperator):
     """A parameter operator that chooses each gene by chance, and resets it or adds normal noise.
 
+    A whole number's step is rounded, and is at least 1. A choice takes another option.
+
     rate: the chance that a gene is chosen; "auto" is 1/sqrt(the genome's mutable genes).
     at_least_one: whether a genome that chance left unchanged gets one change.
     newborn_age: a gene up to this many generations old, and not a founder's, is newborn.
     newborn_sigma: a factor on the size of a newborn gene's steps.
     newborn_rate: a factor on its rate.
     """
+
+    kinds: ClassVar[tuple[str, ...]] = ("real", "integer", "choice")
 
     rate: float | str = setting(rate_or_auto, 0.05)
     at_least_one: bool = setting(flag, False)
@@ -77,22 +80,34 @@ class Perturbation(ParameterOperator):
         """The chance that a gene is reset or moved."""
         return self.rate
 
+    def rates(self, batch: Batch, tunables: list[Tunable]) -> float | Array:
+        """That chance as a number, or as one for each genome."""
+        rate = self._terms[1]
+        return 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
+
+    def in_domain(self, distribution: Distribution, limits: Limits) -> Distribution:
+        """The distribution for a gene with a domain, whose 0 says nothing of its usual size."""
+        sigma = distribution.sigma_base + distribution.sigma_rel
+        return distribution._replace(sigma_base=sigma, sigma_rel=0.0)
+
     def apply(self, batch: Batch, moves: Array) -> Edits:
         tunables, genomes = list(self.tunables(batch.population)), batch.genomes
-        distribution, rate, reset_range = self._terms
-        rates = 1 / np.sqrt(sum(t.count(batch) for t in tunables)) if rate == "auto" else rate
+        (usual, _, reset_range), rates = self._terms, self.rates(batch, tunables)
         chosen = Chosen(genomes, batch.keys, rates, np.zeros(len(genomes), np.int64))
-        edits, columns, rows = Edits().count(genomes, chosen.changed), [], 0
+        columns, rows = [], 0
         for tunable in tunables:
-            columns.append(genes := _genes(batch, tunable, reset_range))
-            edits.replace(tunable.table, tunable.column, genes.children)
+            genes, limits = _genes(batch, tunable, reset_range), tunable.limits
+            columns.append((genes, self.in_domain(usual, limits) if limits.declared else usual))
             rows += len(genes.values)
 
-        per_gene = 0.5 if rate == "auto" else 0.15 + min(4 * rate, 0.9)
+        per_gene = 0.15 + min(4 * rates, 0.9) if isinstance(rates, float) else 0.5
         cost = len(genomes) * (rows / len(batch.strengths) * per_gene + 65 * len(columns))
-        spread(perturb, len(genomes), cost, columns, distribution, chosen)
+        spread(perturb, len(genomes), cost, columns, chosen)
         if self.at_least_one and np.count_nonzero(chosen.changed) < len(genomes):
-            _force_changes(batch, tunables, columns, distribution, chosen.changed)
+            _force_changes(batch, tunables, columns, chosen.changed)
+        edits = Edits().count(genomes, chosen.changed)
+        for tunable, (genes, _) in zip(tunables, columns, strict=True):
+            tunable.move(edits, batch, genes.values, genes.children)
         return edits
 
     @cached_property
@@ -107,10 +122,13 @@ class Perturbation(ParameterOperator):
 
 
 def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | None) -> Genes:
-    population = batch.population
-    table, limits = population.tables[tunable.table], population.encoding.limits[tunable.table]
+    population, limits, ordered = batch.population, tunable.limits, None
+    table = population.tables[tunable.table]
     values = table.columns[tunable.column]
-    if reset_range:
+    if not limits.is_linear:
+        ordered = {"integer": True, "choice": False}.get(limits.kind)
+        values, limits = read_only(limits.coordinates(values)), limits.in_coordinates()
+    if reset_range and not limits.declared:
         start, stop = map(values.dtype.type, reset_range)
         limits = Limits(limits.low, limits.high, start, stop, *limits[4:])
     return Genes(
@@ -121,6 +139,7 @@ def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | No
         population.generation,
         batch.strengths,
         limits,
+        ordered,
         np.empty(len(values), values.dtype)
         if len(batch.genomes) == len(batch.strengths)
         else values.copy(),
@@ -130,8 +149,7 @@ def _genes(batch: Batch, tunable: Tunable, reset_range: tuple[float, float] | No
 def _force_changes(
     batch: Batch,
     tunables: list[Tunable],
-    columns: list[Genes],
-    distribution: Distribution,
+    columns: list[tuple[Genes, Distribution]],
     changed: Array,
 ) -> None:
     """Change one gene, drawn uniformly over all the columns, in each genome that has no change."""
@@ -144,7 +162,7 @@ def _force_changes(
         unchanged = batch.only(places)
         counts = [tunable.count(unchanged) for tunable in tunables]
         ranks, draws = draw(keys, sum(counts[1:], counts[0]))
-        for tunable, genes, count in zip(tunables, columns, counts, strict=True):
+        for tunable, (genes, distribution), count in zip(tunables, columns, counts, strict=True):
             here = (ranks >= 0) & (ranks < count)
             genomes, rows = unchanged.genomes[here], ranks[here]
             if tunable.mutable is not None:

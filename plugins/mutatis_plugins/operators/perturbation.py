@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numpy import float32, int32
 
-from mutatis.genome.values import Limits
+from mutatis.extension import Limits
 from mutatis.kernels import Array, at, inline, kernel
 from mutatis.kernels.compiler import by_type, copy_rows, multiply_add
 from mutatis.kernels.keys import word
@@ -30,7 +30,10 @@ class Distribution(NamedTuple):
 
 
 class Genes(NamedTuple):
-    """One tunable column. `mutable` and `born` are columns, or None where there are none."""
+    """One tunable column, in coordinates. `mutable` and `born` are columns, or None.
+
+    `ordered` is None for real numbers, true for whole numbers, and false for options.
+    """
 
     offsets: Array
     values: Array
@@ -39,6 +42,7 @@ class Genes(NamedTuple):
     generation: Array
     strengths: Array
     limits: Limits
+    ordered: Any
     children: Array
 
 
@@ -70,15 +74,15 @@ class _Genome(NamedTuple):
 
 
 def perturb(
-    columns: list[Genes], distribution: Distribution, chosen: Chosen, start: int, stop: int
+    columns: list[tuple[Genes, Distribution]], chosen: Chosen, start: int, stop: int
 ) -> None:
     """Write the chosen genomes' child values, and add up their changes."""
     # A kernel is compiled only if some genome may need it, and passes over the others.
     ways = [_visit_all, _jump]
     if isinstance(chosen.rates, float):
-        ways = [_visit_all if _highest(distribution, chosen.rates) > _SPARSE_RATE else _jump]
+        ways = [_visit_all if _highest(columns[0][1], chosen.rates) > _SPARSE_RATE else _jump]
     for way in ways:
-        for branch, genes in enumerate(columns):
+        for branch, (genes, distribution) in enumerate(columns):
             way(genes, distribution, chosen, branch, noise_block(), start, stop)
 
 
@@ -209,6 +213,26 @@ def _jump_along(
     return changed
 
 
+@by_type
+def _new_value(ordered: Any, given: Any) -> Any:
+    def real(ordered: Any, given: Any) -> Any:
+        is_reset, fresh, _, moved, _, _, _ = given
+        return fresh if is_reset else moved
+
+    def discrete(ordered: Any, given: Any) -> Any:
+        is_reset, fresh, old, moved, share, low, high = given
+        if is_reset:
+            return np.floor(fresh + 0.5)
+        if not ordered:  # Any other option. An old value that is not among them lies at -1.
+            other = np.floor(min(share, 1 - 2.0**-24) * (high + (old < 0)))
+            return other + (0 <= old <= other)
+        step = np.sign(moved - old) * max(np.floor(abs(moved - old) + 0.5), 1.0)
+        is_blocked = old == (high if step > 0 else low)
+        return old - step if is_blocked else old + step
+
+    return real if ordered == types.none else discrete
+
+
 @inline
 def _move(
     genes: Genes, distribution: Distribution, own: _Genome, row: Any, noise: Array, i: Any
@@ -226,8 +250,9 @@ def _move(
     moved = multiply_add(multiply_add(own.sigma_rel, abs(old), own.sigma_base * scale), normal, old)
     start, stop = at(limits.init_low, row) * scale, at(limits.init_high, row) * scale
     fresh = multiply_add(uniform, (stop - start) * stretch, start + at(limits.centre, row))
-    new = fresh if uniform < reset else moved
     low, high = at(limits.low, row), at(limits.high, row)
+    share = (uniform - reset) / (chosen - reset)
+    new = _new_value(genes.ordered, (uniform < reset, fresh, old, moved, share, low, high))
     new = new if new > low else low
     new = new if new < high else high
     new = new if (uniform < chosen) & may_change(genes.mutable, place) else old

@@ -8,8 +8,8 @@ import numpy as np
 from mutatis.extension import Encoding
 from mutatis.extension.settings import number, probability, setting
 from mutatis.kernels import uniform
+from mutatis.kernels.powers import power
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
-from mutatis_plugins.operators.powers import power
 
 
 class _Settings(NamedTuple):
@@ -28,8 +28,12 @@ class Polynomial(Genewise):
     eta: float = setting(number(0), 20.0)
 
     def misfit(self, encoding: Encoding) -> str | None:
-        if encoding.bounds is None or not all(np.isfinite(end).all() for end in encoding.bounds):
-            return "its steps are scaled to the bounds, so give finite `bounds`"
+        for table, column, name, _ in encoding.tunable_columns:
+            is_bounded = column in encoding.schema[table].domains or all(
+                np.isfinite(end).all() for end in encoding.bounds_of(name)
+            )
+            if name in self.targets(encoding) and not is_bounded:
+                return "its steps are scaled to the bounds, so give finite `bounds`"
         return super().misfit(encoding)
 
     def gene_rate(self) -> float | None:

@@ -10,7 +10,8 @@ from mutatis_plugins.operators.parameter import Perturbation, Strength
 class Reset(Perturbation):
     """Replace each chosen gene with a uniform draw.
 
-    reset_range: where it is drawn, times the encoding's scale; by default its init_range.
+    reset_range: where it is drawn, times the encoding's scale; by default its init_range. A
+        gene with a domain is drawn from all of that.
     """
 
     reset_range: tuple[float, float] | None = setting(interval, None)

@@ -1,6 +1,6 @@
 """Steps measured by what they do to a network's outputs."""
 
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import attrs
 import numpy as np
@@ -29,6 +29,8 @@ class SafeMutation(Perturbation):
     samples: without `inputs`, this many standard normal rows serve, after input_offset and scale.
     highest_sigma: the largest step that is tried, times the encoding's scale.
     """
+
+    kinds: ClassVar[tuple[str, ...]] = ("real",)
 
     rate: float | str = setting(rate_or_auto, 1.0)
     change: float = setting(number(0), 0.1)

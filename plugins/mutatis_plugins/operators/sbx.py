@@ -6,8 +6,8 @@ import attrs
 
 from mutatis.extension.settings import number, probability, setting
 from mutatis.kernels import uniform
+from mutatis.kernels.powers import power
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
-from mutatis_plugins.operators.powers import power
 
 
 class _Settings(NamedTuple):

@@ -14,7 +14,8 @@ from mutatis_plugins.topology.liveness import live_edges
 class SplitEdge(EdgeOperator):
     """Disable u→w, and add a node n with u→n of weight 1 and n→w of the old weight.
 
-    Any enabled edge is a candidate if the new node would be live.
+    The edge's other genes go with its weight. Any enabled edge is a candidate if the new node would
+    be live.
     """
 
     grows: ClassVar[tuple[str, ...]] = ("edges", "nodes")
@@ -27,7 +28,9 @@ class SplitEdge(EdgeOperator):
     def apply(self, batch: Batch, moves: Array) -> Edits:
         rows = moves[:, 0]
         sources, targets = ends_of(batch, rows)
-        weights = batch.population.tables["edges"].read("weight", batch.genomes, rows)
+        edges, encoding = batch.population.tables["edges"], wired(batch)
+        weights = edges.read("weight", batch.genomes, rows)
+        genes = {n: edges.read(n, batch.genomes, rows) for n in encoding.further_edge_genes}
         edits = Edits().set("edges", batch.genomes, rows, enabled=False)
-        wired(batch).route(edits, batch, sources, targets, weights)
+        encoding.route(edits, batch, sources, targets, weights, **genes)
         return edits

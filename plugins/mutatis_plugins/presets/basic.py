@@ -16,8 +16,9 @@ from mutatis_plugins.presets.activations import ActivationChoice
 class Basic(ActivationChoice):
     """`gaussian` with at least one change; then, where there is structure, sometimes one move.
 
-    That move adds an edge (50%), splits one (25%), or removes an edge or a node (25%).
-    A change of activation, where it is wanted, is as likely as a split.
+    `gaussian` changes genes of every domain. The move adds an edge (50%), splits one (25%), or
+    removes an edge or a node (25%). A change of activation, where it is wanted, is as likely as a
+    split.
 
     probability: the chance of the structural move.
     """

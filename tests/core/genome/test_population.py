@@ -56,5 +56,5 @@ def test_mistakes_name_their_cause(population):
         population[9]
     with pytest.raises(mt.MutatisError, match="its max_edges is None in one and 9 in the other"):
         mt.concatenate([graph((0, 1)), graph((0, 1), max_edges=9)])
-    with pytest.raises(TypeError, match=r"write population\[\[i\]\]"):
-        mt.decode(population[0])
+    with pytest.raises(TypeError, match="must be a Population or one genome, got list"):
+        mt.decode(list(population))

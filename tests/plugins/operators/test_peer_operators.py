@@ -9,7 +9,7 @@ from deap import tools
 from scipy import stats
 
 import mutatis as mt
-from mutatis_plugins.operators.powers import logarithm, power
+from mutatis.kernels.powers import logarithm, power
 from tests.oracles import Oracle
 from tests.samples import copies, enabled_pairs, graph, grown
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels import inline
+from mutatis.kernels.compiler import Array, inline, kernel
 
 _LN_2 = 0.6931471805599453
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -29,9 +29,35 @@ def logarithm(x: Any) -> Any:
 @inline
 def power(x: Any, exponent: Any) -> Any:
     """x ** exponent, for x >= 0; kept within 1e±300."""
-    wanted = min(max(exponent * logarithm(min(max(x, 1e-300), 1e300)), -690.0), 690.0)
+    return exponential(exponent * logarithm(min(max(x, 1e-300), 1e300)))
+
+
+@inline
+def exponential(x: Any) -> Any:
+    """e ** x, kept within 1e±300."""
+    wanted = min(max(x, -690.0), 690.0)
     twos = np.floor(wanted * (1 / _LN_2) + 0.5)
     rest, series = wanted - twos * _LN_2, 1.0
     for term in range(11, 0, -1):
         series = 1 + series * (rest * (1 / term))
     return series * np.int64((np.int64(twos) + 1023) << 52).view(np.float64)
+
+
+def logarithms(values: Array) -> Array:
+    """The `logarithm` of each value."""
+    results = values.astype(np.float64, order="C")
+    _apply(results.reshape(-1), False)
+    return results
+
+
+def exponentials(values: Array) -> Array:
+    """The `exponential` of each value."""
+    results = values.astype(np.float64, order="C")
+    _apply(results.reshape(-1), True)
+    return results
+
+
+@kernel
+def _apply(values: Array, inverse: bool) -> None:
+    for i in range(len(values)):
+        values[i] = exponential(values[i]) if inverse else logarithm(values[i])
