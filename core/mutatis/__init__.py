@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mutatis.files.genomes import load, save
     from mutatis.files.payload import from_payload, to_payload
     from mutatis.genome.context import Shared
+    from mutatis.genome.domains import Choice, Integer, Real
     from mutatis.genome.legality import check
     from mutatis.genome.population import Population, concatenate
     from mutatis.mutation.brood import propose_batch
@@ -32,17 +33,20 @@ if TYPE_CHECKING:
     from mutatis.mutation.steps import FromContext, one_of, repeat
 
 __all__ = [
+    "Choice",
     "Evaluator",
     "Evolution",
     "FromContext",
     "Gesmr",
     "IllegalGenomeError",
+    "Integer",
     "MutatisError",
     "Mutator",
     "Offspring",
     "OneFifthRule",
     "PluginError",
     "Population",
+    "Real",
     "Record",
     "Result",
     "Run",
@@ -93,6 +97,7 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.decoder": ["decode"],
         "mutatis.extension.encoding": ["encoding"],
         "mutatis.files.genomes": ["load", "save"],
+        "mutatis.genome.domains": ["Choice", "Integer", "Real"],
         "mutatis.genome.legality": ["check"],
         "mutatis.files.payload": ["from_payload", "to_payload"],
         "mutatis.genome.population": ["Population", "concatenate"],

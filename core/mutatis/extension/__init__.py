@@ -13,13 +13,14 @@ if TYPE_CHECKING:
     from mutatis.extension.functions import Activation, Aggregation, activation, aggregation
     from mutatis.extension.networks import Network, Networks, as_networks
     from mutatis.extension.operator import Operator
-    from mutatis.extension.parameter import ParameterOperator, parameter_operator
+    from mutatis.extension.parameter import ParameterOperator, Tunable, parameter_operator
     from mutatis.extension.plain_operator import PlainOperator
     from mutatis.extension.preset import Brood, Preset
     from mutatis.extension.task import Task
     from mutatis.genome.batch import Batch, Candidates
     from mutatis.genome.context import Context
     from mutatis.genome.edits import Edits
+    from mutatis.genome.limits import Limits
     from mutatis.genome.schema import Column, Schema
     from mutatis.genome.table import Table
     from mutatis.hookspecs import hookimpl
@@ -37,6 +38,7 @@ __all__ = [
     "Edits",
     "Encoding",
     "Format",
+    "Limits",
     "Math",
     "Network",
     "Networks",
@@ -49,6 +51,7 @@ __all__ = [
     "Source",
     "Table",
     "Task",
+    "Tunable",
     "Value",
     "activation",
     "aggregation",
@@ -63,7 +66,7 @@ __getattr__, __dir__ = exports(
     {
         "mutatis.genome.context": ["Context"],
         "mutatis.extension.constraint": ["Constraint", "Observer"],
-        "mutatis.extension.parameter": ["ParameterOperator", "parameter_operator"],
+        "mutatis.extension.parameter": ["ParameterOperator", "Tunable", "parameter_operator"],
         "mutatis.extension.plain_operator": ["PlainOperator"],
         "mutatis.hookspecs": ["hookimpl"],
         "mutatis.extension.decoder": ["Decoder", "networks_misfit"],
@@ -77,6 +80,7 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.preset": ["Brood", "Preset"],
         "mutatis.extension.task": ["Task"],
         "mutatis.genome.edits": ["Edits"],
+        "mutatis.genome.limits": ["Limits"],
         "mutatis.genome.schema": ["Column", "Schema"],
         "mutatis.genome.table": ["Table"],
     },
