@@ -32,7 +32,7 @@ class Arena:
     """
 
     def __init__(self, recipe: Recipe, *, reuse: bool = False) -> None:
-        self._recipe, self._reuse = recipe, reuse
+        self.recipe, self._reuse = recipe, reuse
         self._idle: list[Environment] = []
         weakref.finalize(self, _close_all, self._idle)
         with closing(recipe.make()) as first:
@@ -40,6 +40,7 @@ class Arena:
             require_flat(self._space, f"the observations of {recipe.name}")
             require_flat(first.action_space, f"the actions of {recipe.name}")
             self.observations, self.actions = Inputs.of(self._space), actions_of(first.action_space)
+            self.render_modes = list(first.metadata.get("render_modes", ()))
             self.threshold = recipe.threshold(first)
             self.max_steps: int = (spec and spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT
         self.ports = len(self.observations.half), self.actions.outputs
@@ -92,7 +93,7 @@ class Arena:
     def _outputs(self, policy: Policy, observations: Array, running: Array) -> Array:
         if observations.shape[1] != self.ports[0]:
             raise MutatisError(
-                f"gymnasium: {self._recipe.name} gave an observation of {observations.shape[1]} "
+                f"gymnasium: {self.recipe.name} gave an observation of {observations.shape[1]} "
                 f"numbers, but its observation_space has {self.ports[0]}. Make the two agree."
             )
         outputs = np.asarray(policy(observations, running))
@@ -107,9 +108,9 @@ class Arena:
         try:
             copy = self._idle.pop()
         except IndexError:
-            copy = self._recipe.make()
+            copy = self.recipe.make()
         stack.callback(partial(self._idle.append, copy) if self._reuse else copy.close)
-        return copy if self._recipe.wrappers else unguarded(copy)
+        return copy if self.recipe.wrappers else unguarded(copy)
 
 
 def _close_all(copies: list[Environment]) -> None:

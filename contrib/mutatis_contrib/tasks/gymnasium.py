@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -117,6 +117,13 @@ class Gymnasium(Task):
     def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
         rewards = self._play_alone(champion, _seeds(seed, _REPORT, self.fresh_episodes))
         return {"fresh_reward": float(rewards.mean())}
+
+    def play(self, genome: Population, seed: int, gif: IO[bytes] | None = None) -> float:
+        """Show one episode of one genome, or write it to a file as a GIF. Returns its reward."""
+        arena, policy = self.arena, _policy(genome, self.arena.ports[0])
+        from mutatis_contrib.tasks.films import film, show
+
+        return show(arena, policy, seed) if gif is None else film(arena, policy, seed, gif)
 
     def goal(self) -> Mapping[str, Any]:
         target = self.arena.threshold if self.threshold is None else self.threshold
