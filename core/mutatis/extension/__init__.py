@@ -6,6 +6,7 @@ from mutatis.lazy import exports
 
 if TYPE_CHECKING:
     from mutatis.extension.arithmetic import Math, Value
+    from mutatis.extension.component import Component
     from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder, networks_misfit
     from mutatis.extension.encoding import Encoding
@@ -32,6 +33,7 @@ __all__ = [
     "Brood",
     "Candidates",
     "Column",
+    "Component",
     "Constraint",
     "Context",
     "Decoder",
@@ -65,6 +67,7 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "mutatis.genome.context": ["Context"],
+        "mutatis.extension.component": ["Component"],
         "mutatis.extension.constraint": ["Constraint", "Observer"],
         "mutatis.extension.parameter": ["ParameterOperator", "Tunable", "parameter_operator"],
         "mutatis.extension.plain_operator": ["PlainOperator"],
