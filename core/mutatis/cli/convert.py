@@ -18,7 +18,8 @@ def convert(
         typer.Argument(help="Our .json or .npz, neat-python's .json, or SharpNEAT's .net."),
     ],
     target: Annotated[
-        Path, typer.Argument(help="Its suffix chooses: .json, .npz, .onnx, .dot or .graphml.")
+        Path,
+        typer.Argument(help="Its suffix chooses: .json, .npz, .py, .c, .onnx, .dot or .graphml."),
     ],
     reader: Annotated[
         str | None, typer.Option("--from", metavar="FORMAT", help="The source's format.")

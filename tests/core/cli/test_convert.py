@@ -49,8 +49,11 @@ def test_a_chosen_genome_goes_to_a_named_format_and_comes_back(genomes, cli):
         ("genomes.json out.onnx", "--genome 0"),
         ("genomes.json out.onnx --genome 3", "there is no genome 3"),
         ("genomes.json out.net", "cannot write sharpneat files"),
-        ("genomes.json out.png", "must end in one of .json, .npz, .dot, .gv, .graphml, .onnx"),
-        ("genomes.json out.json --to neat", "Choose from: graphviz, neat-python"),
+        (
+            "genomes.json out.png",
+            "must end in one of .json, .npz, .c, .dot, .gv, .graphml, .onnx, .py",
+        ),
+        ("genomes.json out.json --to neat", "Choose from: c, graphviz, neat-python"),
         ("genomes.json out.json --from neat-python", "not in the format neat-python"),
         ("genomes.json genomes.json", "--force"),
         ("genomes.json absent/out.npz", "cannot write"),
