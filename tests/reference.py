@@ -5,17 +5,13 @@ import json
 import re
 
 import mutatis as mt
-from mutatis.evolution.control import CONTROLS
-from mutatis.evolution.restarts import Restart
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.shares import AdaptiveShares
-from mutatis.evolution.species import Speciation
 from mutatis.extension import catalogue, discovery
 from tests import ROOT
 
-MADE_BY_USERS = ("Evaluator", "Evolution", "Mutator", "Run", "Schedule")
+MADE_BY_USERS = ("Evaluator", "Evolution", "FromContext", "Shared", "Mutator", "Run", "Schedule")
 METHODS = {
-    "Evolution": ("ask", "tell", "replay", "save", "restore"),
+    "Evolution": ("ask", "tell", "replay", "rescore", "inject", "save", "restore"),
     "Gesmr": ("draw", "update"),
     "Mutator": ("mutate", "mutate_array", "replay"),
     "OneFifthRule": ("draw", "update"),
@@ -62,8 +58,7 @@ def components():
         ):
             lines += _section(plugin.name, plugin.load(), explained)
     lines += ["## The loop", ""]
-    for cls in (LoopSettings, *CONTROLS.values(), AdaptiveShares, Restart, Speciation):
-        lines += _section(cls.name, cls, {})
+    lines += _section(LoopSettings.name, LoopSettings, {})
     return "\n".join(lines)
 
 

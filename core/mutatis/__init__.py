@@ -6,7 +6,6 @@ from mutatis.lazy import exports
 
 if TYPE_CHECKING:
     from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
-    from mutatis.evolution.control import Gesmr, OneFifthRule, SelfAdaptation
     from mutatis.evolution.distance import distance
     from mutatis.evolution.evaluator import Evaluator
     from mutatis.evolution.fitness import batched
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from mutatis.experiments.comparison import compare
     from mutatis.experiments.difference import diff
     from mutatis.experiments.folder import Run
+    from mutatis.experiments.recording import recording
     from mutatis.experiments.running import Result, evolve, resume
     from mutatis.extension.constraint import constraint
     from mutatis.extension.decoder import decode
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from mutatis.mutation.records import Offspring, Record
     from mutatis.mutation.schedule import Schedule, operator
     from mutatis.mutation.steps import FromContext, one_of, repeat
+    from mutatis_plugins.strategies.gesmr import Gesmr
+    from mutatis_plugins.strategies.one_fifth import OneFifthRule
+    from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 __all__ = [
     "Choice",
@@ -72,6 +75,7 @@ __all__ = [
     "operator",
     "preset",
     "propose_batch",
+    "recording",
     "repeat",
     "resume",
     "save",
@@ -81,9 +85,12 @@ __all__ = [
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.experiments.recording": ["recording"],
         "mutatis.genome.context": ["Shared"],
         "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
-        "mutatis.evolution.control": ["Gesmr", "OneFifthRule", "SelfAdaptation"],
+        "mutatis_plugins.strategies.gesmr": ["Gesmr"],
+        "mutatis_plugins.strategies.one_fifth": ["OneFifthRule"],
+        "mutatis_plugins.strategies.self_adaptation": ["SelfAdaptation"],
         "mutatis.evolution.distance": ["distance"],
         "mutatis.evolution.evaluator": ["Evaluator"],
         "mutatis.evolution.fitness": ["batched"],

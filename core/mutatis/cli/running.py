@@ -57,7 +57,8 @@ def carry_out(experiment: "Experiment", recorder: "Recorder", places: Places) ->
 
     evolution, (workers, evaluators, scheduler, timeout) = experiment.evolution, places
     evaluators = workers if evaluators is None else evaluators
-    limits = evolution.settings.generation_limit, evolution.settings.evaluations
+    settings = evolution.settings
+    limits = settings.generation_limit, settings.evaluations, settings.timesteps
     with progress(experiment.task.name) as report, ExitStack() as stack:
         client = (
             stack.enter_context(connect(scheduler, Dispatcher(evaluators).size))
@@ -71,7 +72,11 @@ def carry_out(experiment: "Experiment", recorder: "Recorder", places: Places) ->
         )
 
         def observe(statistics: "mt.Statistics") -> None:
-            spent = zip((evolution.generation, evolution.evaluations), limits, strict=True)
+            spent = zip(
+                (evolution.generation, evolution.evaluations, evolution.state.timesteps),
+                limits,
+                strict=True,
+            )
             share = max(used / limit for used, limit in spent if limit)
             report(
                 share,
@@ -91,11 +96,12 @@ def show(result: "mt.Result", folder: Path, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary() | {"folder": str(folder)}))
         return
+    error = f" ± {result.standard_error:.2g}" if result.standard_error else ""
     print(
         f"{'Solved' if result.solved else 'Stopped'} after "
         f"{counted(result.generations, 'generation')} and "
         f"{counted(result.evaluations, 'evaluation')}, "
-        f"with best fitness {_figure(result.best_fitness)}.\n"
+        f"with best fitness {_figure(result.best_fitness)}{error}.\n"
         f"Seed {result.seed}, digest {result.digest}."
     )
     for name, figure in result.report.items():

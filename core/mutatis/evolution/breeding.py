@@ -1,193 +1,288 @@
-"""The ways in which a population makes the next one's candidates."""
+"""How a population makes the next one's candidates."""
 
-import sys
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError
-from mutatis.evolution.selection import Select, couples, settled_size
+from mutatis.errors import MutatisError, PluginError
+from mutatis.evolution.duplicates import unchanged
+from mutatis.evolution.founding import first_population, immigrants
+from mutatis.evolution.noise import repeats_for
+from mutatis.evolution.selection import couples, divide, in_turn, indices_from, rank
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.species import allot, in_turn
-from mutatis.evolution.state import State, Streams
+from mutatis.evolution.state import NOBODY, State, Streams
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.generation import Pool, Proposal
 from mutatis.extension.preset import Brood
-from mutatis.genome.population import Layout, Population
+from mutatis.extension.strategy import Allocator, Controller, Niching, Selector
+from mutatis.genome.population import Population, concatenate
+from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.brood import MOST_CHILDREN, propose_batch
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
+from mutatis.mutation.schedule import value_at
+from mutatis.mutation.steps import OneOf, Repeat, Step
 from mutatis.parallel.dispatcher import Dispatcher
 
-NOBODY = np.empty(0, np.int64)
 
+class Cohort(NamedTuple):
+    """What the search wants scored in one generation. Indices of members are the last one's."""
 
-class Proposal(NamedTuple):
-    """Genomes to score: children, then founders, then the retested. Indices are the last's."""
-
-    parts: list[Population]
+    newcomers: Population  # Children, then founders and migrants.
+    size: int  # Of the next population.
+    order: Array = NOBODY  # The members that may stay, the first claim first.
+    retested: int = 0  # How many of those, from the first on, are scored again.
     records: Records | None = None
     parents: Array = NOBODY  # Of the children; in a cone, at the root of each one's line.
     mates: Array | None = None
-    retested: Array = NOBODY
-    survivors: Array = NOBODY  # Those that keep their fitness.
-    species: int = 1
     mutator: Mutator | None = None
+    proposal: Proposal = Proposal()
+    species: int = 1
+    repeats: int = 1  # The seeds that each genome meets.
+    asked: Array | None = None  # The newcomers to score, if some just take their parents' fitness.
+    is_cut: bool = False  # Whether a larger budget would have made it otherwise.
+
+    @property
+    def scored(self) -> int:
+        """How many different genomes are scored."""
+        return len(self.newcomers if self.asked is None else self.asked) + self.retested
 
 
-def standing(
-    population: Population, fitness: Array, state: State, settings: LoopSettings
-) -> tuple[Array, Array]:
-    """Scores with the size penalty, and their ranking, best first.
-
-    Children stand first in a population, so on a tie they win, and the search drifts.
-    """
-    scores = settings.scores(fitness)
-    if penalty := settings.size_penalty:
-        scores -= penalty * settled_size(population, state.now - 1, settings.newborn_age)
-    return scores, np.argsort(-scores, kind="stable")
+def pool_of(state: State, settings: LoopSettings) -> Pool:
+    """The population as strategies see it."""
+    assert state.population is not None
+    sizes = genome_sizes(state.population, state.now - 1 - settings.newborn_age)
+    scores = settings.scores(state.members.fitness, sizes)
+    facts = state.now, state.evaluations, state.is_noisy, settings.target_score
+    return Pool(state.population, scores, rank(scores, sizes), state.members.strengths, *facts)
 
 
 @attrs.define
 class Breeder:
-    """Makes proposals, under settings that stay the same throughout a run."""
+    """Makes cohorts, under settings that stay the same throughout a run."""
 
     start: Encoding | Population
     plan: Mutator | Brood
     rules: Rules
     settings: LoopSettings
-    select: Select
     streams: Streams
     dispatcher: Dispatcher
 
-    def propose(self, state: State) -> Proposal:
-        """What the next generation needs scored."""
-        if state.population is None:
-            return self._found(state)
-        if state.is_stale:
-            return Proposal([state.population], retested=np.arange(len(state.population)))
+    def found(self, state: State) -> Cohort:
+        """The first generation, or the first after a restart."""
+        founders = first_population(
+            self.start,
+            self.plan if isinstance(self.plan, Mutator) else None,
+            self.settings.population,
+            self.streams.initialisation,
+            constraints=self.rules.constraints,
+            generation=state.now,
+        )
+        joined = concatenate([founders, state.migrants]) if state.migrants else founders
+        return Cohort(joined, self.settings.population)
+
+    def breed(self, state: State, pool: Pool, budget: int) -> Cohort:
+        """The next generation, for which at most `budget` genomes can be scored."""
+        retests = not state.scores_last
         if isinstance(self.plan, Brood):
-            return self._by_broods(state, state.population, self.plan)
-        return self._by_selection(state, state.population, self.plan)
-
-    def budget(self, state: State) -> int:
-        """The evaluations left. Past its budget the loop runs on, for callers with other rules."""
-        return max((self.settings.evaluations or 0) - state.evaluations, 0) or sys.maxsize
-
-    def _founders(self, encoding: Layout, count: int, state: State) -> Population:
-        founders = encoding.create(count, self.streams.initialisation)
-        return founders.replace(generation=np.full(count, state.now, np.int32))
-
-    def _found(self, state: State) -> Proposal:
-        start, size, rng = self.start, self.settings.population, self.streams.initialisation
-        if isinstance(start, Encoding):
-            return Proposal([self._founders(start, size, state)])
-        copies = start[np.arange(size - len(start)) % len(start)]
-        if isinstance(self.plan, Mutator):
-            mates, generation = (
-                rng.integers(len(start), size=len(copies)),
-                state.now,
-            )
-            copies = self.plan.mutate(
-                copies, rng, mates=start[mates], generation=generation
-            ).children
-        return Proposal([start, copies])
-
-    def _terms(self, state: State) -> dict[str, Any]:
-        return {
-            "generation": state.now,
-            "workers": self.dispatcher.workers,
-            "executor": self.dispatcher.executor,
-        }
-
-    def _by_selection(self, state: State, population: Population, mutator: Mutator) -> Proposal:
-        """Elites, immigrants, and one child each of selected parents."""
-        settings, (control, shares, speciation) = self.settings, state.adaptation
-        generation, budget = state.now, self.budget(state)
-        scores, ranking = standing(population, state.members.fitness, state, settings)
-        finite = int(np.count_nonzero(np.isfinite(scores)))
-        species = [ranking[:finite]]
-        if speciation and finite:
-            species = speciation.divide(population, ranking[:finite])
-            ranking = np.concatenate([in_turn(species), ranking[finite:]])
-        elites = ranking[: min(settings.elite_count, finite)]
-        retested = elites[: budget if settings.noisy else 0]
-        # With a budget that is nearly spent, more of the last generation stay in their places.
-        room = min(settings.population - len(elites), budget - len(retested))
-        immigrants = min(settings.immigrant_count, room)
-        mated = mutator.needs_mates(Encoding.of(population.encoding))
-        if finite:
-            chosen = self._couples(species, scores, room - immigrants, mated=mated)
+            cohort = self._by_broods(state, pool, self.plan, budget, retests=retests)
         else:
-            chosen = self.streams.selection.integers(
-                len(population), size=(1 + mated, room - immigrants)
-            )
-        if shares:
-            mutator = Mutator(
-                *shares.reweigh(mutator.plan(Encoding.of(population.encoding)), generation)
-            )
-            mutator.rules = self.rules
-        strength: Any = 1.0
-        if control:
-            ages = generation - population.generation[chosen[0]]
-            strength = control.draw(state.members.strengths[chosen[0]], self.streams.control, ages)
-        offspring = mutator.mutate(
-            population[chosen[0]],
-            self.streams.mutation,
-            mates=population[chosen[1]] if mated else None,
-            strength=strength,
-            **self._terms(state),
+            cohort = self._by_selection(state, pool, self.plan, budget, retests=retests)
+        if retests or state.trains or not len(cohort.parents):
+            return cohort
+        children = len(cohort.parents)
+        born = (
+            cohort.newcomers if children == len(cohort.newcomers) else cohort.newcomers[:children]
         )
-        parts = [offspring.children]
-        if immigrants:
-            parts.append(self._founders(population.encoding, immigrants, state))
-        if len(retested):
-            parts.append(population[retested])
-        survivors = ranking[len(retested) : settings.population - room]
-        mates = chosen[1] if mated else None
-        return Proposal(
-            parts, offspring.records, chosen[0], mates, retested, survivors, len(species), mutator
+        # A failure may have been an accident, such as a lost worker, so it is not passed on.
+        copies = unchanged(born, pool.population, cohort.parents)
+        if not copies.any():
+            return cohort
+        copies &= np.isfinite(pool.scores[cohort.parents])
+        asked = np.append((~copies).nonzero()[0], np.arange(children, len(cohort.newcomers)))
+        return cohort._replace(asked=asked if len(asked) else np.zeros(1, np.int64))
+
+    def _by_selection(
+        self, state: State, pool: Pool, mutator: Mutator, budget: int, *, retests: bool
+    ) -> Cohort:
+        """Elites, immigrants, and one child each of selected parents."""
+        settings, population, strategies = self.settings, pool.population, state.strategies
+        encoding, niching = (
+            Encoding.of(population.encoding),
+            cast(Niching | None, strategies.get("species")),
+        )
+        species = divide(niching, pool)
+        order = np.append(in_turn(species), pool.ranking[sum(map(len, species)) :])
+        elites = min(settings.elite_count, sum(map(len, species)))
+        migrants = state.migrants
+        arrivals = settings.immigrant_count + len(migrants or ())
+        wanted = max(settings.population - elites - arrivals, 1)
+        mated = mutator.needs_mates(encoding)
+        parents, *mates = self._couples(state, pool, species, wanted, mated=mated)
+
+        proposal, size = Proposal(), settings.population
+        if control := cast(Controller | None, strategies.get("control")):
+            proposal = control.propose(pool, parents, self.streams.control)
+            if not isinstance(proposal, Proposal):
+                raise PluginError(f"{control.blame} must return a Proposal, got {proposal!r:.60}.")
+            if proposal.survivors is not None:
+                first = indices_from(control, proposal.survivors, len(population))
+                order, elites = np.append(first, order[~np.isin(order, first)]), len(first)
+            if proposal.parents is not None:
+                parents = indices_from(control, proposal.parents, len(population))
+                size = len(parents) + arrivals + elites
+                mates = mates and [np.resize(mates[0], len(parents))]
+
+        # With a budget that is nearly spent, more of the last generation stay in their places.
+        repeats = repeats_for(state, len(parents), proposal.repeats)
+        is_cut = repeats * (len(parents) + arrivals + elites * retests) > budget
+        if is_cut:
+            repeats = max(budget // (len(parents) + arrivals + elites * retests), 1)
+        retested = min(elites * retests, budget - 1)
+        count = min(len(parents), budget - retested)
+        room = budget - retested - count
+
+        if allocator := cast(Allocator | None, strategies.get("shares")):
+            steps = _reweighed(mutator.plan(encoding), allocator, state.now)
+            mutator = Mutator(
+                *steps, constraints=self.rules.constraints, observers=self.rules.observers
+            )
+        kept, context = parents[:count], _cut(proposal.context, count, len(parents))
+        chosen_mates = mates[0][:count] if mates else None
+        context |= _standing(state, pool, kept)
+        if chosen_mates is not None:
+            context |= _standing(state, pool, chosen_mates, "mate_")
+        strengths = proposal.strengths
+        offspring = mutator.mutate(
+            population[kept],
+            self.streams.mutation,
+            mates=None if chosen_mates is None else population[chosen_mates],
+            generation=state.now,
+            strength=np.asarray(strengths)[:count]
+            if np.shape(strengths) == parents.shape
+            else strengths,
+            context=context,
+            workers=self.dispatcher.workers,
+            executor=self.dispatcher.executor,
+        )
+        parts = [offspring.children, *([migrants[:room]] if migrants else ())]
+        if (founders := min(settings.immigrant_count, room - len(migrants or ()))) > 0:
+            rng = self.streams.initialisation
+            parts.append(immigrants(self.start, founders, rng, self.rules.constraints, state.now))
+        return Cohort(
+            concatenate(parts) if len(parts) > 1 else parts[0],
+            size,
+            order,
+            retested,
+            offspring.records,
+            kept,
+            chosen_mates,
+            mutator,
+            proposal,
+            len(species),
+            repeats,
+            is_cut=is_cut,
         )
 
-    def _couples(self, species: list[Array], scores: Array, count: int, *, mated: bool) -> Array:
-        chosen, counts = [], allot(species, scores, count) if len(species) > 1 else [count]
+    def _couples(
+        self, state: State, pool: Pool, species: list[Array], count: int, *, mated: bool
+    ) -> Array:
+        rng, counts = self.streams.selection, [count]
+        if not len(species[0]):
+            return rng.integers(len(pool.scores), size=(1 + mated, count))
+        if len(species) > 1:
+            counts = cast(Niching, state.strategies["species"]).allot(species, pool.scores, count)
+        chosen, selector = [], cast(Selector, state.strategies["select"])
         for members, own in zip(species, counts, strict=True):
             breeders = np.sort(members[: max(round(self.settings.breeders * len(members)), 1)])
-            places = couples(
-                self.select, scores[breeders], own, self.streams.selection, mated=mated
-            )
-            chosen.append(breeders[places])
+            chosen.append(breeders[couples(selector, pool.scores[breeders], own, rng, mated=mated)])
         return np.concatenate(chosen, axis=1)
 
-    def _by_broods(self, state: State, population: Population, brood: Brood) -> Proposal:
+    def _by_broods(
+        self, state: State, pool: Pool, brood: Brood, budget: int, *, retests: bool
+    ) -> Cohort:
         """A brood from each of the elites, who then compete with their children."""
-        settings, budget, control = self.settings, self.budget(state), state.adaptation.control
-        scores, ranking = standing(population, state.members.fitness, state, settings)
-        elites = ranking[: np.count_nonzero(np.isfinite(scores)) or None]
-        retested = elites[: budget if settings.noisy else 0]
+        settings, proposal = self.settings, Proposal()
+        elites = pool.ranking[: np.count_nonzero(np.isfinite(pool.scores)) or None]
+        retested = min(len(elites) * retests, budget)
+        migrants = state.migrants and state.migrants[: budget - retested]
+        room = budget - retested - len(migrants or ())
+        if control := cast(Controller | None, state.strategies.get("control")):
+            proposal = control.propose(pool, elites, self.streams.control)
         offspring = propose_batch(
-            population[elites],
+            pool.population[elites],
             self.streams.mutation,
             brood,
-            max_children=min(settings.max_children or MOST_CHILDREN, budget - len(retested)),
+            max_children=min(settings.max_children or MOST_CHILDREN, room),
             per_kind=settings.per_kind,
             depth=settings.depth,
             constraints=self.rules.constraints,
             observers=self.rules.observers,
-            strength=control.draw(np.ones(1), self.streams.control).item() if control else 1.0,
-            **self._terms(state),
+            generation=state.now,
+            strength=np.ravel(proposal.strengths).item(0),
+            context={**proposal.context, **_standing(state, pool, elites)},
+            workers=self.dispatcher.workers,
+            executor=self.dispatcher.executor,
         )
-        records = offspring.records
-        if not len(records) + len(retested):
+        records, children = offspring.records, offspring.children
+        if not (len(records) + retested or migrants):
             raise MutatisError(
                 f"no elite has a legal move in {brood.name}. Raise the caps, or freeze less."
             )
         roots = records.parents
         if settings.depth > 1:
-            roots = np.array(
-                [records.ancestry(child)[0].parent for child in range(len(records))], int
+            roots = np.array([records.ancestry(c)[0].parent for c in range(len(records))], int)
+        return Cohort(
+            concatenate([children, migrants]) if migrants else children,
+            settings.population,
+            pool.ranking,
+            retested,
+            records,
+            elites[roots],
+            proposal=proposal,
+            # A cone shares its cap among its depths, so it may feel the budget and not reach it.
+            is_cut=room <= len(records) * settings.depth,
+        )
+
+
+def _standing(state: State, pool: Pool, members: Array, prefix: str = "") -> dict[str, object]:
+    """What the loop tells operators of these members."""
+    return {
+        f"{prefix}fitness": state.members.fitness[members],
+        f"{prefix}score": pool.scores[members],
+    }
+
+
+def _cut(context: Mapping[str, object], count: int, wanted: int) -> dict[str, object]:
+    """A controller's context for the first `count` of the children that it wanted."""
+    return {
+        name: value[:count]
+        if count < wanted and isinstance(value, list | np.ndarray) and len(value) == wanted
+        else value
+        for name, value in context.items()
+    }
+
+
+def _reweighed(steps: Sequence[Step], allocator: Allocator, generation: int) -> list[Step]:
+    """A plan with the weights that this generation's children are to be made with."""
+
+    def reweigh(step: Step, place: int) -> Step:
+        if isinstance(step, Repeat):
+            return Repeat(reweigh(step.step, place), step.times)
+        given = np.array([value_at(weight, generation) for weight in step.weights], float)
+        if len(given) == 1 or not given.any():
+            return step
+        names = [f"{place}:{operator.name}" for operator in step.operators()]
+        weights = np.asarray(allocator.weigh(names, given), float)
+        if weights.shape != given.shape or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+            raise PluginError(
+                f"{allocator.blame} must return {len(given)} finite weights from 0 up, not all 0; "
+                f"got {weights!r:.60}."
             )
-        parts = [offspring.children, population[retested]]
-        return Proposal(parts, records, elites[roots], None, retested, ranking[len(retested) :])
+        return OneOf(step.options, tuple(weights.tolist()), step.probability)
+
+    return [reweigh(step, place) for place, step in enumerate(steps)]

@@ -8,17 +8,15 @@ import attrs
 import numpy as np
 
 from mutatis import log
-from mutatis.errors import MutatisError
+from mutatis.errors import MutatisError, PluginError
 from mutatis.evolution.fitness import as_fitness, as_task, first_genome
 from mutatis.extension.decoder import decode
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.task import Task
-from mutatis.genome.population import Population, concatenate
+from mutatis.extension.task import Scores, Task
+from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.parallel.dispatcher import Dispatcher, remember
 from mutatis.settings import checked, number
-
-Scores = tuple[Array, Population | None]
 
 
 class Evaluator:
@@ -49,8 +47,12 @@ class Evaluator:
         self._kind = object()  # Under which its pace is remembered.
         self._backend, self._shared = self._dispatcher.named_backend(), None
 
-    def __call__(self, population: Population, seeds: Array) -> Scores:
+    def __call__(self, population: Population, seeds: Array) -> tuple[Array, Population | None]:
         """Each genome's fitness; and the genomes, if the task trained them."""
+        return self.scores(population, seeds)[:2]
+
+    def scores(self, population: Population, seeds: Array) -> Scores:
+        """All that the task says of each genome."""
         backend, dispatcher, count = self._backend, self._dispatcher, len(population)
         if len(seeds) != count:
             raise MutatisError(f"got {len(seeds)} seeds for {count} genomes. Give one each.")
@@ -109,16 +111,11 @@ class Evaluator:
                         genome=genome,
                         cause="it killed or hung its worker twice",
                     )
-                    done[genome] = np.array([np.nan]), None
+                    done[genome] = Scores(np.array([np.nan]))
         remember(self._kind, count, sum(seconds.values()))
 
-        parts = [(start, *done[start]) for start in sorted(done)]
-        fitness = np.concatenate([scores for _, scores, _ in parts])
-        if all(trained is None for _, _, trained in parts):
-            return fitness, None
-        return fitness, concatenate(
-            trained or population[start : start + len(s)] for start, s, trained in parts
-        )
+        parts = [(start, done[start]) for start in sorted(done)]
+        return Scores.join([(population[at : at + len(own.fitness)], own) for at, own in parts])
 
 
 class _UnsendableError(Exception):
@@ -154,6 +151,12 @@ class _Job:
 
 def _score(task: Task, population: Population, seeds: Array) -> Scores:
     scored: Any = task.evaluate(population, seeds)
-    trains = isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population)
-    fitness, trained = scored if trains else (scored, None)
-    return as_fitness(fitness, len(population)), trained
+    if not isinstance(scored, Scores):
+        trains = (
+            isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population)
+        )
+        scored = Scores(*scored) if trains else Scores(scored)
+    for name in ("timesteps", "details"):
+        if (own := getattr(scored, name)) is not None and len(own) != len(population):
+            raise PluginError(f"{task.blame} gave {len(own)} {name} for {len(population)} genomes.")
+    return Scores(as_fitness(scored.fitness, len(population)), *scored[1:])

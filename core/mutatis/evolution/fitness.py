@@ -1,9 +1,12 @@
 """Users' fitness functions, as tasks."""
 
+import inspect
 import logging
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any, TypeVar
 
 import attrs
@@ -12,14 +15,15 @@ import numpy as np
 from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
-from mutatis.extension.decoder import decode
-from mutatis.extension.task import Task
+from mutatis.extension.decoder import Decoder
+from mutatis.extension.task import DecodingTask, Task
 from mutatis.genome.legality import check, require_legal
-from mutatis.genome.population import Population, require_population, require_same_encoding
+from mutatis.genome.population import Population, as_population, require_same_encoding
 from mutatis.kernels.compiler import Array
 from mutatis.settings import build
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_NAMES_OF_CHANCE = ("rng", "_", "_rng", "generator", "random", "random_state", "seed", "seeds")
 # On a worker: the number, in the caller's population, of the chunk's first genome.
 first_genome: ContextVar[int] = ContextVar("first_genome", default=0)
 
@@ -34,7 +38,7 @@ def batched(function: _Function) -> _Function:
 
 
 @attrs.frozen
-class FunctionTask(Task):
+class FunctionTask(DecodingTask):
     """Scores each decoded genome with `function(phenotype, rng)`, or all with a batched one."""
 
     function: Callable[..., Any]
@@ -46,16 +50,39 @@ class FunctionTask(Task):
     def describe(self, *, brief: bool = False) -> dict[str, Any]:
         module, name = (getattr(self.function, part, "") for part in ("__module__", "__qualname__"))
         is_found = getattr(sys.modules.get(module), name, None) is self.function
-        return {"name": f"{module}:{name}" if is_found else f"<object {self.name}>"}
+        chosen = {"decoder": self.decoder.describe(brief=brief)} if self.decoder else {}
+        return {"name": f"{module}:{name}" if is_found else f"<object {self.name}>", **chosen}
+
+    @cached_property
+    def _wants_chance(self) -> bool:
+        """Whether the function has a place for the generator, or for the seeds."""
+        try:
+            signature = inspect.signature(self.function)
+        except ValueError:  # Some compiled functions, such as `sum`, do not say.
+            return False
+        for arguments in ((0, 0), (0,)):
+            with suppress(TypeError):
+                signature.bind(*arguments)
+                break
+        else:
+            raise MutatisError(
+                f"the fitness function {self.name}{signature} must take a decoded genome, and may "
+                "take a Generator after it. Give its other arguments defaults."
+            )
+        second = [*signature.parameters.values()][1:2]
+        # As in np.sum(a, axis=None), an optional argument may be meant for something else.
+        is_other = bool(second) and second[0].default is not second[0].empty
+        return len(arguments) == 2 and (not is_other or second[0].name in _NAMES_OF_CHANCE)
 
     def evaluate(self, population: Population, seeds: Array) -> Array:
-        phenotypes = decode(population)
+        phenotypes = self.decode(population)
         if getattr(self.function, "takes_batch", False):
-            return self.function(phenotypes, seeds)  # type: ignore[no-any-return]
-        fitness = np.empty(len(population))
+            return self.function(phenotypes, *[seeds] * self._wants_chance)  # type: ignore[no-any-return]
+        fitness, wants_chance = np.empty(len(population)), self._wants_chance
         for genome, seed in enumerate(seeds.tolist()):
             try:
-                score = self.function(phenotypes[genome], np.random.default_rng(seed))
+                chance = (np.random.default_rng(seed),) if wants_chance else ()
+                score = self.function(phenotypes[genome], *chance)
             except Exception as error:
                 number = first_genome.get() + genome
                 error.add_note(f"Raised while {self.name} scored genome {number}, seed {seed}.")
@@ -64,6 +91,8 @@ class FunctionTask(Task):
         return fitness
 
     def _number(self, score: Any) -> float:
+        if isinstance(score, np.ma.MaskedArray) and np.ma.is_masked(score):
+            return np.nan
         try:
             return float(score.item() if hasattr(score, "item") else score)
         except (TypeError, ValueError, RuntimeError):
@@ -81,11 +110,24 @@ def as_task(task: Any) -> Task:
         task = discovery.find("task", task)
     if isinstance(task, type) and issubclass(task, Task):
         return build(task, str(name), settings)
+    decoder = settings.pop("decoder", None)
     if settings:
         raise MutatisError(f"the task {name!r} takes no settings, got {', '.join(settings)}.")
     if not (isinstance(task, Task) or callable(task)):
         raise MutatisError(f"task must be a task's name, or module:function, got {name!r:.60}.")
-    return task if isinstance(task, Task) else FunctionTask(task)
+    return with_decoder(task if isinstance(task, Task) else FunctionTask(task), decoder)
+
+
+def with_decoder(task: Task, decoder: object) -> Task:
+    """The task with this decoder, if one is given."""
+    if decoder is None:
+        return task
+    if not isinstance(task, DecodingTask):
+        raise MutatisError(
+            f"{task.blame} chooses its own decoder. Remove `decoder`; or derive the task from "
+            "mutatis.extension.DecodingTask, and call self.decode in it."
+        )
+    return attrs.evolve(task, decoder=Decoder.of(decoder))
 
 
 def as_fitness(fitness: Any, count: int) -> Array:
@@ -99,12 +141,15 @@ def as_fitness(fitness: Any, count: int) -> Array:
             f"expected one number for each of the {count} genomes, got "
             f"{given.dtype} of shape {given.shape}. For a failed evaluation, give NaN."
         )
-    return given.astype(float).reshape(count)
+    values = given.astype(float).reshape(count)
+    if isinstance(fitness, np.ma.MaskedArray):
+        values[np.ma.getmaskarray(fitness).reshape(count)] = np.nan
+    return values
 
 
 def legal_returns(asked: Population, returned: Population, fitness: Array) -> Population:
     """The returned genomes. One that evaluation made illegal goes back as it was, and is worst."""
-    require_population(returned, "population")
+    returned = as_population(returned, "population")
     require_same_encoding(asked, returned, "the genomes asked and those told")
     if len(returned) != len(asked):
         raise MutatisError(f"ask() gave {len(asked)} genomes, but {len(returned)} came back.")

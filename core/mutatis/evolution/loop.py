@@ -3,29 +3,42 @@
 import logging
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis import log
 from mutatis.errors import MutatisError
-from mutatis.evolution.breeding import Breeder, Proposal
+from mutatis.evolution.breeding import Breeder, pool_of
+from mutatis.evolution.budget import Budget
 from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
 from mutatis.evolution.fitness import as_fitness, legal_returns
-from mutatis.evolution.replacement import Replacement, measure, succeed
-from mutatis.evolution.selection import Select, tournament
+from mutatis.evolution.founding import fitted, require_frozen_genes
+from mutatis.evolution.packing import require_savable
+from mutatis.evolution.question import Question, pose
+from mutatis.evolution.replacement import Replacement
 from mutatis.evolution.settings import LoopSettings
-from mutatis.evolution.state import Adaptation, State, Streams
+from mutatis.evolution.state import Champion, State, Streams
 from mutatis.evolution.statistics import Statistics
+from mutatis.evolution.transition import advance
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.generation import Pool
 from mutatis.extension.preset import Brood
+from mutatis.extension.task import Scores, Task
 from mutatis.genome.legality import require_legal
-from mutatis.genome.population import Population, concatenate, require_population
+from mutatis.genome.population import (
+    Population,
+    as_population,
+    concatenate,
+    known_legal,
+    require_same_encoding,
+)
+from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import draw_keys, require_generator
+from mutatis.kernels.keys import require_generator
 from mutatis.kernels.rows import read_only
 from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.mutator import Mutator, StepLike
@@ -36,34 +49,27 @@ from mutatis.parallel.dispatcher import Dispatcher
 from mutatis.settings import build, checked, whole
 
 
-class _Question(NamedTuple):
-    state: State
-    genomes: Population
-    seeds: Array
-    proposal: Proposal
-
-
 class Evolution:
     """A population under selection: `ask` for genomes, score them, and `tell` the scores.
 
     start: an encoding, for random founders; or genomes, which mutated copies bring up to size.
     mutator: a step or a mutator; or a brood, for the loop's brood mode.
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
-    select: replaces the tournament: select(scores, count, rng) gives the parents' indices.
     confirm: as a task's: it has the last word on a genome that reaches the target.
-    constraints, observers: as in `Mutator`. Founders and immigrants are not constrained.
+    cost: what scoring one genome counts for in `evaluations`, such as the episodes that it plays.
+    constraints, observers: as in `Mutator`. Founders and immigrants keep the constraints too.
     workers, executor: where mutation runs, as in `Mutator.mutate`.
-    settings: as in an experiment's `evolution` table.
+    settings: as in an experiment's `evolution` table. `select` may also be a function.
     """
 
     def __init__(
         self,
-        start: Encoding | Population,
+        start: Encoding | Population | Genome,
         mutator: StepLike = "auto",
         *,
         seed: int | np.random.Generator | None = None,
-        select: Select | None = None,
         confirm: Callable[[Population, float, int], tuple[bool, int]] | None = None,
+        cost: int = 1,
         constraints: Any = (),
         observers: Any = (),
         workers: int | None = None,
@@ -72,13 +78,14 @@ class Evolution:
     ) -> None:
         plan, rules = as_plan(mutator), Rules.of(constraints, observers)
         if not isinstance(start, Encoding):
-            require_population(start, "start, unless it is an encoding,")
+            start = as_population(start, "start, unless it is an encoding,")
             require_legal(start, "cannot start from illegal genomes")
         self.encoding = start if isinstance(start, Encoding) else Encoding.of(start.encoding)
         self.settings = build(
             LoopSettings, "evolution", _over(loop_defaults(plan), settings, start)
         )
-        self.settings.require_fit(brood=isinstance(plan, Brood))
+        self.cost: int = checked("evolution", "cost", whole(1), cost)
+        self.settings.require_fit(brood=isinstance(plan, Brood), cost=self.cost)
         if isinstance(start, Population) and not 0 < len(start) <= self.settings.population:
             raise MutatisError(
                 f"cannot start a population of {self.settings.population} from {len(start)} "
@@ -91,22 +98,34 @@ class Evolution:
             plan = Mutator(plan, constraints=rules.constraints, observers=rules.observers)
             plan.plan(self.encoding)
             rules = plan.rules
+        if isinstance(start, Population):
+            start = fitted(start, rules.constraints, "those of the start")
+        strategies = self.settings.strategies()
+        for strategy in strategies.values():
+            strategy.require_fit(self.encoding)
+            require_savable(strategy)
+
         self.seed, self._confirm = _resolve_seed(seed), confirm
         self._streams = Streams(*np.random.default_rng(self.seed).spawn(len(Streams._fields)))
-        select, dispatcher = (
-            select or tournament(self.settings.tournament),
-            Dispatcher(workers, executor),
-        )
-        self.breeder = Breeder(start, plan, rules, self.settings, select, self._streams, dispatcher)
+        dispatcher = Dispatcher(workers, executor)
+        self.breeder = Breeder(start, plan, rules, self.settings, self._streams, dispatcher)
         epoch = 0 if isinstance(start, Encoding) else int(start.generation.max())
-        self.state = State(self._first_adaptation(), self._stream_states(), epoch)
-        self.replacement: Replacement | None = None
-        self._question: _Question | None = None
+        self.state = State(
+            strategies, self._stream_states(), epoch, is_noisy=bool(self.settings.noisy)
+        )
+        self.task: Task | None = None  # An experiment's, which may keep a memory.
+        self.statistics: Statistics | None = None
+        # The last generation, for a run folder; and what is called after each.
+        self.told: tuple[Question, Replacement | None] | None = None
+        self.listeners: list[Callable[[Statistics], object]] = []
+        self._question: Question | None = None
+        self._pool: tuple[State, Pool] | None = None
+        self._streams_are_ahead = False
 
     @property
     def population(self) -> Population | None:
         """The genomes after the last `tell`."""
-        return self.state.population
+        return self.state.population and self.calibrated(self.state.population, self.state.memory)
 
     @property
     def fitness(self) -> Array:
@@ -120,34 +139,41 @@ class Evolution:
 
     @property
     def evaluations(self) -> int:
-        """How many evaluations have been spent, on restarts and confirmations too."""
+        """How many evaluations have been spent, on restarts, probes and play-offs too."""
         return self.state.evaluations
+
+    @property
+    def noisy(self) -> bool:
+        """Whether fitness is treated as noisy, because it was declared so or was found to be."""
+        return self.state.is_noisy
 
     @property
     def champion(self) -> Population | None:
         """The best genome so far, as a population of one."""
-        best = self.state.champion(self.settings.sign)
-        return best and best.genome
+        best = self.state.champion
+        return best and self.calibrated(best.genome, best.memory)
 
     @property
     def best_fitness(self) -> float | None:
-        """The champion's raw fitness."""
-        best = self.state.champion(self.settings.sign)
-        return best and best.fitness
+        """The champion's raw fitness. Under noise, its mean on seeds that decided nothing."""
+        return self.state.champion and self.state.champion.fitness
+
+    @property
+    def standard_error(self) -> float | None:
+        """That of `best_fitness`: 0 for an exact fitness, and None until it has been measured."""
+        return self.state.standard_error
 
     @property
     def solved(self) -> bool:
-        """Whether the champion has reached the target."""
+        """Whether the champion has reached the target. Under noise, whether its true mean has."""
         return self.state.solved
 
     @property
     def done(self) -> bool:
         """Whether the target, or the end of a budget, has been reached."""
-        return (
-            self.solved
-            or self.generation >= (self.settings.generation_limit or np.inf)
-            or self.evaluations >= (self.settings.evaluations or np.inf)
-        )
+        state = self.state
+        is_spent = Budget.of(state, self.settings, self.cost).is_spent
+        return state.solved or is_spent or state.play_off.stage == "closed"
 
     @property
     def seeds(self) -> Array:
@@ -157,54 +183,111 @@ class Evolution:
     @property
     def records(self) -> Records | None:
         """The records of the children, who stand first among the genomes that `ask` gave."""
-        return self._asked().proposal.records
+        cohort = self._asked().cohort
+        if cohort is None or cohort.records is None or cohort.asked is None:
+            return cohort and cohort.records
+        return cohort.records.take(cohort.asked[cohort.asked < len(cohort.parents)])
 
     def replay(self, child: int) -> Population:
         """Make one of those children again, from its parents and its record."""
-        state, _, _, proposal = self._asked()
-        if not (proposal.mutator and proposal.records and state.population):
-            raise MutatisError("these genomes are founders or a brood, which no mutator made.")
-        mates = None if proposal.mates is None else state.population[proposal.mates]
-        return proposal.mutator.replay(
-            proposal.records[child], state.population[proposal.parents], mates
+        cohort, records, members = (
+            self._asked().cohort,
+            self.records,
+            self._asked().state.population,
         )
+        if not (cohort and cohort.mutator and records and members):
+            raise MutatisError(
+                "these genomes are founders, a brood or on trial: no mutator made them."
+            )
+        mates = None if cohort.mates is None else members[cohort.mates]
+        return cohort.mutator.replay(records[child], members[cohort.parents], mates)
 
     def ask(self) -> Population:
-        """The genomes that need a fitness: children, immigrants and, if it is noisy, elites."""
-        if self._question is None:
-            state = self.state
-            if state.attempt.has_stalled and self.breeder.budget(state) >= self.settings.population:
-                state = state.restarted(self._first_adaptation(), self.settings.sign)
-            proposal = self.breeder.propose(state)
-            genomes = concatenate(proposal.parts) if len(proposal.parts) > 1 else proposal.parts[0]
-            seeds = draw_keys(self._streams.evaluation, len(genomes)).view(np.int64)
-            self._question = _Question(state, genomes, read_only(seeds), proposal)
+        """The genomes that need a fitness: children first, and then any others. Never none."""
+        state = self.state
+        if self._question is None or self._question.origin is not state:
+            if self._streams_are_ahead:  # An earlier call was interrupted, or its question is void.
+                for stream, saved in zip(self._streams, state.streams, strict=True):
+                    stream.bit_generator.state = saved
+            self._streams_are_ahead = True
+            pool = self._pool[1] if self._pool and self._pool[0] is state else None
+            if pool is None and state.population is not None:
+                pool = pool_of(state, self.settings)
+            self._question = pose(
+                state, pool, self.breeder, Budget.of(state, self.settings, self.cost)
+            )
         return self._question.genomes
 
     def tell(self, fitness: ArrayLike, population: Population | None = None) -> Statistics:
         """Take a fitness for each genome of `ask`, and the genomes, if evaluation changed them."""
-        state, genomes, _, proposal = self._asked()
-        values = as_fitness(fitness, len(genomes))
-        if population is not None:
-            genomes = legal_returns(genomes, population, values)
-        replacement = Replacement.of(state, proposal, genomes, values, self.settings)
-        wins, spent = (False, 0) if state.solved else self._confirmed(replacement)
-        state = succeed(state, replacement, self.settings, wins=wins, spent=spent)
-        statistics, gains = measure(state, replacement, self.settings), replacement.gains
-        adaptation = state.adaptation.updated(
-            gains, replacement.scored.strengths[: len(gains)], statistics
+        return self.tell_scores(Scores(as_fitness(fitness, len(self.seeds)), population))
+
+    def batches(self) -> Iterator[tuple[Population, Array]]:
+        """The genomes of `ask` with their seeds, each part in the encoding that its task wants."""
+        question = self._asked()
+        for memory, span in question.by_memory():
+            is_all = span.stop - span.start == len(question.seeds)
+            genomes = question.genomes if is_all else question.genomes[span]
+            yield self.calibrated(genomes, memory), question.seeds[span]
+
+    def tell_scores(self, scores: Scores) -> Statistics:
+        """As `tell`, with all that a task says of the genomes."""
+        question = self._asked()
+        if scores.population is not None:
+            trained = legal_returns(question.genomes, scores.population, scores.fitness)
+            scores = scores._replace(population=None if trained == question.genomes else trained)
+
+        def confirm(candidate: Champion) -> tuple[bool, int]:
+            if self._confirm is None or self.settings.target is None:
+                return True, 0
+            genome = self.calibrated(candidate.genome, candidate.memory)
+            holds, spent = self._confirm(genome, self.settings.target, question.last_seed)
+            return bool(holds), int(spent)
+
+        rng = self._streams.selection
+        rng.bit_generator.state = question.selection  # In case an earlier call failed.
+        state, replacement, pool, statistics = advance(
+            question, scores, self.settings, self.cost, self.task, confirm, rng
         )
-        self.state = state._replace(
-            generation=state.generation + 1, adaptation=adaptation, streams=self._stream_states()
-        )
-        self.replacement, self._question = replacement, None
+        if state.generation <= 2:  # By now a field that starts as None shows what it will hold.
+            for strategy in state.strategies.values():
+                require_savable(strategy)
+        state = state._replace(streams=self._stream_states())
+        self.told, self.statistics = (question, replacement), statistics
+        self._pool, self.state, self._streams_are_ahead = (state, pool), state, False
         if log.logger.isEnabledFor(logging.INFO):
             log.event(logging.INFO, "generation", **statistics.to_dict())
+        for listener in self.listeners:
+            listener(statistics)
         return statistics
+
+    def rescore(self) -> None:
+        """Say that the fitness has changed. The next `ask` gives the members and the champion."""
+        self.state = self.state.staled()
+
+    def inject(self, genomes: Population | Genome) -> None:
+        """Add migrants, which take the places of children in the next generation that is bred."""
+        migrants = require_legal(as_population(genomes, "genomes"), "cannot take illegal migrants")
+        known = self.population if self.task else None
+        require_same_encoding(
+            known or self.encoding.create(0, np.random.default_rng(0)),
+            migrants,
+            "migrants and the run",
+        )
+        migrants = _in_encoding(migrants, self.encoding)
+        require_frozen_genes(migrants, self.breeder.start)
+        migrants = fitted(migrants, self.breeder.rules.constraints, "the migrants")
+        waiting = concatenate([self.state.migrants or migrants[:0], migrants])
+        if len(waiting) > self.settings.population:
+            raise MutatisError(
+                f"{len(waiting):,} migrants would wait for a population of "
+                f"{self.settings.population:,}. Inject fewer in one generation."
+            )
+        self.state = self.state._replace(migrants=waiting or None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state after the last `tell` to an NPZ file, whole or not at all."""
-        write_checkpoint(Path(path), self.state, self.settings, self.seed, {})
+        write_checkpoint(Path(path), self.state, self.encoding, self.settings, self.seed, {})
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Go on from a saved state. With the same settings, the run is as if never stopped."""
@@ -212,32 +295,34 @@ class Evolution:
         self.go_on_from(state)
 
     def go_on_from(self, state: State) -> None:
-        """Take over a state."""
-        for stream, saved in zip(self._streams, state.streams, strict=True):
-            stream.bit_generator.state = saved
-        self.state, self.replacement, self._question = state, None, None
+        """Take over a state. If its genomes break a constraint that is new, they are pruned."""
+        constraints = self.breeder.rules.constraints
+        if constraints and state.population is not None:
+            staled = state.staled()
+            assert staled.population is not None
+            kept = fitted(staled.population, constraints, "those of the run")
+            state = state if kept is staled.population else staled._replace(population=kept)
+        self.state, self.told, self._streams_are_ahead = state, None, True
 
-    def _asked(self) -> _Question:
-        if self._question is None:
+    def calibrated(self, genomes: Population, memory: Array | None) -> Population:
+        """The genomes in the encoding in which the task scores them under this memory."""
+        if memory is None or self.task is None:
+            return genomes
+        return _in_encoding(genomes, self.task.calibrate(self.encoding, memory))
+
+    def _asked(self) -> Question:
+        if self._question is None or self._question.origin is not self.state:
             raise MutatisError("no genomes are waiting for a fitness. Call ask() first.")
         return self._question
-
-    def _first_adaptation(self) -> Adaptation:
-        return Adaptation(self.settings.control, self.settings.shares, self.settings.species)
 
     def _stream_states(self) -> tuple[Any, ...]:
         return tuple([stream.bit_generator.state for stream in self._streams])
 
-    def _confirmed(self, replacement: Replacement) -> tuple[bool, int]:
-        """Whether the best that was scored solves the task, and what it cost to make sure."""
-        best, target = int(replacement.scores.argmax()), self.settings.target_score
-        if target is None or replacement.scores[best] < target:
-            return False, 0
-        if self._confirm is None:
-            return True, 0
-        seed = draw_keys(self._streams.evaluation, 1).item()
-        holds, spent = self._confirm(replacement.genomes[[best]], self.settings.sign * target, seed)
-        return bool(holds), int(spent)
+
+def _in_encoding(genomes: Population, encoding: Encoding) -> Population:
+    return known_legal(
+        Population(encoding, genomes.tables, genomes.generation, genomes.attachments)
+    )
 
 
 def _over(

@@ -1,124 +1,125 @@
-"""From a generation's scores to the next state, and its statistics."""
+"""From a generation's scores to the next population."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-import attrs
 import numpy as np
 
-from mutatis.evolution.breeding import Proposal, standing
-from mutatis.evolution.genes import mean_size
+from mutatis.errors import PluginError
+from mutatis.evolution.breeding import Cohort
+from mutatis.evolution.selection import indices_from, rank
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Champion, Members, State
-from mutatis.evolution.statistics import Context, Statistics
+from mutatis.extension.generation import Contest
+from mutatis.extension.strategy import Survival
 from mutatis.genome.population import Population, concatenate
+from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 
 
 class Replacement(NamedTuple):
-    """One generation as it was told: the members before it, and the genomes that were scored."""
+    """One generation as it was told.
 
-    before: Members
-    proposal: Proposal
-    genomes: Population
-    scored: Members
-    first_id: int
-    scores: Array
-    gains: Array  # By how much each child beat its parent; NaN where neither's fitness is finite.
+    The candidates are the newcomers, and then the old members in the cohort's order.
+    """
+
+    before: State
+    cohort: Cohort
+    newcomers: Population
+    old: Population  # As it stood, but for any training.
+    members: Members
+    fresh: Array  # The candidates that have just been scored.
+    places: Array  # Of each old member, among the candidates.
 
     @staticmethod
     def of(
-        state: State,
-        proposal: Proposal,
-        genomes: Population,
-        fitness: Array,
-        settings: LoopSettings,
+        state: State, cohort: Cohort, fitness: Array, trained: Population | None
     ) -> "Replacement":
-        before, parents, retested = state.members, proposal.parents, proposal.retested
-        ids = np.arange(state.births, state.births + len(fitness))
-        scored = Members(fitness, ids, ids.copy(), np.ones(len(fitness)))
-        if proposal.records:
-            scored.founders[: len(parents)] = before.founders[parents]
-            scored.strengths[: len(parents)] = proposal.records.strengths
-        if len(retested):
-            for column, old in zip(scored[1:], before[1:], strict=True):
-                column[-len(retested) :] = old[retested]
-        scores = settings.scores(fitness)
-        with np.errstate(invalid="ignore", over="ignore"):
-            gains = scores[: len(parents)] - settings.scores(before.fitness[parents])
-        return Replacement(before, proposal, genomes, scored, state.births, scores, gains)
+        """`fitness` and `trained` have the newcomers that were asked, and then the retested."""
+        old, parents, count = state.members, cohort.parents, len(cohort.newcomers)
+        ids = np.arange(state.births, state.births + count)
+        arrivals = np.full(count, state.now if state.generation else 0)
+        members = Members(np.empty(count), ids, ids.copy(), np.ones(count), arrivals)
+        if cohort.records:
+            for new, inherited in zip(members, old, strict=True):
+                if new is not ids:
+                    new[: len(parents)] = inherited[parents]
+            members.strengths[: len(parents)] = cohort.records.strengths
+        newcomers, places = cohort.newcomers, np.empty(len(cohort.order), np.int64)
+        places[cohort.order] = np.arange(count, count + len(places))
+        members, stayers = members.joined(old.take(cohort.order)), state.population or newcomers
+        fresh = np.arange(count + cohort.retested)
+        if cohort.asked is not None:
+            fresh = np.append(cohort.asked, fresh[count:])
+        members.fitness[fresh] = fitness
+        if trained is not None:
+            asked = len(fresh) - cohort.retested
+            newcomers = newcomers.overwritten(fresh[:asked], trained[:asked])
+            stayers = stayers.overwritten(cohort.order[: cohort.retested], trained[asked:])
+        return Replacement(state, cohort, newcomers, stayers, members, fresh, places)
 
-
-def succeed(
-    state: State, replacement: Replacement, settings: LoopSettings, *, wins: bool, spent: int
-) -> State:
-    """The state with the next population and its leader.
-
-    wins: whether the best genome that was scored solves the task.
-    spent: the further evaluations that it took to find that out.
-    """
-    genomes, members, survivors = (
-        replacement.genomes,
-        replacement.scored,
-        replacement.proposal.survivors,
-    )
-    evaluations, leader, attempt = (
-        state.evaluations + len(genomes) + spent,
-        state.leader,
-        state.attempt,
-    )
-    best = int(replacement.scores.argmax())
-    score = replacement.scores.item(best)
-    # With noise, the best score ever seen is the luckiest one, so it has to be earned again.
-    leads = leader is None or settings.noisy or score > settings.sign * leader.fitness
-    if wins or (leads and score > -np.inf):
-        leader = Champion(genomes[[best]], members.fitness.item(best), members.ids.item(best))
-    if settings.restart:
-        if attempt.mark is None:
-            attempt = attrs.evolve(attempt, genes=mean_size(genomes))
-        attempt = attempt.after(
-            settings.restart, score, settings.target_score, evaluations, len(genomes)
+    def genomes(self, candidates: Array) -> Population:
+        """These candidates, in this order."""
+        count = len(self.newcomers)
+        is_old = candidates >= count
+        new, old = candidates[~is_old], self.cohort.order[candidates[is_old] - count]
+        if not len(new):
+            return cast(Population, self.old[old])
+        is_all = new.tobytes() == np.arange(count).tobytes()
+        genomes = self.newcomers if is_all else self.newcomers[new]
+        genomes = concatenate([genomes, self.old[old]]) if len(old) else genomes
+        return (
+            genomes[is_old.argsort(kind="stable").argsort()]
+            if is_old[: len(new)].any()
+            else genomes
         )
-    if state.population is not None and len(survivors):
-        genomes = concatenate([genomes, state.population[survivors]])
-        members = members.joined(replacement.before.take(survivors))
-    if len(genomes) > settings.population:
-        kept = standing(genomes, members.fitness, state, settings)[1][: settings.population]
-        genomes, members = genomes[kept], members.take(kept)
-    return state._replace(
-        evaluations=evaluations,
-        births=state.births + len(replacement.genomes) - len(replacement.proposal.retested),
-        solved=state.solved or wins,
-        population=genomes,
-        members=members,
-        is_stale=False,
-        attempt=attempt,
-        leader=leader,
-        former=None if wins else state.former,
-    )
 
+    def sizes(self, born_before: int | None = None) -> Array:
+        """Each candidate's size."""
+        old = genome_sizes(self.old, born_before)[self.cohort.order]
+        return np.concatenate([genome_sizes(self.newcomers, born_before), old])
 
-def measure(state: State, replacement: Replacement, settings: LoopSettings) -> Statistics:
-    """The statistics of the generation that `succeed` has just made."""
-    assert state.population is not None
-    proposal, children, immigrants = replacement.proposal, len(replacement.gains), range(0)
-    if proposal.mutator:
-        immigrants = range(children, len(replacement.genomes) - len(proposal.retested))
-    children_of = np.bincount(proposal.parents)
-    context = Context(
-        state.evaluations,
-        state.attempt.number,
-        proposal.species,
-        len(set(state.members.founders.tolist())) - len(immigrants),
-        children**2 / int(children_of @ children_of) if children else None,
-    )
-    return Statistics.of(
-        state.population,
-        state.members.fitness,
-        direction=settings.direction,
-        generation=state.now,
-        records=proposal.records,
-        improved=replacement.gains > 0,
-        newborn_age=settings.newborn_age,
-        immigrants=immigrants,
-        context=context,
-    )
+    def entrant(self, candidate: int) -> Champion:
+        """One of the candidates, to compete for the title."""
+        fitness, ids, *_ = self.members
+        genome = self.genomes(np.array([candidate]))
+        return Champion(genome, fitness.item(candidate), ids.item(candidate), self.before.memory)
+
+    def best(self, settings: LoopSettings, least: float = -np.inf) -> Champion | None:
+        """The smallest of the best that were just scored, unless its score is below `least`."""
+        scores = settings.scores(self.members.fitness[self.fresh])
+        if not len(scores) or (top := scores.max()) == -np.inf or top < least:
+            return None
+        tied = self.fresh[scores == top]
+        return self.entrant(tied.item(self.sizes()[tied].argmin() if len(tied) > 1 else 0))
+
+    def parent_fitness(self) -> Array:
+        """What each child has to beat.
+
+        A parent that was not scored beside its child is taken to have moved as those that were.
+        """
+        cohort, fitness = self.cohort, self.members.fitness
+        own = self.places[cohort.parents]
+        if self.before.scores_last or not cohort.retested:
+            return fitness[own]  # type: ignore[no-any-return]
+        retested = cohort.order[: cohort.retested]
+        with np.errstate(invalid="ignore", over="ignore"):
+            moves = fitness[self.places[retested]] - self.before.members.fitness[retested]
+            shift = np.median(moves[np.isfinite(moves)]) if np.isfinite(moves).any() else 0.0
+            return np.where(own < len(cohort.newcomers) + cohort.retested, 0, shift) + fitness[own]  # type: ignore[no-any-return]
+
+    def survivors(self, settings: LoopSettings, rng: np.random.Generator) -> Array:
+        """The next population. A candidate whose score is out of date only fills a gap."""
+        state, cohort, count = self.before, self.cohort, len(self.cohort.newcomers)
+        sizes = self.sizes(state.now - settings.newborn_age)
+        scores = settings.scores(self.members.fitness, sizes)
+        if not state.scores_last:
+            scores[count + cohort.retested :] = -np.inf
+        ranking, size = rank(scores, sizes), min(cohort.size, len(scores))
+        if cohort.mutator is None:  # Founders, broods and rescored members have no elites.
+            return ranking[:size] if size < len(scores) else np.arange(size)
+        survival = cast(Survival, state.strategies["survival"])
+        contest = Contest(scores, ranking, count, self.places[cohort.parents])
+        kept = indices_from(survival, survival.survive(contest, size, rng), len(scores), size)
+        if np.bincount(kept).max() > 1:
+            raise PluginError(f"{survival.blame} must return different indices, got {kept!r:.60}.")
+        return kept

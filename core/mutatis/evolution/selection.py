@@ -1,52 +1,85 @@
-"""Who breeds."""
+"""Ranking, and the choice of parents and mates."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
+import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError
-from mutatis.genome.population import Population
+from mutatis.errors import PluginError
+from mutatis.extension.generation import Pool
+from mutatis.extension.strategy import Niching, Selector, Strategy
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.rows import count_marked
 
 # select(scores, count, rng): the indices of `count` parents. Scores are finite; more is better.
 Select: TypeAlias = Callable[[Array, int, np.random.Generator], Array]
 
 
-def tournament(size: int) -> Select:
-    """Each parent is the best of `size` genomes, drawn at random."""
+@attrs.frozen
+class FunctionSelector(Selector):
+    """A plain function as a selector."""
 
-    def select(scores: Array, count: int, rng: np.random.Generator) -> Array:
-        entrants = (rng.random((count, size)) * len(scores)).astype(np.int64)
-        return entrants[np.arange(count), scores[entrants].argmax(axis=1)]  # type: ignore[no-any-return]
+    function: Select
 
-    return select
+    @property
+    def blame(self) -> str:
+        return "select"
+
+    def select(self, scores: Array, count: int, rng: np.random.Generator) -> Array:
+        return self.function(scores, count, rng)
+
+
+def rank(scores: Array, sizes: Array) -> Array:
+    """Indices, best first. On a tie the smaller wins, then the earlier: so the search drifts."""
+    return np.lexsort((sizes, -scores))
+
+
+def indices_from(author: Strategy, given: object, limit: int, count: int | None = None) -> Array:
+    """What a strategy returned, if that is `count` indices below `limit`."""
+    chosen = np.asarray(given)
+    if (
+        chosen.ndim != 1
+        or count not in (None, len(chosen))
+        or (len(chosen) and chosen.dtype.kind not in "iu")
+    ):
+        wanted = "a list of" if count is None else count
+        raise PluginError(f"{author.blame} must return {wanted} indices, got {chosen!r:.60}.")
+    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < limit:
+        raise PluginError(f"{author.blame} must return indices below {limit}, got {chosen!r:.60}.")
+    return chosen.astype(np.int64, copy=False)
+
+
+def divide(niching: Niching | None, pool: Pool) -> list[Array]:
+    """The members whose score is finite, by species, each of them best first."""
+    finite = pool.ranking[: np.count_nonzero(np.isfinite(pool.scores))]
+    if niching is None or not len(finite):
+        return [finite]
+    species = [indices_from(niching, own, len(pool.scores)) for own in niching.divide(pool, finite)]
+    if not (
+        species
+        and all(map(len, species))
+        and np.array_equal(np.sort(np.concatenate(species)), np.sort(finite))
+    ):
+        raise PluginError(f"{niching.blame} must put each genome that it is given in one species.")
+    return species
+
+
+def in_turn(species: list[Array]) -> Array:
+    """The best of each species, then the second of each, and so on."""
+    if len(species) == 1:
+        return species[0]
+    places = np.concatenate([np.arange(len(members)) for members in species])
+    return np.concatenate(species)[places.argsort(kind="stable")]
 
 
 def couples(
-    select: Select, scores: Array, count: int, rng: np.random.Generator, *, mated: bool
+    selector: Selector, scores: Array, count: int, rng: np.random.Generator, *, mated: bool
 ) -> Array:
     """Shape (1 or 2, count): parents, and their mates, as places in `scores`."""
     wanted = count * (1 + mated)
-    chosen = np.asarray(select(scores, wanted, rng))
-    if chosen.shape != (wanted,) or (wanted and chosen.dtype.kind not in "iu"):
-        raise MutatisError(f"select must return {wanted} indices, got {chosen!r:.60}.")
-    if wanted and not 0 <= chosen.min() <= chosen.max() < len(scores):
-        raise MutatisError(f"select must return indices below {len(scores)}, got {chosen!r:.60}.")
-    pairs = chosen.astype(np.int64).reshape(1 + mated, count)
+    chosen = indices_from(selector, selector.select(scores, wanted, rng), len(scores), wanted)
+    pairs = chosen.reshape(1 + mated, count).copy()
     if mated:  # A genome has nothing to learn from itself, so it takes any other.
         others = pairs[0] + 1 + (rng.random(count) * (len(scores) - 1)).astype(np.int64)
         pairs[1] = np.where(pairs[0] == pairs[1], others % len(scores), pairs[1])
     return pairs
-
-
-def settled_size(population: Population, generation: int, newborn_age: int) -> Array | int:
-    """Each genome's enabled rows, less the newborn ones, which get time to prove themselves."""
-    sizes: Array | int = 0
-    for table in population.tables.values():
-        if "enabled" in table.columns:
-            born = table.columns.get("born", 0)
-            settled = table["enabled"] & (born < max(generation - newborn_age, 1))
-            sizes = sizes + count_marked(settled, table.offsets, np.arange(len(population)))
-    return sizes

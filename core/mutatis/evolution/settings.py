@@ -6,19 +6,25 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError
-from mutatis.evolution.control import CONTROLS, Control, OneFifthRule
-from mutatis.evolution.restarts import Restart
-from mutatis.evolution.shares import AdaptiveShares
-from mutatis.evolution.species import Speciation
+from mutatis.errors import MutatisError, offer
+from mutatis.evolution.selection import FunctionSelector
+from mutatis.extension import discovery
 from mutatis.extension.encoding import no_bounds as is_none
+from mutatis.extension.strategy import (
+    Allocator,
+    Controller,
+    Niching,
+    Restart,
+    Selector,
+    Strategy,
+    Survival,
+)
 from mutatis.kernels.compiler import Array
 from mutatis.settings import (
     Check,
     InvalidSettingError,
     build,
     choice,
-    flag,
     number,
     probability,
     setting,
@@ -26,7 +32,9 @@ from mutatis.settings import (
 )
 
 DEFAULT_GENERATIONS = 1000
-BUDGETS = ("generations", "evaluations")
+BUDGETS = ("generations", "evaluations", "timesteps")
+# The settings that are strategies.
+STRATEGIES = ("select", "survival", "control", "shares", "species", "restart")
 
 
 def _direction(value: Any) -> str:
@@ -39,25 +47,37 @@ def _or_none(check: Check) -> Check:
     return lambda value: None if is_none(value) else check(value)
 
 
-def _rule(cls: Any) -> Check:
-    def check(value: Any) -> Any:
+def _noisy(value: object) -> bool | None:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return None
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidSettingError('true, false or "auto"')
+    return bool(value)
+
+
+def _strategy(base: type[Strategy], usual: str | None = None) -> Check:
+    """A strategy, its class, its name or a table. `true`, or a table with no name, is the usual."""
+
+    def check(value: object) -> Strategy | None:
+        if isinstance(value, type) and issubclass(value, base):
+            return build(value, value.__name__, {})
+        if base is Selector and callable(value):
+            return FunctionSelector(value)
+        value = {} if value is True and usual else value
         if isinstance(value, Mapping):
-            return build(cls, cls.name, value)
-        if isinstance(value, bool):
-            return cls() if value else None
-        if not isinstance(value, cls):
-            raise InvalidSettingError("true, false or a table of its settings")
-        return value
+            value = {"name": usual, **value}
+        name = value["name"] if isinstance(value, dict) else value
+        if name is False or (is_none(name) and not isinstance(value, dict)) or name == "none":
+            return None
+        if not isinstance(name, str | base):
+            either = "true, false, " if usual else ""
+            raise InvalidSettingError(
+                f"{either}a name, or a table of a name and settings",
+                offer(name, discovery.names(base.kind)),
+            )
+        return base.of(value)
 
-    return _or_none(check)
-
-
-def _control(value: Any) -> Any:
-    if value is False or isinstance(value, Control):
-        return value or None
-    settings = dict(value) if isinstance(value, Mapping) else {"name": value}
-    name = choice("none", *CONTROLS)(settings.pop("name", None))
-    return None if name == "none" else build(CONTROLS[name], name, settings)
+    return check
 
 
 @attrs.frozen(kw_only=True)
@@ -68,19 +88,23 @@ class LoopSettings:
     elites: the share that passes on unchanged; at least one genome, unless the share is 0.
     immigrants: the share that is random founders.
     breeders: the share, best first, among which parents and mates are chosen.
-    tournament: each parent is the best of this many, drawn at random.
+    select: the selector that chooses them; by default a tournament.
+    tournament: the size of that default tournament.
+    survival: the rule that chooses the next population; by default "generational".
     direction: "maximize" or "minimize".
     target: stop once a fitness is this good; "none" lifts a task's own target.
     generations: stop after this many, founders included. With no budget at all, 1,000.
     evaluations: stop after this many. The last generation is cut short to fit.
-    size_penalty: what ranking charges for each enabled edge. Reports show raw fitness.
+    timesteps: stop once a task that counts its steps, as Gymnasium's does, has taken this many.
+    size_penalty: what ranking charges for each enabled edge, in the units of the fitness. Reports
+        show raw fitness. Without it, size only breaks ties.
     newborn_age: an edge up to this many generations old is not charged.
-    noisy: whether elites are evaluated again in each generation.
-    control: adapts the strength of parameter steps: "one_fifth", "self_adaptive", "gesmr" or
-        "none"; or a table with that `name` and its settings.
-    shares: true, or a table of settings, to let each `one_of` favour what has been succeeding.
-    restart: true, or a table of settings, to start again after a stall.
-    species: true, or a table of settings, to select within species.
+    noisy: whether one genome can get different scores. By default the loop finds out, at a cost of
+        1 to 2% of the evaluations; false spares that.
+    control: the controller of the step size, by its name or as a table with a `name` and settings.
+    shares: true, a name or a table, to let each `one_of` favour what has been succeeding.
+    restart: true, a name or a table, to start again after a stall.
+    species: true, a name or a table, to select within species.
     max_children, per_kind, depth: for a brood, as in `propose_batch`. The whole population are
         then the elites: each gives a brood, and the best of them and the children go on.
     """
@@ -91,36 +115,49 @@ class LoopSettings:
     elites: float = setting(probability, 0.1)
     immigrants: float = setting(probability, 0.02)
     breeders: float = setting(probability, 1.0)
+    select: Selector | None = setting(_strategy(Selector, "tournament"), None)
     tournament: int = setting(whole(1, 10_000), 3)
+    survival: Survival | None = setting(_strategy(Survival, "generational"), None)
     direction: str = setting(_direction, "maximize")
     target: float | None = setting(_or_none(number()), None)
     generations: int | None = setting(_or_none(whole(1)), None)
     evaluations: int | None = setting(_or_none(whole(1)), None)
-    size_penalty: float = setting(number(0), 1e-4)
+    timesteps: int | None = setting(_or_none(whole(1)), None)
+    size_penalty: float = setting(number(0), 0.0)
     newborn_age: int = setting(whole(0, 2**31 - 1), 2)
-    noisy: bool = setting(flag, False)
-    control: Control | None = setting(_control, None)
-    shares: AdaptiveShares | None = setting(_rule(AdaptiveShares), None)
-    restart: Restart | None = setting(_rule(Restart), None)
-    species: Speciation | None = setting(_rule(Speciation), None)
+    noisy: bool | None = setting(_noisy, None)
+    control: Controller | None = setting(_strategy(Controller), None)
+    shares: Allocator | None = setting(_strategy(Allocator, "success_rates"), None)
+    restart: Restart | None = setting(_strategy(Restart, "stagnation"), None)
+    species: Niching | None = setting(_strategy(Niching, "species"), None)
     max_children: int | None = setting(whole(1), None)
     per_kind: int = setting(whole(1), 1)
     depth: int = setting(whole(1), 1)
 
-    def __attrs_post_init__(self) -> None:
-        if self.evaluations is not None and self.evaluations < self.population:
+    def strategies(self) -> dict[str, Strategy]:
+        """Those that a run starts with, by their settings' names."""
+        given = {key: own for key in STRATEGIES if (own := getattr(self, key)) is not None}
+        return {
+            "select": self.select or Selector.named("tournament", {"size": self.tournament}),
+            "survival": self.survival or Survival.named("generational", {}),
+            **given,
+        }
+
+    def require_fit(self, *, brood: bool, cost: int) -> None:
+        """Refuse settings under which the plan would have nothing to do, or that it ignores."""
+        if self.evaluations is not None and self.evaluations < self.population * cost:
+            each = f", at {cost} for each genome" * (cost > 1)
             raise MutatisError(
                 f"evolution: {self.evaluations} evaluations do not cover the first population of "
-                f"{self.population}. Raise evaluations, or lower the population."
+                f"{self.population}{each}. Raise evaluations, or lower the population."
             )
-
-    def require_fit(self, *, brood: bool) -> None:
-        """Refuse settings under which the plan would have nothing to do, or that it ignores."""
         if brood:
-            if self.shares or self.species or not isinstance(self.control, OneFifthRule | None):
+            unused = self.select or self.survival or self.shares or self.species
+            if unused or (self.control and not self.control.one_strength):
                 raise MutatisError(
                     "evolution: a brood has a child of every kind from every member, at one "
-                    'strength. Remove shares and species, and any control but "one_fifth".'
+                    "strength. Remove select, survival, shares and species, and any control that "
+                    "gives children strengths of their own."
                 )
         elif self.elite_count + self.immigrant_count >= self.population:
             raise MutatisError(
@@ -136,14 +173,17 @@ class LoopSettings:
 
     def describe(self) -> dict[str, Any]:
         """Every setting, as plain data."""
-        plain = attrs.asdict(self, filter=lambda field, _: bool(field.repr))
-        return plain | (
-            {"control": {"name": self.control.name, **plain["control"]}} if self.control else {}
-        )
+        plain = attrs.asdict(self, recurse=False)
+        return plain | {key: plain[key].describe() for key in STRATEGIES if plain[key] is not None}
 
-    def scores(self, fitness: Array) -> Array:
+    def scores(self, fitness: Array, sizes: Array | None = None) -> Array:
         """Fitness such that more is better, and NaN and both infinities are worst."""
-        return np.where(np.isfinite(fitness), self.sign * fitness, -np.inf)
+        scores = np.where(np.isfinite(fitness), self.sign * fitness, -np.inf)
+        return (
+            scores - self.size_penalty * sizes
+            if self.size_penalty and sizes is not None
+            else scores
+        )
 
     @property
     def elite_count(self) -> int:
@@ -155,7 +195,9 @@ class LoopSettings:
 
     @property
     def generation_limit(self) -> int | None:
-        return self.generations or (None if self.evaluations else DEFAULT_GENERATIONS)
+        return self.generations or (
+            None if self.evaluations or self.timesteps else DEFAULT_GENERATIONS
+        )
 
     @property
     def sign(self) -> int:

@@ -1,16 +1,15 @@
 """All that the loop carries from one generation to the next. It is replaced, never changed."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.control import Control
-from mutatis.evolution.restarts import Attempt
-from mutatis.evolution.shares import AdaptiveShares
-from mutatis.evolution.species import Speciation
-from mutatis.evolution.statistics import Statistics
+from mutatis.extension.strategy import Strategy
 from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
+
+NOBODY = np.empty(0, np.int64)
 
 
 class Streams(NamedTuple):
@@ -27,9 +26,10 @@ class Members(NamedTuple):
     """What the loop knows of each genome. Ids count the genomes of a run in order of birth."""
 
     fitness: Array = np.empty(0)
-    ids: Array = np.empty(0, np.int64)
-    founders: Array = np.empty(0, np.int64)  # The id at the root of its line of first parents.
+    ids: Array = NOBODY
+    founders: Array = NOBODY  # The id at the root of its line of first parents.
     strengths: Array = np.empty(0)  # That it was made with.
+    arrivals: Array = NOBODY  # The generation in which that root joined the run.
 
     def take(self, chosen: Array) -> "Members":
         return Members(*[column[chosen] for column in self])
@@ -39,86 +39,138 @@ class Members(NamedTuple):
 
 
 class Champion(NamedTuple):
-    """One genome, with its raw fitness and its id."""
+    """One genome that holds the title or competes for it, with its raw fitness and its id."""
 
     genome: Population
     fitness: float
     id: int
+    memory: Array | None = None  # The task's, under which it is scored.
+    error: float | None = None  # The standard error, once it has been measured under noise.
 
 
-class Adaptation(NamedTuple):
-    """The rules that learn as the search goes. A restart puts them back as they were set."""
+class Trial(NamedTuple):
+    """Genomes that are scored beside the search, all on the same number of fresh seeds."""
 
-    control: Control | None
-    shares: AdaptiveShares | None
-    species: Speciation | None
+    entrants: tuple[Champion, ...] = ()
+    seeds: int = 0
 
-    def updated(self, gains: Array, strengths: Array, statistics: Statistics) -> "Adaptation":
-        """The rules after children with these gains over their parents."""
-        if not len(gains):
-            return self
-        return Adaptation(
-            self.control and self.control.update(gains, strengths),
-            self.shares and self.shares.update(statistics.steps),
-            self.species and self.species.update(statistics.species),
-        )
+    @property
+    def size(self) -> int:
+        return len(self.entrants) * self.seeds
+
+
+class Watch(NamedTuple):
+    """How the loop watches a fitness that has so far been exact."""
+
+    probes: int = 0
+    spread: float = 0.0  # Of an early generation: what a difference of rounding is small against.
+    suspects: tuple[Champion, ...] = ()  # While fitness is changing, those to score again.
+    streak: int = 0  # Of generations in which the champion reached the target again, meanwhile.
+    claims_target: bool = False
+
+
+class PlayOff(NamedTuple):
+    """How the title is being decided under noise."""
+
+    stage: Literal["waiting", "race", "test", "measurement", "closed"] = "waiting"
+    contenders: tuple[Champion, ...] = ()
+    scores: Array = np.empty((0, 0))  # Of this race or test, with a row for each contender.
+    allowance: int = 0  # The evaluations that this race may still take.
+    rounds: int = 0  # Of this race, still to come.
+    measurements: int = 0  # Those that the winner gets; 0 for all that is left of the budget.
+    is_final: bool = False
+    has_passed: bool = False
+    tests: int = 0  # Of whether the target is reached, in the whole run.
+    debt: float = 0.0  # Evaluations that the search must earn back before the next race.
+    nominee: Champion | None = None
+    evidence: Array = np.empty(0)  # The champion's scores that decisions have seen.
+    checked: int = 0  # The evaluations at which the last of those was taken.
+
+
+class NoiseLevel(NamedTuple):
+    """The share of a generation's variance that is noise: in all, and what shared seeds leave."""
+
+    total: float
+    ranking: float
 
 
 class State(NamedTuple):
     """A run between two generations."""
 
-    adaptation: Adaptation
+    strategies: Mapping[str, Strategy]  # By their names among the loop's settings.
     streams: tuple[Any, ...]  # The state of each of the Streams.
     epoch: int  # Genomes count generations from their founders, who may be older than this run.
     generation: int = 0
     evaluations: int = 0
+    timesteps: int = 0
+    pace: float = 0.0  # The timesteps that scoring a genome has lately taken.
     births: int = 0
+    restarts: int = 0
+    searched: int = 0  # The genomes that the search had scored in its last generation.
     solved: bool = False
     population: Population | None = None
     members: Members = Members()
-    is_stale: bool = (
-        False  # Whether the fitness is that of another task, so that it must be redone.
-    )
-    attempt: Attempt = Attempt()
-    leader: Champion | None = None  # Of this attempt.
-    former: Champion | None = None  # Of those before it.
+    migrants: Population | None = None  # Those that join the next generation.
+    is_stale: bool = False  # Whether the members' fitness is that of another task.
+    trains: bool = False  # Whether scoring changes genomes, so that no score can be repeated.
+    memory: Array | None = None  # The task's.
+    champion: Champion | None = None
+    is_noisy: bool = False
+    noise: NoiseLevel | None = None
+    watch: Watch = Watch()
+    play_off: PlayOff = PlayOff()
 
     @property
     def now(self) -> int:
         """The generation of the genomes that are to be born next."""
         return self.epoch + self.generation
 
-    def champion(self, sign: int) -> Champion | None:
-        """The best of all attempts, where `sign` makes more fitness better."""
-        known = [best for best in (self.former, self.leader) if best]
-        return max(known, key=lambda best: sign * best.fitness, default=None)
+    @property
+    def living(self) -> list[int]:
+        """The ids of the genomes that may yet be the champion, or its ancestors."""
+        play_off = self.play_off
+        kept = self.champion, play_off.nominee, *play_off.contenders, *self.watch.suspects
+        return [*self.members.ids.tolist(), *(each.id for each in kept if each)]
 
-    def restarted(self, adaptation: Adaptation, sign: int) -> "State":
-        """The state with nothing left but its counts and its champion."""
+    @property
+    def standard_error(self) -> float | None:
+        """That of the champion's fitness."""
+        return self.champion and (self.champion.error if self.is_noisy else 0.0)
+
+    @property
+    def scores_last(self) -> bool:
+        """Whether the scores of one generation can be compared with those of the next."""
+        return not (self.is_noisy or self.watch.suspects or self.memory is not None)
+
+    def restarted(self, initial: Mapping[str, Strategy]) -> "State":
+        """The state with no population, and strategies that start afresh."""
         return self._replace(
-            adaptation=adaptation,
+            strategies={key: own.restarted(initial[key]) for key, own in self.strategies.items()},
+            restarts=self.restarts + 1,
             population=None,
-            attempt=self.attempt.next(self.evaluations),
-            leader=None,
-            former=self.champion(sign),
         )
+
+    def member(self, index: int) -> Champion:
+        """One of the population, as an entrant."""
+        assert self.population is not None
+        fitness, ids, *_ = self.members
+        return Champion(self.population[[index]], fitness.item(index), ids.item(index), self.memory)
 
     def staled(self) -> "State":
         """The state for a task whose scores are not those of the old one."""
         if self.population is None:
             return self
-        population, members = self.population, self.members
-        for best in (self.leader, self.former):  # They get the chance to win their title back.
-            if best and best.id not in members.ids:
-                row = best.fitness, best.id, best.id, 1.0
-                population = concatenate([population, best.genome])
-                members = members.joined(Members(*(np.array([cell]) for cell in row)))
+        population, members, best = self.population, self.members, self.champion
+        if best and best.id not in members.ids:  # It gets the chance to win its title back.
+            row = best.fitness, best.id, best.id, 1.0, 0
+            population = concatenate([population, best.genome])
+            members = members.joined(Members(*(np.array([cell]) for cell in row)))
         return self._replace(
             population=population,
             members=members,
             is_stale=True,
             solved=False,
-            attempt=Attempt(self.attempt.number, self.evaluations, self.evaluations),
-            leader=None,
-            former=None,
+            champion=None,
+            watch=Watch(self.watch.probes),
+            play_off=PlayOff(tests=self.play_off.tests),
         )

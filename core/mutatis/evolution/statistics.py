@@ -36,7 +36,7 @@ class StepStatistics:
         return self.successes / self.uses if self.uses else None
 
 
-class Context(NamedTuple):
+class Progress(NamedTuple):
     """What only the loop knows of a generation."""
 
     evaluations: int = 0
@@ -44,18 +44,27 @@ class Context(NamedTuple):
     species: int = 1
     ancestors: int | None = None
     parents: float | None = None
+    best_fitness: float | None = None
+    standard_error: float | None = None
+    noise: float | None = None
+    ranking_noise: float | None = None
 
 
 @attrs.frozen(kw_only=True)
 class Statistics:
     """One generation. Fitness is raw, and None where no genome's is finite.
 
+    best, median, worst: of the population's last scores. Under noise the best of them is lucky.
+    best_fitness, standard_error: the champion's. Under noise that is its mean on fresh seeds, and
+        None until it has been measured. For an exact fitness the error is 0.
+    noise, ranking_noise: the share of the variance of a generation's scores that is noise: in all,
+        and once shared seeds have cancelled what they can. None for an exact fitness.
     non_finite: how many genomes have a NaN or infinite fitness.
     diversity: the root mean square, over genes, of their standard deviation across genomes.
         A gene that a genome lacks, or has disabled, counts as 0. New immigrants are left out.
     at_bounds: the share of the mutable values that lie on a bound.
     mean_size: enabled edges per genome; genes, for an encoding with nothing to enable.
-    mean_age: generations since an enabled gene was born. Any founder's count from the start.
+    mean_age: generations since an enabled gene was born. A founder's count from its arrival.
     births, settled: how many enabled genes were born in this generation, and how many that no
         founder had have come through selection since they were newborn. None with no ages.
     strength: the median factor on parameter steps.
@@ -70,6 +79,10 @@ class Statistics:
     best: float | None
     median: float | None
     worst: float | None
+    best_fitness: float | None
+    standard_error: float | None
+    noise: float | None
+    ranking_noise: float | None
     non_finite: int
     diversity: float
     at_bounds: float
@@ -97,7 +110,8 @@ class Statistics:
         improved: ArrayLike = (),
         newborn_age: int = 2,
         immigrants: range = range(0),
-        context: Context = Context(),  # noqa: B008
+        arrivals: Array | None = None,
+        progress: Progress = Progress(),  # noqa: B008
     ) -> "Statistics":
         """Measure a population. `improved` says whether each child of `records` beat its parent."""
         scores, count = np.asarray(fitness, float), len(population)
@@ -116,13 +130,13 @@ class Statistics:
             diversity=diversity,
             at_bounds=at_bounds / max(sum(mutable.values()), 1),
             mean_size=mean_size(population),
-            mean_age=generation - (0.0 if born is None else int(born.sum()) / max(len(born), 1)),
+            mean_age=generation - _mean_birth(population, born, arrivals),
             births=None if born is None else int(np.count_nonzero(born == max(generation, 1))),
             settled=None if born is None else int(np.count_nonzero(born[born < old])),
             strength=_median(np.sort(records.strengths)) if records else 1.0,
             steps=_steps(records, np.asarray(improved), per_genome, population) if records else {},
             digest=population.digest(),
-            **context._asdict(),
+            **progress._asdict(),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -142,11 +156,23 @@ def _median(ordered: Array) -> float:
     return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2  # type: ignore[no-any-return]
 
 
-def _births(population: Population) -> Array | None:
-    """When the genes that count towards size were born."""
-    tables = (population.tables[name].columns for name in sized_tables(population))
-    births = [table["born"][table.get("enabled", ...)] for table in tables if "born" in table]
+def _births(population: Population, arrivals: Array | None = None) -> Array | None:
+    """When the genes that count towards size were born; or else arrived, if that was later."""
+    births = []
+    for table in (population.tables[name] for name in sized_tables(population)):
+        if (born := table.columns.get("born")) is not None:
+            born = born if arrivals is None else np.maximum(born, arrivals.repeat(table.sizes))
+            births.append(born[table.columns.get("enabled", ...)])
     return np.concatenate(births) if births else None
+
+
+def _mean_birth(population: Population, born: Array | None, arrivals: Array | None) -> float:
+    """A founder's genes are born at 0, though after a restart they have only just arrived."""
+    if arrivals is not None and arrivals.any():
+        if born is None:
+            return float(arrivals.mean())
+        born = _births(population, arrivals)
+    return 0.0 if born is None else int(born.sum()) / max(len(born), 1)
 
 
 def _steps(
@@ -166,5 +192,6 @@ def _steps(
                     genes = sum([mutable[name] for name in operator.targets(population.encoding)])
                     step = steps[f"{turn.step}:{operator.name}"]
                     step.changed += int(moved.changed.sum())
-                    step.expected += operator.rate * genes * len(moved.genomes)
+                    forced = (1 - operator.rate) ** genes * getattr(operator, "at_least_one", False)
+                    step.expected += (operator.rate * genes + forced) * len(moved.genomes)
     return steps

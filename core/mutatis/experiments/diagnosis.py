@@ -1,7 +1,7 @@
 """Tells a broken search from a slow one. Each check gives its evidence, and what to change."""
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import attrs
@@ -30,6 +30,7 @@ class Finding:
 class _Case:
     rows: list[dict[str, Any]]
     settings: LoopSettings
+    strategies: Collection[str]
     generations: int
     solved: bool
 
@@ -74,13 +75,32 @@ def _non_finite_fitness(case: _Case) -> Iterator[Finding]:
         )
 
 
+def _mostly_noise(case: _Case) -> Iterator[Finding]:
+    if not case.is_judged or (share := case.lately("noise")) < 0.5:
+        return
+    evidence = f"{share:.0%} of the variance of a generation's scores is noise"
+    if (left := case.lately("ranking_noise")) < 0.5:
+        yield Finding(
+            "mostly-noise",
+            f"{evidence}. Shared seeds cancel most of it, so the ranking is sound.",
+            "Judge the run by best_fitness and its standard error, never by a single score.",
+        )
+    else:
+        yield Finding(
+            "mostly-noise",
+            f"{evidence}, and with shared seeds still {left:.0%}, so the ranking is largely luck.",
+            "Draw all chance in the fitness from the generator or seed that it is given, so that "
+            "it cancels. Or else average more episodes, or raise evolution.population.",
+        )
+
+
 def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
     # A restart renews diversity, and a handful of members, as of a brood, has little by design.
-    if not case.is_judged or case.settings.restart or case.settings.population < 10:
+    if not case.is_judged or "restart" in case.strategies or case.settings.population < 10:
         return
     now, highest = case.lately("diversity"), max(row["diversity"] for row in case.rows)
     # A controller narrows the population on purpose, for as long as that pays.
-    limit = 0.1 if case.stagnation() else 0.0 if case.settings.control else 0.01
+    limit = 0.1 if case.stagnation() else 0.0 if "control" in case.strategies else 0.01
     if not limit or now > max(limit * highest, 1e-4):
         return
     evidence = f"Diversity is {now:.3g}, and its highest was {highest:.3g}."
@@ -109,7 +129,7 @@ def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
 def _bloat(case: _Case) -> Iterator[Finding]:
     if since := case.stagnation():
         before, now = since["mean_size"], case.lately("mean_size")
-        if now >= max(1.5 * before, before + 5) and not case.settings.restart:
+        if now >= max(1.5 * before, before + 5) and "restart" not in case.strategies:
             yield Finding(
                 "bloat",
                 f"Genomes grew from {before:.1f} to {now:.1f} edges since generation "
@@ -174,7 +194,7 @@ def _steps(case: _Case) -> Iterator[Finding]:
                 "rate-off",
                 f"Step {name} changed {step['changed']:,} genes, {ratio:.2g} times as many as its "
                 "rate implies.",
-                "Forced changes or resets outweigh the rate: raise rate, or set at_least_one=false."
+                "Resets outweigh the rate: raise rate, or lower reset_share."
                 if ratio > 1
                 else "Its moves are lost at the bounds or to rounding: check sigma, newborn_rate "
                 "and encoding.bounds.",
@@ -183,6 +203,7 @@ def _steps(case: _Case) -> Iterator[Finding]:
 
 _CHECKS: tuple[Callable[[_Case], Iterator[Finding]], ...] = (
     _non_finite_fitness,
+    _mostly_noise,
     _collapsed_diversity,
     _bloat,
     _piled_at_bounds,
@@ -191,7 +212,9 @@ _CHECKS: tuple[Callable[[_Case], Iterator[Finding]], ...] = (
 )
 
 
-def diagnose(history: History, settings: LoopSettings, *, solved: bool) -> list[Finding]:
+def diagnose(
+    history: History, settings: LoopSettings, strategies: Collection[str], *, solved: bool
+) -> list[Finding]:
     """Every fault that the statistics show."""
-    case = _Case(history.rows, settings, history.generations, solved)
+    case = _Case(history.rows, settings, strategies, history.generations, solved)
     return [finding for check in _CHECKS for finding in check(case)] if case.rows else []

@@ -13,25 +13,36 @@ import numba
 import numpy as np
 
 from mutatis.errors import MutatisError, unknown
-from mutatis.evolution.fitness import FunctionTask, as_task
+from mutatis.evolution.fitness import FunctionTask, as_task, with_decoder
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.settings import LoopSettings
 from mutatis.experiments.configuration import Configuration
 from mutatis.experiments.setting_types import has_only_text_keys, types_in
 from mutatis.experiments.sources import Sources, sources_of
 from mutatis.extension import discovery, modules
+from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.functions import NodeFunction
 from mutatis.extension.operator import Operator
 from mutatis.extension.preset import Brood
-from mutatis.extension.task import Task
+from mutatis.extension.task import DecodingTask, Task
 from mutatis.files.genomes import load
 from mutatis.genome.population import Population
 from mutatis.mutation.brood import kinds_of
 from mutatis.mutation.plan import describe_steps, read_steps
 from mutatis.settings import checked, text
 
-_KEYS = ("seed", "task", "encoding", "start", "evolution", "steps", "constraints", "observers")
+_KEYS = (
+    "seed",
+    "task",
+    "decoder",
+    "encoding",
+    "start",
+    "evolution",
+    "steps",
+    "constraints",
+    "observers",
+)
 START = "start.npz"
 
 
@@ -86,6 +97,7 @@ class Experiment:
         """Digests of the user's code that decides a genome's score; or of all the user's code."""
         task = self.task.function if isinstance(self.task, FunctionTask) else self.task
         named = {"task": task, "encoding": [type(self.evolution.encoding), *self._node_functions()]}
+        named |= {"decoder": [*map(type, decoders)]} if (decoders := self._decoders()) else {}
         return sources_of(named | ({"plan": list(self._code())} if of_all else {}))
 
     def versions(self) -> dict[str, str]:
@@ -109,10 +121,16 @@ class Experiment:
     def _code(self) -> Iterator[Any]:
         breeder = self.evolution.breeder
         parts = [self.evolution.encoding, *self.operators, *breeder.rules.constraints]
+        parts += [*self.evolution.state.strategies.values(), *self._decoders()]
         yield from map(type, parts + [breeder.plan] * isinstance(breeder.plan, Brood))
         task: Any = self.task.function if isinstance(self.task, FunctionTask) else self.task
         yield task if hasattr(task, "__qualname__") else type(task)
         yield from (each for each in self._node_functions() if modules.is_users(each.__module__))
+
+    def _decoders(self) -> list[Decoder]:
+        return (
+            [self.task.decoder] if isinstance(self.task, DecodingTask) and self.task.decoder else []
+        )
 
     def _node_functions(self) -> list[Any]:
         own = (
@@ -140,7 +158,7 @@ def set_up(source: Configuration) -> Experiment:
             raise MutatisError(f"experiment: {unknown('key', key, _KEYS)}")
     if "task" not in settings:
         raise MutatisError('the experiment has no task. Add one, as in task = "module:function".')
-    task = as_task(settings["task"])
+    task = with_decoder(as_task(settings["task"]), settings.get("decoder"))
     start = _start(settings, task)
     loop = settings.get("evolution", {})
     if not isinstance(loop, Mapping):
@@ -155,9 +173,11 @@ def set_up(source: Configuration) -> Experiment:
         read_steps(settings["steps"]),
         seed=settings.get("seed"),
         confirm=task.confirm,
+        cost=task.cost,
         **{key: settings.get(key, ()) for key in ("constraints", "observers")},
         **{**task.goal(), **loop},
     )
+    evolution.task = task
     task.require_fit(evolution.encoding)
     modules.note_sources(source.folder)
     return Experiment(task, evolution, source.folder)

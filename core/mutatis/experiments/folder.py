@@ -9,11 +9,11 @@ from typing import Any
 import attrs
 
 from mutatis.errors import MutatisError, counted
-from mutatis.evolution.settings import LoopSettings
+from mutatis.evolution.settings import STRATEGIES, LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.ancestry import Ancestor, lines_back_from, read_ancestor
 from mutatis.experiments.diagnosis import Finding, diagnose
-from mutatis.experiments.history import STEP_COUNTS, History
+from mutatis.experiments.history import LATER_FIGURES, STEP_COUNTS, History
 from mutatis.files.genomes import load
 from mutatis.genome.population import Population
 from mutatis.settings import build, flag, text, whole
@@ -55,7 +55,9 @@ class Run:
         with interpreting(self.folder / RUN):
             self.record = require_format(parse_json(read_bytes(self.folder / RUN)), FORMAT)
             self.settings: dict[str, Any] = {**self.record["experiment"]}
-            self.loop = build(LoopSettings, "evolution", self.settings["evolution"])
+            loop = self.settings["evolution"]  # Building its strategies would import them.
+            self.strategies = [key for key in STRATEGIES if loop.get(key)]
+            self.loop = build(LoopSettings, "evolution", {**loop, **dict.fromkeys(STRATEGIES)})
             self.seed: int = whole(0)(self.settings["seed"])
             self.task: str = text(self.settings["task"]["name"])
             self.versions = {name: text(v) for name, v in self.record["versions"].items()}
@@ -103,7 +105,7 @@ class Run:
     @cached_property
     def diagnosis(self) -> list[Finding]:
         """What seems to be wrong with the search."""
-        return diagnose(self.history, self.loop, solved=self.summary["solved"])
+        return diagnose(self.history, self.loop, self.strategies, solved=self.summary["solved"])
 
     def __repr__(self) -> str:
         length = counted(self.summary["generations"], "generation")
@@ -122,12 +124,13 @@ def _require_summary(summary: Any) -> None:
         flag(summary[name])
     for count in (summary["generations"], summary["evaluations"], summary["champion"] or 0):
         _require_figure(count, int)
-    _require_figure(summary["best_fitness"], float | None)
+    for figure in (summary["best_fitness"], summary.get("standard_error")):
+        _require_figure(figure, float | None)
 
 
 def _statistics(line: Any) -> dict[str, Any]:
     for name, kind in _FIGURES.items():
-        _require_figure(line[name], kind)
+        _require_figure(line.get(name) if name in LATER_FIGURES else line[name], kind)
     for step in line["steps"].values():
         for count in STEP_COUNTS:
             _require_figure(step[count], float)

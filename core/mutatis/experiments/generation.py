@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
+from mutatis.evolution.question import Question
 from mutatis.evolution.replacement import Replacement
+from mutatis.evolution.state import NOBODY
+from mutatis.genome.context import NO_CONTEXT
 from mutatis.genome.population import Population
 from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, kernel
@@ -15,7 +19,7 @@ _BITS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Generation(NamedTuple):
-    """The genomes that were scored, children first. `parents` and `mates` index `old_ids`."""
+    """The genomes that were born, children first. `parents` and `mates` index `old_ids`."""
 
     number: int
     first_id: int
@@ -27,10 +31,17 @@ class Generation(NamedTuple):
     mates: Array | None
 
     @staticmethod
-    def of(number: int, replacement: Replacement) -> "Generation":
-        before, made, genomes, scored, first, *_ = replacement
-        lines = made.records, before.ids, made.parents, made.mates
-        return Generation(number, first, _fingerprints(genomes), scored.fitness, *lines)
+    def of(number: int, question: Question, replacement: Replacement | None) -> "Generation":
+        state = question.state
+        if replacement is None:
+            return Generation(number, state.births, NOBODY, NOBODY, None, NOBODY, NOBODY, None)
+        made, genomes = replacement.cohort, replacement.newcomers
+        lines = state.members.ids, made.parents, made.mates
+        fitness = replacement.members.fitness[: len(genomes)]
+        records = made.records and attrs.evolve(
+            made.records, context=NO_CONTEXT
+        )  # It may be large.
+        return Generation(number, state.births, _fingerprints(genomes), fitness, records, *lines)
 
     def parent_of(self, birth: int) -> int | None:
         """The id of the first parent of a genome that was born here."""

@@ -1,17 +1,20 @@
 """A run's statistics in bounded memory: a sample of its generations, with running totals."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, overload
 
 MOST_ROWS = 1000
 STEP_COUNTS = ("uses", "successes", "stuck", "changed", "expected")
+# What the logs of the first release lack.
+LATER_FIGURES = ("best_fitness", "standard_error", "noise", "ranking_noise")
 
 
-class History:
-    """Evenly spaced generations, and always the last.
+class History(Sequence[dict[str, Any]]):
+    """A row for each generation, as `pandas.DataFrame(history)` takes them.
 
-    A row is a line of the log with `best_so_far`, `total_births` and `total_non_finite`; and its
-    `steps` hold totals since the run began.
+    Past 1,000 generations the rows are evenly spaced, and always include the last. A row has the
+    fields of `Statistics`; `best_so_far`, which is the champion's fitness; and totals since the run
+    began, such as `total_births` and `steps.0:gaussian.uses`.
     """
 
     def __init__(self, sign: int) -> None:
@@ -26,8 +29,10 @@ class History:
     def add(self, line: Mapping[str, Any]) -> None:
         """Take the next generation's `Statistics.to_dict()`."""
         best, self._line = line["best"], line
-        if best is not None and (self._best is None or self.sign * best > self.sign * self._best):
-            self._best = best
+        if "best_fitness" in line:
+            self._best = line["best_fitness"]
+        elif best is not None and (self._best is None or self.sign * (best - self._best) > 0):
+            self._best = best  # The first release logged no champion.
         self._births += line["births"] or 0
         self._non_finite += line["non_finite"]
         for name, step in line["steps"].items():
@@ -44,12 +49,28 @@ class History:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        """The sampled generations, in order."""
+        """The same rows, with the totals of the steps as a table under `steps`."""
         has_last = not self.generations or (self.generations - 1) % self._stride == 0
         return self._sampled + ([] if has_last else [self._row()])
 
+    def __len__(self) -> int:
+        return len(self._sampled) + bool((self.generations - 1) % self._stride)
+
+    @overload
+    def __getitem__(self, index: int) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[dict[str, Any]]: ...
+    def __getitem__(self, index: int | slice) -> dict[str, Any] | list[dict[str, Any]]:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        place = range(len(self))[index]
+        row = dict(self._sampled[place]) if place < len(self._sampled) else self._row()
+        steps = row.pop("steps").items()
+        return row | {f"steps.{name}.{k}": n for name, totals in steps for k, n in totals.items()}
+
     def _row(self) -> dict[str, Any]:
         return {
+            **dict.fromkeys(LATER_FIGURES),
             **self._line,
             "best_so_far": self._best,
             "total_births": self._births,

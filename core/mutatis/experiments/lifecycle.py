@@ -11,6 +11,7 @@ from typing import Any
 from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.evolution.checkpoint import is_unchanged, read_checkpoint
+from mutatis.evolution.first_checkpoints import named_rules
 from mutatis.experiments import folder as names
 from mutatis.experiments.changes import changed, differences, leaves
 from mutatis.experiments.configuration import Configuration, paths_in
@@ -89,22 +90,25 @@ def rebuild(run: Run, changes: Mapping[str, Any]) -> Experiment:
 
 @contextmanager
 def reopen(
-    folder: Path, changes: Mapping[str, Any]
+    folder: Path, changes: Mapping[str, Any], given: Experiment | None = None
 ) -> Iterator[tuple[Experiment, Recorder | None]]:
     """Put a run back at its last checkpoint. There is no recorder if nothing is left to do.
+
+    given: the experiment, if the caller has built it. It is restored even if the run has finished.
 
     If it then fails before one more generation is told, its folder is left as it was.
     """
     Run(folder)  # So that no lock is left in a folder that is not ours.
     with locked(folder):
         run = Run(folder)
-        experiment = rebuild(run, changes)
+        experiment = given or rebuild(run, changes)
         record, evolution = experiment.record(), experiment.evolution
-        news = differences(run.settings, record["experiment"])
+        stored = run.settings | {"evolution": named_rules(run.settings["evolution"])}
+        news = differences(stored, record["experiment"])
         with interpreting(folder / names.RUN):
             edit = _edit_since(run, run.record.get("code"), record)
         is_finished = run.summary["finished"]
-        if is_finished and not edit and not (changes and news):
+        if is_finished and not (edit or given or (changes and news)):
             yield experiment, None
             return
         lengths, is_rescored = _restore(experiment, run, record)

@@ -54,13 +54,13 @@ class Recorder:
     def add(self, line: Mapping[str, Any]) -> None:
         """Take the generation that has just been told, with its statistics."""
         evolution = self._evolution
-        assert evolution.replacement is not None
-        if not self._is_provisional and self._may_be_cut_short():
+        assert evolution.told is not None
+        if not self._is_provisional and evolution.told[0].is_cut and not evolution.solved:
             # A larger budget would have made it otherwise, so a resumed run makes it again.
             self.save()
             self._is_provisional = True
         text = orjson.dumps(line, option=_LOG_STYLE)
-        self._held.append((text, Generation.of(line["generation"], evolution.replacement)))
+        self._held.append((text, Generation.of(line["generation"], *evolution.told)))
         self._state = evolution.state
         del self._spent[-1:]
         if len(self._held) == _MOST_HELD:
@@ -70,7 +70,10 @@ class Recorder:
 
     def save(self) -> None:
         """Write the generations gathered so far, and a checkpoint."""
-        began, state, evolution = time.monotonic(), self._state, self._evolution
+        began, evolution = time.monotonic(), self._evolution
+        if evolution.generation == self._state.generation:  # With any `inject` or `rescore` since.
+            self._state = evolution.state
+        state = self._state
         # After a failed write or an interrupt within `add`, the last checkpoint has to stand.
         if not self._held or self._held[-1][1].number != state.now - 1:
             return
@@ -80,7 +83,9 @@ class Recorder:
         if not self._is_provisional:
             extra = {"lengths": lengths, "task": self._task}
             path = self.folder / names.CHECKPOINT
-            write_checkpoint(path, state, evolution.settings, evolution.seed, extra)
+            write_checkpoint(
+                path, state, evolution.encoding, evolution.settings, evolution.seed, extra
+            )
         self.write_standing({})
         now = time.monotonic()
         self._due = now + max(SECONDS_BETWEEN_CHECKPOINTS, (now - began) / _MOST_SHARE_OF_TIME)
@@ -89,25 +94,29 @@ class Recorder:
         """Write the last population, the champion's ancestry and the result."""
         self.save()
         assert self._state.population is not None
-        save(self._state.population, self.folder / names.POPULATION)
-        best = self._state.champion(self._evolution.settings.sign)
+        save(
+            self._evolution.calibrated(self._state.population, self._state.memory),
+            self.folder / names.POPULATION,
+        )
+        best = self._state.champion
         with atomic_write(self.folder / names.ANCESTRY) as file:
             file.writelines([*lines_back_from(self.folder / names.BIRTHS, best and best.id)][::-1])
-        self.write_standing({**result, "finished": True})
+        self.write_standing({**result, "finished": self._evolution.done})
 
     def write_standing(self, result: Mapping[str, Any]) -> None:
         """Write the champion, and the summary."""
         state = self._state
-        best = state.champion(self._evolution.settings.sign)
-        if best and best.genome is not self._saved_champion:
-            save(best.genome, self.folder / names.CHAMPION)
-            self._saved_champion = best.genome
+        best = state.champion
+        if best and best is not self._saved_champion:
+            save(self._evolution.calibrated(best.genome, best.memory), self.folder / names.CHAMPION)
+            self._saved_champion = best
         standing = {
             "finished": False,
             "solved": state.solved,
             "generations": state.generation,
             "evaluations": state.evaluations,
             "best_fitness": best and best.fitness,
+            "standard_error": state.standard_error,
             "champion": best and best.id,
         }
         write_json(self.folder / names.SUMMARY, {**standing, **result})
@@ -116,20 +125,10 @@ class Recorder:
         """Turn the oldest generations that are held into the files' bytes."""
         (lines, generations), state = zip(*self._held, strict=True), self._state
         held, self._held = self._held, []
-        living = state.members.ids.tolist() + [c.id for c in (state.leader, state.former) if c]
         self._unwritten[names.LOG] += b"".join(lines[:count])
         self._unwritten[names.TRACE] += self._tracer.blocks(generations[:count])
-        self._unwritten[names.BIRTHS] += lines_leading_to(living, generations, count)
+        self._unwritten[names.BIRTHS] += lines_leading_to(state.living, generations, count)
         self._spent, self._held = held[:count], held[count:]
-
-    def _may_be_cut_short(self) -> bool:
-        settings, now = self._evolution.settings, self._evolution.state
-        if settings.evaluations is None or now.solved:
-            return False
-        return (
-            max(self._state.evaluations + settings.population, now.evaluations)
-            >= settings.evaluations
-        )
 
     def _append(self, name: str) -> int:
         with writing(self.folder / name), (self.folder / name).open("ab") as file:

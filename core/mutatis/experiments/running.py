@@ -11,6 +11,7 @@ import numpy as np
 
 from mutatis.errors import MutatisError, unknown
 from mutatis.evolution.evaluator import Evaluator
+from mutatis.evolution.loop import Evolution
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.configuration import read_configuration
 from mutatis.experiments.diagnosis import Finding, diagnose
@@ -20,13 +21,16 @@ from mutatis.experiments.history import History
 from mutatis.experiments.lifecycle import begin, reopen
 from mutatis.experiments.recorder import Recorder
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.task import Scores
 from mutatis.files.genomes import load
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, as_population
+from mutatis.genome.view import Genome
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
 from mutatis.parallel.dispatcher import Dispatcher
 
 Observer = Callable[[Statistics], object]
+Callback = Callable[[Evolution], object]
 Folder = str | os.PathLike[str]
 
 
@@ -34,6 +38,8 @@ Folder = str | os.PathLike[str]
 class Result:
     """How a run ended. `champion` holds the one genome whose raw fitness is `best_fitness`.
 
+    standard_error: that of `best_fitness`, which under noise is a mean on fresh seeds; else 0.
+    history: a row for each generation, as `pandas.DataFrame` takes them.
     digest: a hash of the last population.
     report: the task's own further figures.
     diagnosis: what seems to be wrong with the search.
@@ -43,6 +49,7 @@ class Result:
     evaluations: int
     generations: int
     best_fitness: float | None
+    standard_error: float | None
     seed: int
     digest: str
     report: Mapping[str, float]
@@ -61,40 +68,62 @@ def drive(
     evaluator: Evaluator,
     recorder: Recorder | None,
     observe: Observer | None,
+    callback: Callback | None = None,
 ) -> Result:
-    """Ask, evaluate and tell until the loop is done."""
+    """Ask, evaluate and tell until the loop is done, or the callback stops it."""
     evolution, workers = experiment.evolution, experiment.evolution.breeder.dispatcher.workers
-    goes_on = recorder and evolution.generation
-    history = (
-        Run(recorder.folder).history if recorder and goes_on else History(evolution.settings.sign)
-    )
+    history, stops = history_so_far(evolution, recorder), False
     try:
-        while not evolution.done:
+        while not (evolution.done or stops):
             with limited_to(workers or 0):
-                genomes = evolution.ask()
-            statistics = evolution.tell(*evaluator(genomes, evolution.seeds))
-            history.add(line := statistics.to_dict())
-            if recorder:
-                recorder.add(line)
+                evolution.ask()
+            parts = [(own, evaluator.scores(own, seeds)) for own, seeds in evolution.batches()]
+            statistics = evolution.tell_scores(Scores.join(parts))
+            try:  # First, so that a checkpoint has what the callback did to the run.
+                stops = callback is not None and _is_true(callback(evolution))
+            finally:
+                history.add(line := statistics.to_dict())
+                if recorder:
+                    recorder.add(line)
             if observe:
                 observe(statistics)
     finally:
         if recorder:
             recorder.save()
+    return conclude(experiment, history, recorder)
+
+
+def _is_true(answer: object) -> bool:
+    """Only a flag stops a run, and not whatever a logging call happens to return."""
+    return isinstance(answer, bool | np.bool_) and bool(answer)
+
+
+def history_so_far(evolution: Evolution, recorder: Recorder | None) -> History:
+    """That of the generations before a resume."""
+    if recorder and evolution.generation:
+        return Run(recorder.folder).history
+    return History(evolution.settings.sign)
+
+
+def conclude(experiment: Experiment, history: History, recorder: Recorder | None) -> Result:
+    """The result of a run that has ended, which is also written to its folder."""
+    evolution = experiment.evolution
     champion, population = evolution.champion, evolution.population
     assert population is not None
     report = (
         experiment.task.report(champion, evolution.evaluations, evolution.seed) if champion else {}
     )
+    timesteps = {"timesteps": evolution.state.timesteps} if evolution.state.timesteps else {}
     result = Result(
         evolution.solved,
         evolution.evaluations,
         evolution.generation,
         evolution.best_fitness,
+        evolution.standard_error,
         evolution.seed,
         population.digest(),
-        {name: float(figure) for name, figure in report.items()},
-        diagnose(history, evolution.settings, solved=evolution.solved),
+        {name: float(figure) for name, figure in {**report, **timesteps}.items()},
+        diagnose(history, evolution.settings, evolution.state.strategies, solved=evolution.solved),
         champion,
         population,
         history,
@@ -113,6 +142,7 @@ def stored_result(run: Run) -> Result:
     report = run.summary.get("report", {})
     return Result(
         *figures,
+        run.summary.get("standard_error", None if run.loop.noisy else 0.0),
         run.seed,
         population.digest(),
         report,
@@ -125,7 +155,7 @@ def stored_result(run: Run) -> Result:
 
 def evolve(
     experiment: Any,
-    start: Encoding | Population | None = None,
+    start: Encoding | Population | Genome | None = None,
     mutator: StepLike | None = None,
     *,
     seed: int | np.random.Generator | None = None,
@@ -135,6 +165,7 @@ def evolve(
     executor: Any = None,
     evaluation: Mapping[str, Any] | None = None,
     observe: Observer | None = None,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Result:
     """Run a fitness function, a built-in experiment, a TOML file or its contents to the end.
@@ -143,18 +174,23 @@ def evolve(
     changes: settings by dotted key, such as {"steps.0.rate": 0.5}.
     evaluation: the `Evaluator`'s own `workers`, `executor` or `timeout`.
     observe: called with each generation's `Statistics`.
+    callback: called with the `Evolution` after each generation. If it returns True, the run stops.
+    decoder: the decoder whose phenotypes the fitness is given; by default the encoding's own.
     The other arguments replace the experiment's own, and are those of `Evolution`.
     """
     given: dict[str, Any] = {} if seed is None else {"seed": seed}
     if start is not None:
         given |= {"encoding": None, "start": None}
-        given["encoding" if isinstance(start, Encoding) else "start"] = start
+        if isinstance(start, Encoding):
+            given["encoding"] = start
+        else:
+            given["start"] = start if isinstance(start, str) else as_population(start, "start")
     if mutator is not None:
         given["steps"] = [mutator]
     built = set_up(read_configuration(experiment, given | _changes(changes, settings)))
     evaluator = _place(built, workers, executor, evaluation)
     with nullcontext() if out is None else begin(built, Path(out)) as recorder:
-        return drive(built, evaluator, recorder, observe)
+        return drive(built, evaluator, recorder, observe, callback)
 
 
 def resume(
@@ -165,6 +201,7 @@ def resume(
     executor: Any = None,
     evaluation: Mapping[str, Any] | None = None,
     observe: Observer | None = None,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Result:
     """Go on from a run's last checkpoint. With no changes, it ends as if it had never stopped.
@@ -174,11 +211,13 @@ def resume(
     with reopen(Path(folder), _changes(changes, settings)) as (built, recorder):
         if recorder is None:
             return stored_result(Run(folder))
-        return drive(built, _place(built, workers, executor, evaluation), recorder, observe)
+        return drive(
+            built, _place(built, workers, executor, evaluation), recorder, observe, callback
+        )
 
 
 def _changes(changes: Mapping[str, Any] | None, settings: Mapping[str, Any]) -> dict[str, Any]:
-    on_top = ("task", "constraints", "observers")
+    on_top = ("task", "decoder", "constraints", "observers")
     keyed = {key if key in on_top else f"evolution.{key}": value for key, value in settings.items()}
     return {**(changes or {}), **keyed}
 

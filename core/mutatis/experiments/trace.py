@@ -41,7 +41,9 @@ class Tracer:
         self._operators: dict[int, tuple[Operator, int]] = {}
 
     def blocks(self, generations: Sequence[Generation]) -> bytes:
-        """A block for each generation."""
+        """A block for each generation in which genomes were born."""
+        if not (generations := [each for each in generations if len(each.fitness)]):
+            return b""
         ends = [0, *accumulate([len(each.fitness) for each in generations])]
         rows, alike = self._sort_moves(generations, ends)
         sums = np.zeros((max(rows), ends[-1]), np.uint64)
@@ -89,7 +91,7 @@ def _add_origins(generations: Sequence[Generation], starts: Sequence[int], sums:
     bred = [
         (start, each.parents, each.parents if each.mates is None else each.mates, each.records)
         for each, start in zip(generations, starts, strict=False)
-        if each.records is not None
+        if each.records
     ]
     if bred:
         firsts, parents, mates, records = zip(*bred, strict=True)

@@ -12,31 +12,47 @@ if TYPE_CHECKING:
     from mutatis.extension.encoding import Encoding
     from mutatis.extension.format import Format, Source
     from mutatis.extension.functions import Activation, Aggregation, activation, aggregation
+    from mutatis.extension.generation import Contest, Outcome, Pool, Proposal
     from mutatis.extension.networks import Network, Networks, as_networks
     from mutatis.extension.operator import Operator
     from mutatis.extension.parameter import ParameterOperator, Tunable, parameter_operator
     from mutatis.extension.plain_operator import PlainOperator
     from mutatis.extension.preset import Brood, Preset
-    from mutatis.extension.task import Task
+    from mutatis.extension.strategy import (
+        Allocator,
+        Controller,
+        Niching,
+        Restart,
+        Selector,
+        Strategy,
+        Survival,
+        state,
+    )
+    from mutatis.extension.task import DecodingTask, Scores, Task
     from mutatis.genome.batch import Batch, Candidates
     from mutatis.genome.context import Context
     from mutatis.genome.edits import Edits
     from mutatis.genome.limits import Limits
     from mutatis.genome.schema import Column, Schema
+    from mutatis.genome.sizes import genome_sizes
     from mutatis.genome.table import Table
     from mutatis.hookspecs import hookimpl
 
 __all__ = [
     "Activation",
     "Aggregation",
+    "Allocator",
     "Batch",
     "Brood",
     "Candidates",
     "Column",
     "Component",
     "Constraint",
+    "Contest",
     "Context",
+    "Controller",
     "Decoder",
+    "DecodingTask",
     "Edits",
     "Encoding",
     "Format",
@@ -44,13 +60,22 @@ __all__ = [
     "Math",
     "Network",
     "Networks",
+    "Niching",
     "Observer",
     "Operator",
+    "Outcome",
     "ParameterOperator",
     "PlainOperator",
+    "Pool",
     "Preset",
+    "Proposal",
+    "Restart",
     "Schema",
+    "Scores",
+    "Selector",
     "Source",
+    "Strategy",
+    "Survival",
     "Table",
     "Task",
     "Tunable",
@@ -58,14 +83,28 @@ __all__ = [
     "activation",
     "aggregation",
     "as_networks",
+    "genome_sizes",
     "hookimpl",
     "networks_misfit",
     "parameter_operator",
+    "state",
 ]
 
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.genome.sizes": ["genome_sizes"],
+        "mutatis.extension.strategy": [
+            "Allocator",
+            "Controller",
+            "Niching",
+            "Restart",
+            "Selector",
+            "Strategy",
+            "Survival",
+            "state",
+        ],
+        "mutatis.extension.generation": ["Contest", "Outcome", "Pool", "Proposal"],
         "mutatis.genome.context": ["Context"],
         "mutatis.extension.component": ["Component"],
         "mutatis.extension.constraint": ["Constraint", "Observer"],
@@ -81,7 +120,7 @@ __getattr__, __dir__ = exports(
         "mutatis.extension.operator": ["Operator"],
         "mutatis.genome.batch": ["Batch", "Candidates"],
         "mutatis.extension.preset": ["Brood", "Preset"],
-        "mutatis.extension.task": ["Task"],
+        "mutatis.extension.task": ["DecodingTask", "Scores", "Task"],
         "mutatis.genome.edits": ["Edits"],
         "mutatis.genome.limits": ["Limits"],
         "mutatis.genome.schema": ["Column", "Schema"],

@@ -27,3 +27,14 @@ class MaxFanIn(Constraint):
         targets = (nodes.offsets[edges.owners()] + edges["target"])[edges["enabled"]]
         over = np.maximum(np.bincount(targets, minlength=len(nodes)) - self.limit, 0)
         return np.bincount(nodes.owners(), over, len(population))
+
+    def repair(self, population: Population, rng: np.random.Generator) -> Population:
+        """Each node keeps its frozen edges, and others at random up to the limit."""
+        nodes, edges = population.tables["nodes"], population.tables["edges"]
+        rows = edges["enabled"].nonzero()[0]
+        targets = (nodes.offsets[edges.owners()] + edges["target"])[rows]
+        order = np.lexsort((rng.random(len(rows)), ~edges["frozen"][rows], targets))
+        places = np.arange(len(rows)) - targets[order].searchsorted(targets[order])
+        enabled, spare = edges["enabled"].copy(), rows[order[places >= self.limit]]
+        enabled[spare] = edges["frozen"][spare]
+        return population.replace({"edges": edges.replace({"enabled": enabled})})

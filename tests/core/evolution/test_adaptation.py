@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import mutatis as mt
-from mutatis.evolution.shares import AdaptiveShares
-from mutatis.evolution.species import Speciation, allot
-from mutatis.evolution.statistics import StepStatistics
+from mutatis.extension import Outcome, Pool, Proposal
+from mutatis_plugins.strategies.speciation import Speciation
+from mutatis_plugins.strategies.success_rates import SuccessRates
 from tests.samples import ENCODINGS, graph, grown
 
 FLAT = mt.encoding("flat", genes=5)
@@ -51,14 +51,17 @@ def test_a_controller_converges_far_past_a_fixed_step(control):
 
 def test_shares_follow_success_keep_their_floor_and_forget():
     def shares(rule):
-        return rule.reweigh([mt.one_of({"gaussian": 3, "reset": 1})], 0)[0].weights
+        return rule.weigh(["0:gaussian", "0:reset"], np.array([3.0, 1.0]))
 
-    rule = AdaptiveShares(floor=0.2, memory=0.5)
+    def outcome(gains, uses):
+        return Outcome(None, gains, 0 * gains, None, Proposal(), None, uses)
+
+    rule, place = SuccessRates(floor=0.2, memory=0.5), np.arange(10**6)
     assert shares(rule) == pytest.approx((0.75, 0.25))
-    rule = rule.update({"0:gaussian": StepStatistics(10**6, 0), "0:reset": StepStatistics(100, 50)})
+    rule = rule.learn(outcome(1.0 * (place < 50), {"0:gaussian": place >= 100, "0:reset": place < 100}))
     assert shares(rule) == pytest.approx((0.15, 0.85), abs=1e-4)
     for _ in range(60):
-        rule = rule.update({})
+        rule = rule.learn(outcome(np.zeros(1), {}))
     assert shares(rule) == pytest.approx((0.75, 0.25))
 
 
@@ -106,9 +109,8 @@ def test_only_the_breeders_breed_and_none_with_itself():
     evolution = mt.Evolution(FLAT, "iso_line", seed=1, population=50, breeders=0.06, immigrants=0)
     evolution.ask()
     evolution.tell(np.arange(50))
-    evolution.ask()
-    evolution.tell(np.zeros(45))
-    _, _, parents, mates, *_ = evolution.replacement.proposal
+    evolution.tell(np.zeros(len(evolution.ask())))
+    parents, mates = evolution.told[0].cohort.parents, evolution.told[0].cohort.mates
     assert set(parents) == set(mates) == {47, 48, 49}
     assert (parents != mates).all()
 
@@ -146,9 +148,9 @@ def test_the_distance_of_flat_genomes_is_their_mean_difference():
 def test_species_gather_like_genomes_and_share_the_children_by_rank():
     direct, deep = graph((0, 1)), graph((0, 7), (7, 1))
     population = mt.concatenate([direct, deep, deep, direct, deep])
-    species = Speciation().divide(population, np.array([3, 0, 4, 1, 2]))
+    species = Speciation().divide(Pool.of(population, np.zeros(5)), np.array([3, 0, 4, 1, 2]))
     assert [members.tolist() for members in species] == [[3, 0], [4, 1, 2]]
-    assert allot(species, np.array([4, 2, 1, 5, 3]), 13) == [9, 4]
+    assert Speciation().allot(species, np.array([4, 2, 1, 5, 3]), 13) == [9, 4]
 
 
 def test_species_shelter_a_structure_that_selection_alone_would_lose():
