@@ -9,7 +9,7 @@ from mutatis import log
 from mutatis.errors import MutatisError, counted
 from mutatis.extension.constraint import Constraint
 from mutatis.extension.encoding import Encoding
-from mutatis.genome.legality import require_legal
+from mutatis.genome.legality import check, require_legal
 from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.mutator import Mutator
@@ -54,13 +54,18 @@ def immigrants(
     """
     encoding = start if isinstance(start, Encoding) else Encoding.of(start.encoding)
     templates = (
-        start if isinstance(start, Population) and (constraints or _has_frozen(start)) else None
+        start
+        if isinstance(start, Population) and (constraints or encoding.has_frozen(start))
+        else None
     )
 
     def drawn(wanted: int) -> Population:
         if templates is None:
             return _pruned(encoding.create(wanted, rng), constraints, rng)
-        return _redrawn(templates[rng.integers(len(templates), size=wanted)], rng)
+        like = templates[rng.integers(len(templates), size=wanted)]
+        fresh = encoding.redraw(like, rng)
+        illegal = np.unique([violation.genome for violation in check(fresh)]).astype(np.int64)
+        return fresh.overwritten(illegal, like[illegal]) if len(illegal) else fresh
 
     founders = drawn(count)
     for _ in range(_MOST_DRAWS if constraints else 0):
@@ -87,7 +92,7 @@ def fitted(genomes: Population, constraints: Sequence[Constraint], role: str) ->
 
 def require_frozen_genes(genomes: Population, start: Encoding | Population) -> None:
     """Refuse migrants that do not have the frozen genes of any genome of the start."""
-    if isinstance(start, Population) and _has_frozen(start):
+    if isinstance(start, Population) and Encoding.of(start.encoding).has_frozen(start):
         known = set(_frozen_genes(start))
         for index, genes in enumerate(_frozen_genes(genomes)):
             if genes not in known:
@@ -119,29 +124,6 @@ def _frozen_rows(population: Population, name: str) -> Array:
     if mutable is None:
         return np.zeros(len(table), bool)
     return ~mutable if expressed is None else expressed & ~mutable
-
-
-def _has_frozen(population: Population) -> bool:
-    return any(_frozen_rows(population, name).any() for name in population.tables)
-
-
-def _redrawn(population: Population, rng: np.random.Generator) -> Population:
-    tables = {}
-    for name, table in population.tables.items():
-        limits, mutable = (
-            population.encoding.limits[name],
-            population.encoding.mutable(population, name),
-        )
-        shape = (
-            (len(table) // max(table.largest, 1), table.largest)
-            if np.ndim(limits.low + limits.scale + limits.centre)
-            else (1, len(table))
-        )
-        fresh = {c: limits.draw(rng, shape) for c in population.encoding.schema[name].tunables}
-        tables[name] = table.replace(
-            {c: v if mutable is None else np.where(mutable, v, table[c]) for c, v in fresh.items()}
-        )
-    return require_legal(population.replace(tables), "fresh values made illegal genomes")
 
 
 def _breaking(population: Population, constraints: Sequence[Constraint]) -> Array:

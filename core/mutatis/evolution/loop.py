@@ -244,10 +244,12 @@ class Evolution:
             holds, spent = self._confirm(genome, self.settings.target, question.last_seed)
             return bool(holds), int(spent)
 
+        # A new input scale would change what the genomes of a start compute.
+        task = self.task if isinstance(self.breeder.start, Encoding) else None
         rng = self._streams.selection
         rng.bit_generator.state = question.selection  # In case an earlier call failed.
         state, replacement, pool, statistics = advance(
-            question, scores, self.settings, self.cost, self.task, confirm, rng
+            question, scores, self.settings, self.cost, task, confirm, rng
         )
         if state.generation <= 2:  # By now a field that starts as None shows what it will hold.
             for strategy in state.strategies.values():

@@ -75,14 +75,25 @@ def judge(
 
     if not watch.suspects:
         watch = watch._replace(probes=watch.probes + trial.size)
+    # One failure may be an accident, such as a lost worker. It only makes a suspect.
+    before = np.array([entrant.fitness for entrant in trial.entrants])
+    failed = ~np.isfinite(fitness)
+    spare = (
+        before[:, None]
+        if trial.seeds == 1
+        else np.fmax.reduce(
+            np.where(failed, np.nan, fitness), axis=1, keepdims=True, initial=np.nan
+        )
+    )
+    fitness = np.where(failed, spare, fitness)
     if _differ(fitness[:, :1], fitness, watch.spread).any():
         return state._replace(is_noisy=True, solved=False, watch=Watch())
     again = [
         e._replace(fitness=f)
         for e, f in zip(trial.entrants, fitness[:, :1].ravel().tolist(), strict=True)
     ]
-    before = np.array([entrant.fitness for entrant in trial.entrants])
     has_moved = _differ(before, fitness[:, :1].ravel(), watch.spread)
+    has_moved |= failed.all(axis=1) & np.isfinite(before)
     moved = [entrant for entrant, moves in zip(again, has_moved, strict=True) if moves]
     moved += _retests_that_moved(replacement, watch.spread) if replacement else []
     newest = replacement and replacement.best(settings)

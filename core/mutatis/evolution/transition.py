@@ -51,7 +51,9 @@ def advance(
             trains=before.trains or trained is not None,
             noise=estimate(before.noise, table) if cohort.repeats > 1 else before.noise,
         )
-        if task and scores.details is not None:
+        # A run that began without a memory goes on without: its genomes were tuned to that.
+        may_remember = before.memory is not None or not before.generation
+        if task and scores.details is not None and may_remember:
             state = state._replace(memory=task.remember(before.memory, scores.details[:searched]))
 
     results = scores.fitness[searched:].reshape(len(trial.entrants), trial.seeds)

@@ -12,7 +12,10 @@ from mutatis.extension.decoder import Decoder, decode
 from mutatis.extension.encoding import Encoding
 from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
-from mutatis.settings import setting
+
+
+def _decoder(given: object) -> Decoder | None:
+    return None if given is None else Decoder.of(given)
 
 
 class Scores(NamedTuple):
@@ -111,7 +114,7 @@ class DecodingTask(Task, ABC):
     decoder: a decoder's name, or a table with a name and settings; by default the encoding's own.
     """
 
-    decoder: Decoder | None = setting(Decoder.of, None)
+    decoder: Decoder | None = attrs.field(default=None, converter=_decoder)
 
     def decode(self, population: Population) -> Any:
         """The phenotypes, by the chosen decoder."""

@@ -18,7 +18,7 @@ from mutatis.evolution.fitness import as_task
 from mutatis_contrib.tasks.balancing import RANGES, WINDOW
 from mutatis_contrib.tasks.cart import START, act, is_upright
 from mutatis_contrib.tasks.double_pole_damped import TRIAL, damped_fitness
-from tests.kernel_cache import ROOT
+from tests import ROOT
 
 NEAT_SETTINGS = ROOT.parent / "shared/data/neat-python/xor-config-2.0.ini"
 

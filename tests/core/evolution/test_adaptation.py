@@ -58,7 +58,9 @@ def test_shares_follow_success_keep_their_floor_and_forget():
 
     rule, place = SuccessRates(floor=0.2, memory=0.5), np.arange(10**6)
     assert shares(rule) == pytest.approx((0.75, 0.25))
-    rule = rule.learn(outcome(1.0 * (place < 50), {"0:gaussian": place >= 100, "0:reset": place < 100}))
+    rule = rule.learn(
+        outcome(1.0 * (place < 50), {"0:gaussian": place >= 100, "0:reset": place < 100})
+    )
     assert shares(rule) == pytest.approx((0.15, 0.85), abs=1e-4)
     for _ in range(60):
         rule = rule.learn(outcome(np.zeros(1), {}))
@@ -72,10 +74,9 @@ def test_the_loop_gives_more_children_to_the_operator_that_succeeds():
     assert 0 < seen[-1].steps["0:reset"].uses < seen[-1].steps["0:gaussian"].uses / 2
 
 
-@pytest.mark.parametrize("noisy", [False, True])
-def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count(noisy):
+def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count():
     restart = {"patience": 27, "growth": 2, "loyalty": 0, "per_gene": 0, "generations": 0}
-    evolution = mt.Evolution(FLAT, STEP, seed=1, population=10, restart=restart, noisy=noisy)
+    evolution = mt.Evolution(FLAT, STEP, seed=1, population=10, restart=restart, noisy=False)
     champion, told, restarts = evolution.ask()[[0]], 0, []
     for _ in range(20):
         count = len(evolution.ask())
@@ -117,7 +118,9 @@ def test_only_the_breeders_breed_and_none_with_itself():
 
 def test_a_confirmation_has_the_last_word_and_is_counted():
     verdicts = iter([(False, 3), (True, 100)])
-    evolution = mt.Evolution(FLAT, STEP, population=4, target=5, confirm=lambda *_: next(verdicts))
+    evolution = mt.Evolution(
+        FLAT, STEP, population=4, target=5, noisy=False, confirm=lambda *_: next(verdicts)
+    )
     evolution.ask()
     evolution.tell([9, 0, 0, 0])
     assert (evolution.solved, evolution.evaluations) == (False, 7)

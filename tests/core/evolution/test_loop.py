@@ -31,11 +31,14 @@ def test_the_size_never_drifts(size, elites, immigrants, noisy, rng):
         assert len(evolution.population) == len(evolution.fitness) == size
 
 
-@pytest.mark.parametrize(("noisy", "asked"), [(False, 45), (True, 50)])
-def test_elites_are_scored_again_only_if_fitness_is_noisy(noisy, asked):
+@pytest.mark.parametrize(("noisy", "again"), [(False, 0), (True, 5)])
+def test_elites_are_scored_again_only_if_fitness_is_noisy(noisy, again):
     evolution = mt.Evolution(FLAT, "basic", seed=1, population=50, noisy=noisy)
     advance(evolution, sphere, 3)
-    assert len(evolution.ask()) == len(evolution.seeds) == asked
+    members, asked = set(evolution.population), evolution.ask()[: 45 + again]
+    assert len(members & set(asked)) == again
+    assert noisy or len(evolution.ask()) == 45
+    assert len(evolution.records) == 44
 
 
 def test_fitness_is_never_inherited_and_elites_are_never_lost():
@@ -48,7 +51,14 @@ def test_fitness_is_never_inherited_and_elites_are_never_lost():
 
 def test_minimising_holds_in_selection_the_stop_rule_and_the_report():
     evolution = mt.Evolution(
-        FLAT, "basic", seed=1, population=3, direction="minimize", target=-1, tournament=99
+        FLAT,
+        "basic",
+        seed=1,
+        population=3,
+        direction="minimize",
+        target=-1,
+        tournament=99,
+        noisy=False,
     )
     founders = evolution.ask()
     statistics = evolution.tell([3, -1, 2])
@@ -78,7 +88,9 @@ def test_ranking_charges_settled_edges_and_reports_stay_raw():
     def survivor(born):
         big, small = graph((0, 2), (1, 2, {"born": born}), inputs=2), graph((0, 2), inputs=2)
         start = mt.concatenate([big, small]).replace(generation=np.array([9, 9], np.int32))
-        evolution = mt.Evolution(start, "basic", seed=1, population=2)
+        evolution = mt.Evolution(
+            start, "basic", seed=1, population=2, size_penalty=1e-4, noisy=False
+        )
         evolution.ask()
         assert evolution.tell([1.00005, 1.0]).best == evolution.best_fitness == 1.00005
         assert evolution.champion == start[[0]]
@@ -155,7 +167,9 @@ def test_selection_can_be_replaced():
     def worst(scores, count, rng):
         return np.full(count, scores.argmin())
 
-    evolution = mt.Evolution(FLAT, mt.operator("reset", rate=0), seed=1, population=9, select=worst)
+    evolution = mt.Evolution(
+        FLAT, mt.operator("reset", rate=0), seed=1, population=9, select=worst, noisy=False
+    )
     founders = mt.decode(evolution.ask())
     evolution.tell(np.arange(9))
     assert (mt.decode(evolution.ask()) == founders[0]).all()

@@ -11,7 +11,7 @@ import pytest
 
 import mutatis as mt
 from mutatis.extension import discovery
-from tests.kernel_cache import ROOT
+from tests import ROOT
 from tests.samples import ENCODINGS, WIRED, untidy
 
 PINNED = ROOT / "tests" / "fixtures" / "children.json"

@@ -1,3 +1,0 @@
-from tests import ROOT
-
-__all__ = ["ROOT"]
