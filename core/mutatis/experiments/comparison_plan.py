@@ -186,7 +186,8 @@ def _as_stored(
 ) -> Configuration:
     if not (defaults := differences(old["experiment"], new["experiment"])):
         return source
-    log.event(logging.WARNING, "stored_settings_kept", new_defaults=",".join(defaults))
+    if kept := [key for key, (was, _) in defaults.items() if was is not None]:
+        log.event(logging.WARNING, "stored_settings_kept", new_defaults=",".join(kept))
     live = {
         key: source.settings[key]
         for key in ("start", *new["in_python"])

@@ -1,6 +1,7 @@
 """Taking hold of a run folder: a new one, or one that is to go on."""
 
 import logging
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -112,7 +113,10 @@ def reopen(
             yield experiment, None
             return
         lengths, is_rescored = _restore(experiment, run, record)
-        if evolution.done and evolution.state.is_stale and (is_rescored or not is_finished):
+        # The checkpoint may be from before the generation that spent the last evaluations.
+        budget = evolution.settings.evaluations or math.inf
+        is_spent = evolution.done or (is_rescored and run.summary["evaluations"] >= budget)
+        if is_spent and evolution.state.is_stale and (is_rescored or not is_finished):
             cause = f"{edit} has changed, so" if edit else "after these changes"
             raise MutatisError(
                 f"{cause} the genomes of {folder} must be scored again, but its budget is spent. "
@@ -218,9 +222,11 @@ def _restore(
             key: _moved(value, run.imports, experiment.folder) if isinstance(value, str) else value
             for key, value in extra["task"].items()
         }
-        same = not _edit_since(run, task.pop(_CODE, None), record) and is_unchanged(
-            experiment.task, task, record["experiment"]["task"]
-        )
+        code, module = task.pop(_CODE, None), run.task.partition(":")[0]
+        # A checkpoint of the first release may have outlasted a resume that noted an edit.
+        later = [each for each in run.resumes if each["generation"] >= state.now and code is None]
+        is_edited = _edit_since(run, code, record) or any(module in r["versions"] for r in later)
+        same = not is_edited and is_unchanged(experiment.task, task, record["experiment"]["task"])
         evolution.go_on_from(state if same else state.staled())
         return {name: extra["lengths"][name] for name in GROWING}, not same
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.experiments import lifecycle
 from mutatis.experiments.configuration import read_configuration
 from mutatis.experiments.experiment import set_up
 from mutatis.extension import Task, discovery
@@ -91,6 +92,24 @@ def test_an_edited_fitness_has_the_population_and_the_champion_scored_again(file
     with pytest.raises(mt.MutatisError, match=r"has changed.*scored again.*budget is spent"):
         mt.resume("run")
     assert level(mt.resume("run", generations=5)) == 11
+
+
+def test_scoring_again_never_passes_a_budget_of_evaluations():
+    mt.evolve(project("a", 99), generations=None, evaluations=30, out="run")
+    project("a", 11)
+    with pytest.raises(mt.MutatisError, match="budget is spent"):
+        mt.resume("run")
+
+
+def test_a_checkpoint_of_format_1_stays_void_until_another_replaces_it(monkeypatch):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(lifecycle, "_scorer", lambda record: record["experiment"]["task"])
+        mt.evolve(project("a", 99), out="run")
+    old = Path("run/checkpoint.npz").read_bytes()
+    Path("a/fit.py").write_text(FIT.replace("L -", "L - 88 -"))
+    for generations in (5, 6):
+        assert level(mt.resume("run", generations=generations)) == 11
+        Path("run/checkpoint.npz").write_bytes(old)
 
 
 def _at(height):
