@@ -1,6 +1,7 @@
 """The base class of decoders, and the call that uses them."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, overload
 
 import attrs
@@ -14,6 +15,7 @@ from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, as_population
 from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
+from mutatis.settings import build
 
 
 @attrs.frozen(kw_only=True)
@@ -58,7 +60,8 @@ def decode(
     genomes = as_population(population, "population")
     encoding = Encoding.of(genomes.encoding)
     if not isinstance(decoder, Decoder):
-        decoder = Decoder.named(decoder or encoding.decoder, settings)
+        name = decoder or encoding.decoder
+        decoder = Decoder.named(name, settings) if settings else _default(Decoder.find(name), name)
     elif settings:
         raise MutatisError("give settings with a decoder's name, or a built decoder, not both.")
     decoder.require_fit(encoding)
@@ -66,6 +69,11 @@ def decode(
     require_attachments(genomes)
     phenotypes = hooks(type(decoder)).mutatis_decode(decoder=decoder, population=genomes)
     return phenotypes if genomes is population else phenotypes[0]
+
+
+@lru_cache(maxsize=64)
+def _default(cls: type[Decoder], name: str) -> Decoder:
+    return build(cls, name, {})
 
 
 def networks_misfit(

@@ -87,8 +87,8 @@ class NodeFunction:
             except MutatisError as error:
                 failure = f" ({error.__cause__})" if error.__cause__ else ""
             else:
-                if isinstance(found, cls):
-                    return found
+                if isinstance(found, cls) or discovery.importing.get():
+                    return cls.define(found)
         namesakes = _defined.get((cls.kind, name), {})
         latest = namesakes.get(reference) or next(reversed(namesakes.values()), None)
         if isinstance(latest, cls):

@@ -41,13 +41,14 @@ class AddressTable:
 
     def __init__(self, functions: Functions, dtype: np.dtype[Any]) -> None:
         self._functions, self._dtype = functions, dtype
-        self._shared = _shared_table(functions, dtype)
-        self.addresses = self._shared.copy()
+        self.addresses = _shared_table(functions, dtype)
         self.failures: list[BaseException] = []  # Of plain Python, which cannot raise in a kernel.
         self._callbacks: list[object] = []
 
     def fill(self, activations: Array, aggregations: Array) -> None:
-        """Make sure of the functions that have these codes."""
+        """Make sure, once, of the functions that have these codes. It replaces `addresses`."""
+        # Plain Python reports its failures to this table, so its addresses are not shared.
+        shared, self.addresses = self.addresses, self.addresses.copy()
         for first, codes, function_of in (
             (0, activations, self._functions.activation),
             (FIRST_AGGREGATION, aggregations, self._functions.aggregation),
@@ -56,7 +57,7 @@ class AddressTable:
                 place, function = first + code, function_of(code)
                 if not self.addresses[place]:
                     try:
-                        self.addresses[place] = self._shared[place] = _compiled(
+                        self.addresses[place] = shared[place] = _compiled(
                             _source(function), self._dtype
                         )
                     except UntraceableError:
@@ -101,7 +102,9 @@ def _shared_table(functions: Functions, dtype: np.dtype[Any]) -> Array:
 def _source(function: Activation | Aggregation) -> str:
     if isinstance(function, Activation):
         body = ["x = values[lane]", *_assigning("values[lane]", formula_of(function))]
-        lines = ["for lane in range(size):", *_indented(body)]
+        # One step has one lane, and setting up the vectorised loop would double its cost.
+        lines = ["if size == 1:", *_indented(["lane = 0", *body, "return"])]
+        lines += ["for lane in range(size):", *_indented(body)]
     elif function == median:
         lines = ["values[0] = median(values, size)"]
     else:

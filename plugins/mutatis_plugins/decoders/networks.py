@@ -1,7 +1,6 @@
 """Decoded networks, which run all together or one at a time."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from struct import Struct
 from struct import error as PackingError  # noqa: N812
 from typing import Any, cast
@@ -14,11 +13,18 @@ from mutatis import MutatisError, Population
 from mutatis.kernels import Array, spread
 from mutatis.kernels.rows import aligned
 from mutatis_plugins.decoders.program import LANES, Memory, compile_networks, run_rows, run_steps
-from mutatis_plugins.decoders.stepping import MOST_NODES, pin, step
+from mutatis_plugins.decoders.stepping import MOST_NODES, Stepper, pin, stepper
 from mutatis_plugins.encodings.network import NetworkEncoding
 
 _MOST_NANOSECONDS_UNSPREAD = 60_000  # Past this, a step is worth threads.
+_MOST_NANOSECONDS_ROW_BY_ROW = 4_000  # Past this, rows are worth computing side by side.
 _MOST_LISTED_INPUTS = 32  # Up to here, an array is checked and packed sooner as a list.
+
+
+# All that a small step needs: the pinned address (or 0, if these networks cannot take it), the
+# kernel, the inputs' packer and whether they are few, the outputs' number and dtype, and the
+# failures. A plain tuple unpacks sooner than a named one.
+Shortcut = tuple[int, Stepper, Callable[..., bytes], bool, int, np.dtype[Any], list[BaseException]]
 
 
 class Compiled:
@@ -27,11 +33,12 @@ class Compiled:
     def __init__(self, population: Population, recurrent: bool) -> None:
         self._population, self.encoding = population, cast(NetworkEncoding, population.encoding)
         graphs = self.encoding.as_graphs(population)
-        nodes, edges = graphs.tables["nodes"], graphs.tables["edges"]
         self.program, self.functions = compile_networks(graphs, recurrent)
-        self.most_nodes, self.dtype = nodes.largest, self.program.weight.dtype
-        self.mean_work = (15 * len(nodes) + 2 * len(edges)) / max(len(graphs), 1)
-        self.state = np.zeros(len(nodes) * recurrent, self.dtype)
+        bias, weight = self.program.bias, self.program.weight
+        self.most_nodes, self.dtype = graphs.tables["nodes"].largest, weight.dtype
+        self.mean_work = (15 * len(bias) + 2 * len(weight)) / (len(graphs.generation) or 1)
+        self.state = np.zeros(len(bias) * recurrent, self.dtype)
+        self.shortcut: Shortcut | None = None
 
     def memory(self, lanes: int = 1) -> Memory:
         """Working memory for one thread. Padding keeps it off other threads' cache lines."""
@@ -77,33 +84,42 @@ class Compiled:
         return outputs
 
     def step(self, first: int, count: int, inputs: Array) -> Array:
-        """Inputs (inputs,) or (networks, inputs) to the outputs of these networks, end to end."""
-        if count * self.mean_work > _MOST_NANOSECONDS_UNSPREAD or not (address := self.address):
-            rows = inputs.reshape(-1, 1, inputs.shape[-1])
-            return self.run(first, count, rows, self.state_of(first, count)).ravel()
-        outputs = empty(count * self.program.outputs, self.dtype)
-        step(address, first, np.asarray(inputs, np.float64).tobytes(), outputs)
+        """Inputs (inputs,) or (networks, inputs) to outputs (networks, outputs)."""
+        if count * self.mean_work < _MOST_NANOSECONDS_UNSPREAD and self.has_shortcut():
+            return self.row_by_row(first, 1, count, inputs)
+        rows = inputs.reshape(-1, 1, inputs.shape[-1])
+        return self.run(first, count, rows, self.state_of(first, count))[:, 0]
+
+    def row_by_row(self, first: int, onward: int, rows: int, inputs: Array) -> Array:
+        """By the shortcut: steps of successive networks, or with `onward` 0, of one."""
+        address, kernel, _, _, width, dtype, _ = self.shortcut or self.open_shortcut()
+        outputs = empty(rows * width, dtype)
+        kernel(address, first, onward, np.asarray(inputs, np.float64).tobytes(), outputs)
         self.functions.raise_failure()
-        return outputs
+        return outputs.reshape(rows, width)
 
-    @cached_property
-    def address(self) -> int:
-        """What the kernel `step` takes, or 0 if it cannot serve these networks."""
-        encoding = self.encoding
-        is_usual = type(encoding).standardise is NetworkEncoding.standardise
-        if self.most_nodes > MOST_NODES or not is_usual:
-            return 0
-        offset, scale = terms = np.empty((2, self.program.inputs))
-        terms[0], terms[1] = encoding.input_offset, encoding.input_scale
-        address, self._pinned = pin(self.program, self.state, offset, scale)
-        return address
+    def has_shortcut(self) -> bool:
+        """Whether the networks fit on the stack, and read their inputs in the usual way."""
+        is_usual = type(self.encoding).standardise is NetworkEncoding.standardise
+        return is_usual and self.most_nodes <= MOST_NODES
 
-    @cached_property
-    def for_one_step(self) -> tuple[Any, ...]:
-        """All that `CompiledNetwork.step` needs, so that it looks up one attribute."""
-        inputs, outputs = self.program.inputs, self.program.outputs
-        pack, is_short = Struct(f"{inputs}d").pack, inputs <= _MOST_LISTED_INPUTS
-        return self.address, pack, is_short, outputs, self.dtype, self.functions.failures
+    def open_shortcut(self) -> Shortcut:
+        """Prepare for small steps, which many populations never take."""
+        program, encoding = self.program, self.encoding
+        scaling = np.empty((2, program.inputs))
+        scaling[0], scaling[1] = encoding.input_offset, encoding.input_scale
+        # Threads that race to get here must agree on one block, since only one is kept.
+        address, _ = vars(self).setdefault("_pinned", pin(program, self.state, scaling))
+        self.shortcut = (
+            address * self.has_shortcut(),
+            stepper(self.dtype),
+            Struct(f"{program.inputs}d").pack,
+            program.inputs <= _MOST_LISTED_INPUTS,
+            program.outputs,
+            self.dtype,
+            self.functions.failures,
+        )
+        return self.shortcut
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Addresses mean nothing to a copy, so it compiles for itself."""
@@ -121,17 +137,24 @@ class CompiledNetwork:
     def __call__(self, inputs: ArrayLike) -> Array:
         """Inputs (rows, inputs) to (rows, outputs), or one row to one."""
         compiled, array = self._compiled, np.asarray(inputs)
-        if array.shape == (compiled.program.inputs,) and not compiled.program.recurrent:
+        program = compiled.program
+        if array.shape == (program.inputs,) and not program.recurrent:
             return self.step(array)
-        compiled.checked(array, ("rows",), ())
-        outputs = compiled.run(self._index, 1, array.reshape(1, -1, array.shape[-1]))
-        return outputs.reshape(*array.shape[:-1], outputs.shape[-1])
+        if array.shape[1:] != (program.inputs,) or array.dtype.kind != "f":
+            compiled.checked(array, ("rows",), ())
+        is_small = len(array) * compiled.mean_work < _MOST_NANOSECONDS_ROW_BY_ROW
+        if is_small and not program.recurrent and compiled.has_shortcut():
+            return compiled.row_by_row(self._index, 0, len(array), array)
+        outputs = compiled.run(self._index, 1, array.reshape(1, -1, program.inputs))
+        return outputs.reshape(*array.shape[:-1], program.outputs)
 
     def step(self, inputs: ArrayLike) -> Array:
         """One row of inputs to one of outputs. A recurrent network remembers earlier steps."""
         row: Any = inputs
         compiled, kind = self._compiled, type(row)
-        address, pack, is_short, width, dtype, failures = compiled.for_one_step
+        address, kernel, pack, is_short, width, dtype, failures = (
+            compiled.shortcut or compiled.open_shortcut()
+        )
         if address and (kind is list or kind is tuple or (is_short and kind is ndarray)):
             try:  # Packing checks the length and the numbers too.
                 packed = pack(*(row.tolist() if kind is ndarray else row))
@@ -139,11 +162,11 @@ class CompiledNetwork:
                 pass
             else:
                 outputs = empty(width, dtype)
-                step(address, self._index, packed, outputs)
+                kernel(address, self._index, 0, packed, outputs)
                 if failures:
                     compiled.functions.raise_failure()
                 return outputs
-        return compiled.step(self._index, 1, compiled.checked(inputs, ()))
+        return compiled.step(self._index, 1, compiled.checked(inputs, ())).ravel()
 
     def reset(self) -> None:
         """Forget earlier steps."""
@@ -176,7 +199,7 @@ class CompiledNetworks:
         compiled, array = self.compiled, np.asarray(inputs)
         if array.shape != self._step_shape or array.dtype.kind != "f":
             compiled.checked(array, (self._count,), ())
-        return compiled.step(0, self._count, array).reshape(-1, compiled.program.outputs)
+        return compiled.step(0, self._count, array)
 
     def reset(self) -> None:
         """Forget earlier steps, whichever handle took them."""

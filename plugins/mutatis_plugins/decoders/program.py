@@ -75,6 +75,7 @@ def compile_networks(population: Population, recurrent: bool) -> tuple[Program, 
     everyone = np.arange(len(population))
     if not all(for_each_graph(_compile, population, everyone, 5, edges["weight"], program)):
         table.fill(program.activation, program.aggregation)
+        program = program._replace(functions=table.addresses)
     return program, table
 
 
