@@ -38,7 +38,7 @@ class NetworkxDecoder(Decoder):
         nodes, edges = genes_of(graphs, genome.index)
         for cells in (node._asdict() for node in nodes):
             node = cells.pop("id")
-            graph.add_node(node, role=role_of(node, graphs.encoding), **cells)
+            graph.add_node(node, **{"role": role_of(node, graphs.encoding)} | cells)
         for cells in (edge._asdict() for edge in edges if edge.enabled or self.disabled):
             if cells.get("kernel", 0) < 0:
                 cells["trained_kernel"] = graphs.attachments[cells["kernel"]]

@@ -5,15 +5,16 @@ from typing import Any
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Decoder, Encoding
+from mutatis.extension import Encoding
 from mutatis.extension.extras import require_extra
 from mutatis.extension.settings import setting
+from mutatis_plugins.decoders.further_genes import StandardDecoder
 from mutatis_plugins.encodings.conv import Conv
 from mutatis_plugins.encodings.network import network_misfit
 
 
 @attrs.frozen(kw_only=True)
-class TorchDecoder(Decoder):
+class TorchDecoder(StandardDecoder):
     """An ordinary `nn.Module` for each convolutional or feed-forward genome.
 
     After training them, `to_population()` on the result gives the genomes with what was learnt.
@@ -26,7 +27,8 @@ class TorchDecoder(Decoder):
     def misfit(self, encoding: Encoding) -> str | None:
         if getattr(encoding, "recurrent", False):
             return "it allows cycles; use the decoder 'recurrent'"
-        return None if isinstance(encoding, Conv) else network_misfit(encoding)
+        unfit = None if isinstance(encoding, Conv) else network_misfit(encoding)
+        return unfit or super().misfit(encoding)
 
     def decode(self, population: Population) -> Any:
         require_extra("torch", "the torch decoder", "torch")

@@ -90,9 +90,10 @@ class Modules:
         """Each value's lowest and highest, by table: equal for one that may not change."""
         genome, encoding = self._population[[index]], self._encoding
         ends: list[dict[str, Any]] = [{}, {}]
-        for name, schema in encoding.schema.items():
-            (column,), mutable = schema.tunables, encoding.mutable(genome, name)
-            for end, bound in zip(ends, encoding.limits[name][:2], strict=True):
+        for name in encoding.schema:
+            column = _COLUMNS.get(name, "value")  # A flat genome's one table has both.
+            mutable = encoding.mutable_in(genome, name, column)
+            for end, bound in zip(ends, encoding.limits[name, column][:2], strict=True):
                 values = genome.tables[name][column]
                 moved = np.where(
                     np.ones(len(values), bool) if mutable is None else mutable, bound, values

@@ -9,8 +9,8 @@ from typing import ClassVar
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Activation, Aggregation, Encoding, Format
-from mutatis_contrib.formats.networks import only_graph, plain_network_misfit
+from mutatis.extension import Activation, Aggregation
+from mutatis_contrib.formats.networks import NetworkFormat, only_graph
 from mutatis_contrib.formats.source_code import Listing, in_rows, indented, name_of, wrapped
 from mutatis_plugins.activations.aggregations import median
 from mutatis_plugins.activations.printing import ARITHMETIC, Language
@@ -55,16 +55,13 @@ _MOST_ON_THE_STACK = 4096
 
 
 @attrs.frozen(kw_only=True)
-class C(Format):
+class C(NetworkFormat):
     """Writes one network as a C file, with `void network(const double *inputs, double *outputs)`.
 
     A recurrent network remembers earlier calls, until `network_reset()`.
     """
 
     suffixes: ClassVar[tuple[str, ...]] = (".c",)
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        return plain_network_misfit(encoding)
 
     def write(self, population: Population) -> bytes:
         listing = Listing(only_graph(population, self.name))

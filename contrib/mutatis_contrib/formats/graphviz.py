@@ -7,8 +7,10 @@ import attrs
 from mutatis import Population
 from mutatis.extension import Encoding, Format
 from mutatis_contrib.formats.networks import genes_of, graph_misfit, only_graph, role_of
+from mutatis_plugins.decoders.further_genes import further_genes
 
 _FILLS = {"input": "#e8e8e8", "hidden": "#ffffff", "output": "#fdf0c4"}
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _POSITIVE, _NEGATIVE, _DISABLED = "#2166ac", "#b2182b", "#999999"
 
 
@@ -37,7 +39,7 @@ class Graphviz(Format):
             ids = (str(node.id) for node in nodes if role_of(node.id, encoding) == role)
             lines.append(f"{{rank={rank}; {'; '.join(ids)}}}")
         lines += [_node(node, encoding) for node in nodes]
-        lines += [_edge(edge, largest) for edge in edges]
+        lines += [_edge(edge, largest, encoding) for edge in edges]
         return ("digraph genome {\n" + "".join(f"  {line};\n" for line in lines) + "}\n").encode()
 
 
@@ -58,14 +60,36 @@ def _node(node: Any, encoding: Any) -> str:
     facts["frozen"] = node.frozen
     # A split's id has 16 digits. Its start tells nodes apart, and the tooltip has it whole.
     name = str(node.id) if node.id < 10**6 else f"{str(node.id)[:5]}…"
-    label = r"\n".join([f"{role} {name}", *(fact for fact, shown in facts.items() if shown)])
+    lines = [f"{role} {name}", *(fact for fact, shown in facts.items() if shown)]
+    if role == "input":
+        lines[0] = encoding.input_names[node.id] if encoding.input_names else lines[0]
+    else:
+        lines += _further(node, encoding)
+    label = _label(lines)
     return f'{node.id} [label="{label}", tooltip="{node.id}", fillcolor="{_FILLS[role]}"]'
 
 
-def _edge(edge: Any, largest: float) -> str:
+def _edge(edge: Any, largest: float, encoding: Any) -> str:
     colour = _DISABLED if not edge.enabled else _NEGATIVE if edge.weight < 0 else _POSITIVE
     style = f"penwidth={0.5 + 2.5 * abs(edge.weight) / largest:.2f}"
+    label = _label([f"{edge.weight:.3g}{' frozen' * edge.frozen}", *_further(edge, encoding)])
     return (
-        f'{edge.source} -> {edge.target} [label="{edge.weight:.3g}{" frozen" * edge.frozen}", '
+        f'{edge.source} -> {edge.target} [label="{label}", '
         f'color="{colour}", {style if edge.enabled else "style=dashed"}]'
     )
+
+
+def _further(row: Any, encoding: Encoding) -> list[str]:
+    """A node's or an edge's further genes."""
+    cells = {
+        name: getattr(row, name) for name in further_genes(encoding, ()) if name in row._fields
+    }
+    return [
+        f"{n} {cell:.3g}" if isinstance(cell, float) else f"{n} {cell}" for n, cell in cells.items()
+    ]
+
+
+def _label(lines: list[str]) -> str:
+    """Users' names stay text: Graphviz reads escapes and HTML's entities in a label."""
+    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return r"\n".join(line.translate(_ESCAPES) for line in printable)

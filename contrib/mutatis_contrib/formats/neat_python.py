@@ -9,14 +9,13 @@ import numpy as np
 
 from mutatis import MutatisError, Population
 from mutatis.errors import unknown
-from mutatis.extension import Encoding, Format
 from mutatis.extension.format import Source
 from mutatis_contrib.adapters.stages import levels
 from mutatis_contrib.formats.networks import (
+    NetworkFormat,
     genes_of,
     imported,
     only_graph,
-    plain_network_misfit,
     role_of,
 )
 from mutatis_plugins.functions import AGGREGATIONS
@@ -32,7 +31,7 @@ _THEIRS = {ours: (theirs, 1.0) for theirs, ours in ACTIVATION_NAMES.items()} | {
 
 
 @attrs.frozen(kw_only=True)
-class NeatPython(Format):
+class NeatPython(NetworkFormat):
     """Reads and writes the feed-forward and recurrent networks of `export_network_json`.
 
     They come in as float64 graphs that compute the same, with bounds wide enough for every value.
@@ -41,9 +40,6 @@ class NeatPython(Format):
     """
 
     suffixes: ClassVar[tuple[str, ...]] = (".json",)
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        return plain_network_misfit(encoding)
 
     def write(self, population: Population) -> bytes:
         return json.dumps(_write(only_graph(population, self.name)), indent=2).encode() + b"\n"

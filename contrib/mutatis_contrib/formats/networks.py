@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
+
+import attrs
 
 from mutatis import MutatisError, Population
-from mutatis.extension import Encoding
+from mutatis.extension import Encoding, Format
+from mutatis.extension.settings import setting, several, text
 from mutatis.genome.plain import Rows
 from mutatis_plugins.decoders.further_genes import further_genes, has_own_decoder
 from mutatis_plugins.encodings.conv import Conv
@@ -40,20 +43,31 @@ def graph_misfit(encoding: Encoding) -> str | None:
     return None if isinstance(encoding, Conv) else network_misfit(encoding)
 
 
-def plain_network_misfit(encoding: Encoding) -> str | None:
-    """Why a file of rows of numbers to rows of numbers would not compute what these genomes do."""
-    if isinstance(encoding, Conv):
-        return "it has no convolutions; write ONNX instead"
-    return network_misfit(encoding) or export_misfit(encoding)
+@attrs.frozen(kw_only=True)
+class NetworkFormat(Format):
+    """A file that holds the standard network and no more.
 
+    ignore: further genes to leave out, which must then play no part in what the network computes.
+    """
 
-def export_misfit(encoding: Encoding) -> str | None:
-    """What a file that holds only the standard network would lose of these genomes, if anything."""
-    if genes := further_genes(encoding):
-        return f"it cannot hold the {' or the '.join(genes)}. Our .json and GraphML can"
-    if has_own_decoder(encoding):
-        return f"it cannot hold what the encoding's decoder {encoding.decoder!r} computes"
-    return None
+    has_convolutions: ClassVar[bool] = False
+
+    ignore: tuple[str, ...] = setting(several(text), ())
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        if isinstance(encoding, Conv) and not self.has_convolutions:
+            return "it has no convolutions; write ONNX instead"
+        if genes := further_genes(encoding, self.ignore):
+            table = {"name": self.name, "ignore": [*self.ignore, *genes]}
+            return (
+                f"it cannot hold {' or '.join(genes.values())}. Write our own format or GraphML; "
+                f"or, if the network does not depend on that, save with format={table}"
+            )
+        if reason := graph_misfit(encoding):
+            return reason
+        if has_own_decoder(encoding):
+            return f"it cannot hold what the encoding's decoder {encoding.decoder!r} computes"
+        return None
 
 
 def only_graph(population: Population, format: str) -> Population:

@@ -5,22 +5,19 @@ from typing import ClassVar
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Encoding, Format
 from mutatis.extension.extras import require_extra
-from mutatis_contrib.formats.networks import export_misfit, graph_misfit, only_graph
+from mutatis_contrib.formats.networks import NetworkFormat, only_graph
 
 
 @attrs.frozen(kw_only=True)
-class Onnx(Format):
+class Onnx(NetworkFormat):
     """Writes one network as an ONNX model from `inputs` to `outputs`, in the genome's dtype.
 
     A recurrent model makes one step: it also takes `state`, at first 0, and gives `next_state`.
     """
 
     suffixes: ClassVar[tuple[str, ...]] = (".onnx",)
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        return graph_misfit(encoding) or export_misfit(encoding)
+    has_convolutions: ClassVar[bool] = True
 
     def write(self, population: Population) -> bytes:
         require_extra("onnx", "the onnx format", "onnx")

@@ -7,8 +7,8 @@ from typing import ClassVar
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Activation, Aggregation, Encoding, Format
-from mutatis_contrib.formats.networks import only_graph, plain_network_misfit
+from mutatis.extension import Activation, Aggregation
+from mutatis_contrib.formats.networks import NetworkFormat, only_graph
 from mutatis_contrib.formats.source_code import Listing, in_rows, indented, name_of, wrapped
 from mutatis_plugins.activations.aggregations import median
 from mutatis_plugins.activations.printing import ARITHMETIC, Language
@@ -54,16 +54,13 @@ def reset(state=STATE):
 
 
 @attrs.frozen(kw_only=True)
-class Python(Format):
+class Python(NetworkFormat):
     """Writes one network as a Python file, whose `network(inputs)` takes and gives a list.
 
     A recurrent network remembers earlier calls, until `reset()`.
     """
 
     suffixes: ClassVar[tuple[str, ...]] = (".py",)
-
-    def misfit(self, encoding: Encoding) -> str | None:
-        return plain_network_misfit(encoding)
 
     def write(self, population: Population) -> bytes:
         listing = Listing(only_graph(population, self.name))

@@ -3,19 +3,20 @@
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Decoder, Encoding
+from mutatis.extension import Encoding
+from mutatis_plugins.decoders.further_genes import StandardDecoder
 from mutatis_plugins.decoders.networks import CompiledNetworks
 from mutatis_plugins.encodings.network import network_misfit
 
 
 @attrs.frozen(kw_only=True)
-class FeedForward(Decoder):
+class FeedForward(StandardDecoder):
     """Batched networks in which each input row passes all the way to the outputs."""
 
     def misfit(self, encoding: Encoding) -> str | None:
         if getattr(encoding, "recurrent", False):
             return "it allows cycles; use the decoder 'recurrent'"
-        return network_misfit(encoding)
+        return network_misfit(encoding) or super().misfit(encoding)
 
     def decode(self, population: Population) -> CompiledNetworks:
         return CompiledNetworks(population, recurrent=False)

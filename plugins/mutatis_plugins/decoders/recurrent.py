@@ -3,17 +3,18 @@
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Decoder, Encoding
+from mutatis.extension import Encoding
+from mutatis_plugins.decoders.further_genes import StandardDecoder
 from mutatis_plugins.decoders.networks import CompiledNetworks
 from mutatis_plugins.encodings.network import network_misfit
 
 
 @attrs.frozen(kw_only=True)
-class Recurrent(Decoder):
+class Recurrent(StandardDecoder):
     """Batched networks whose nodes start at 0 and update together, from the last step's values."""
 
     def misfit(self, encoding: Encoding) -> str | None:
-        return network_misfit(encoding)
+        return network_misfit(encoding) or super().misfit(encoding)
 
     def decode(self, population: Population) -> CompiledNetworks:
         return CompiledNetworks(population, recurrent=True)
