@@ -25,6 +25,8 @@ nav:
       - convolution.md
   - Extend:
       - write-an-operator.md
+      - activations.md
+      - write-a-decoder.md
       - hooks.md
   - Swap an encoding:
       - swap-an-encoding.md

@@ -52,6 +52,11 @@ def components():
     ]
     for kind in filter(discovery.built_in, discovery.KINDS):
         lines, explained = [*lines, f"## {kind.title()}s", ""], {}
+        if kind in ("activation", "aggregation"):
+            entries = map(catalogue.describe, discovery.built_in(kind))
+            rows = (f"| `{entry['name']}` | {_escaped(entry['summary'])} |" for entry in entries)
+            lines += ["| Name | Computes |", "| --- | --- |", *rows, ""]
+            continue
         # The plainest of each kind come first, since the others refer to them.
         for plugin in sorted(
             discovery.built_in(kind), key=lambda p: p.name not in ("graph", "gaussian")
