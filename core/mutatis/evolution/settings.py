@@ -70,7 +70,7 @@ def _strategy(base: type[Strategy], usual: str | None = None) -> Check:
         if name is False or (is_none(name) and not isinstance(value, dict)) or name == "none":
             return None
         if not isinstance(name, str | base):
-            either = "true, false, " if usual else ""
+            either = "true, false, " if base in (Allocator, Niching, Restart) else ""
             raise InvalidSettingError(
                 f"{either}a name, or a table of a name and settings",
                 offer(name, discovery.names(base.kind)),

@@ -29,6 +29,7 @@ class Generation(NamedTuple):
     old_ids: Array
     parents: Array
     mates: Array | None
+    asked: Array | None = None  # Those that were scored, if some took their parents' fitness.
 
     @staticmethod
     def of(number: int, question: Question, replacement: Replacement | None) -> "Generation":
@@ -41,7 +42,7 @@ class Generation(NamedTuple):
         records = made.records and attrs.evolve(
             made.records, context=NO_CONTEXT
         )  # It may be large.
-        return Generation(number, state.births, _fingerprints(genomes), fitness, records, *lines)
+        return Generation(number, state.births, _fingerprints(genomes), fitness, records, *lines, made.asked)
 
     def parent_of(self, birth: int) -> int | None:
         """The id of the first parent of a genome that was born here."""

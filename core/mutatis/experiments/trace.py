@@ -54,8 +54,9 @@ class Tracer:
             _add_moves(moves, mark, sums[FIRST_STEP + step])
         prints, parts = (sums * _ODD >> 48).astype("<u2"), []
         for each, count, start, stop in zip(generations, rows, ends, ends[1:], strict=False):
-            parts.append(_HEADER.pack(each.number, count, stop - start))
-            parts.append(prints[:count, start:stop].tobytes())
+            own = prints[:count, start:stop]
+            own = own if each.asked is None else own[:, each.asked]
+            parts += [_HEADER.pack(each.number, count, own.shape[1]), own.tobytes()]
         return b"".join(parts)
 
     def _sort_moves(

@@ -112,7 +112,7 @@ def test_an_experiment_past_a_limit_is_refused(text, message, tmp_path):
 
 def test_a_newer_run_or_checkpoint_says_to_upgrade(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "run")
-    np.savez(folder / "checkpoint.npz", header=b'{"format": "mutatis-checkpoint/2"}')
+    np.savez(folder / "checkpoint.npz", header=b'{"format": "mutatis-checkpoint/3"}')
     with pytest.raises(mt.MutatisError, match=r"checkpoint\.npz.*upgrade Mutatis"):
         mt.resume(folder, generations=20)
     (folder / "run.json").write_text('{"format": "mutatis-run/2"}')

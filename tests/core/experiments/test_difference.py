@@ -47,6 +47,7 @@ def test_diff_names_the_first_genome_that_differs(tmp_path):
             mt.Mutator(mt.operator("gaussian", rate=0.5), mt.one_of(["split_edge"], chance)),
             seed=1,
             population=30,
+            noisy=False,
         )
         for chance in (0.1, 0.15)
     ]
@@ -63,10 +64,10 @@ def test_diff_finds_a_fitness_that_does_not_repeat(tmp_path):
 
     def flaky(network, rng):
         calls.append(1)
-        return network([1, 1])[0] - (len(calls) == 30 + 27 + 27 + 5)
+        return network([1, 1])[0] - (len(calls) == 30 + 5)
 
     found = parting(tmp_path, {}, {"task": flaky, "encoding": GRAPH})
-    assert (found.generation, found.genome, found.stage, found.settings) == (3, 4, "evaluation", {})
+    assert (found.generation, found.genome, found.stage, found.settings) == (1, 4, "evaluation", {})
 
 
 def test_diff_sees_genes_that_only_changed_places(tmp_path):

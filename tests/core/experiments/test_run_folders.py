@@ -65,8 +65,9 @@ def test_stopping_and_resuming_is_the_same_as_going_on(name, tmp_path):
     mt.evolve(task, seed=1, changes=changes | UNENDING, generations=9, out=tmp_path / "parts")
     assert mt.resume(tmp_path / "parts", generations=20).summary() == whole.summary()
     assert same_files(tmp_path / "whole", tmp_path / "parts")
+    redone = name == "noisy"  # The last generation went to measuring the champion.
     assert mt.Run(tmp_path / "parts").resumes == [
-        {"generation": 9, "settings": {"evolution.generations": [9, 20]}, "versions": {}}
+        {"generation": 9 - redone, "settings": {"evolution.generations": [9, 20]}, "versions": {}}
     ]
 
 
