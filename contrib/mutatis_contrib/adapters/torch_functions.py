@@ -1,6 +1,5 @@
 """Traced activations and aggregations in torch, so that gradients pass through them."""
 
-import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -9,22 +8,10 @@ from torch import Tensor
 
 from mutatis.extension import Activation, Aggregation, Value
 from mutatis_plugins.activations.aggregations import median
-from mutatis_plugins.activations.tracing import Fold, Formula, fold_of, formula_of
+from mutatis_plugins.activations.tracing import OPERATORS, Fold, Formula, fold_of, formula_of
 
 Function = Callable[[Tensor], Tensor]
 
-# These take a plain number on either side. Any other operation is torch's of the same name.
-_OPERATORS: dict[str, Callable[..., Value]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "divide": operator.truediv,
-    "power": operator.pow,
-    "less": operator.lt,
-    "less_equal": operator.le,
-    "equal": operator.eq,
-    "not_equal": operator.ne,
-}
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "minimum": "amin", "maximum": "amax"}
 
 
@@ -55,8 +42,8 @@ def _evaluate(formula: Formula, *arguments: Tensor) -> Tensor:
 
 
 def _apply(like: Tensor, operation: str, *operands: Value) -> Value:
-    if operation in _OPERATORS:
-        return _OPERATORS[operation](*operands)
+    if operation in OPERATORS:  # These take a plain number on either side.
+        return OPERATORS[operation](*operands)
     constants = [each for each in operands if isinstance(each, float)]
     if constants and operation in ("minimum", "maximum"):  # At a tie these halve the gradient.
         (values,) = (each for each in operands if not isinstance(each, float))

@@ -1,7 +1,6 @@
 """A network as a C99 file that needs the maths library alone."""
 
 import math
-import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import ClassVar
@@ -11,10 +10,10 @@ import attrs
 from mutatis import Population
 from mutatis.extension import Activation, Aggregation
 from mutatis_contrib.formats.networks import NetworkFormat, only_graph
-from mutatis_contrib.formats.source_code import Listing, in_rows, indented, name_of, wrapped
+from mutatis_contrib.formats.source_code import Listing, in_rows, name_of, names_called, wrapped
 from mutatis_plugins.activations.aggregations import median
-from mutatis_plugins.activations.printing import ARITHMETIC, Language
-from mutatis_plugins.activations.tracing import Formula, fold_of, formula_of
+from mutatis_plugins.activations.printing import ARITHMETIC, Language, indented
+from mutatis_plugins.activations.tracing import fold_of, formula_of
 
 _C = Language(
     ARITHMETIC
@@ -69,7 +68,7 @@ class C(NetworkFormat):
             *map(_activation, listing.activations),
             *map(_aggregation, listing.aggregations),
         ]
-        called = set(re.findall(r"\b\w+(?=\()", "\n".join(functions)))
+        called = names_called(functions)
         sizes = {"INPUTS": len(listing.inputs), "OUTPUTS": listing.outputs}
         sizes |= {"STATE": len(listing.nodes)} if listing.recurrent else {}
         parts = [
@@ -169,7 +168,7 @@ def _table(declaration: str, items: Sequence[object], width: int) -> str:
 
 def _activation(activation: Activation) -> str:
     head = f"static double {name_of(activation)}(double x)"
-    return _function(head, _ending("return", formula_of(activation)))
+    return _function(head, _C.spell(formula_of(activation), "return {};"))
 
 
 def _aggregation(aggregation: Aggregation) -> str:
@@ -180,17 +179,12 @@ def _aggregation(aggregation: Aggregation) -> str:
         f"if (size == 0) return {start or 0.0!r};",
         f"double total = {'terms[0]' if start is None else repr(start)};",
         f"for (long i = {int(start is None)}; i < size; i++) {{",
-        *indented(["const double term = terms[i];", *_ending("total =", step)]),
+        *indented(["const double term = terms[i];", *_C.spell(step, "total = {};")]),
         "}",
         *["const double count = (double)size;"] * finish.reads("count"),
-        *_ending("return", finish),
+        *_C.spell(finish, "return {};"),
     ]
     return _function(f"static double {name_of(aggregation)}(double *terms, long size)", body)
-
-
-def _ending(start: str, formula: Formula) -> list[str]:
-    statements, result = _C.spell(formula)
-    return [*statements, f"{start} {result};"]
 
 
 def _function(head: str, body: list[str]) -> str:

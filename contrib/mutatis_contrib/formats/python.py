@@ -1,7 +1,6 @@
 """A network as a Python file that needs the standard library alone."""
 
 import math
-import re
 from typing import ClassVar
 
 import attrs
@@ -9,10 +8,10 @@ import attrs
 from mutatis import Population
 from mutatis.extension import Activation, Aggregation
 from mutatis_contrib.formats.networks import NetworkFormat, only_graph
-from mutatis_contrib.formats.source_code import Listing, in_rows, indented, name_of, wrapped
+from mutatis_contrib.formats.source_code import Listing, in_rows, name_of, names_called, wrapped
 from mutatis_plugins.activations.aggregations import median
-from mutatis_plugins.activations.printing import ARITHMETIC, Language
-from mutatis_plugins.activations.tracing import Formula, fold_of, formula_of
+from mutatis_plugins.activations.printing import ARITHMETIC, Language, indented
+from mutatis_plugins.activations.tracing import fold_of, formula_of
 
 _PYTHON = Language(
     ARITHMETIC
@@ -68,7 +67,7 @@ class Python(NetworkFormat):
             *map(_activation, listing.activations),
             *map(_aggregation, listing.aggregations),
         ]
-        called = set(re.findall(r"\b\w+(?=\()", "\n".join(functions)))
+        called = names_called(functions)
         helpers = [f"def {name}{text}" for name, text in _HELPERS.items() if name in called]
         top = [f'"""{listing.summary}"""']
         top += ["import math"] * any("math." in text for text in (*helpers, *functions))
@@ -87,7 +86,7 @@ def _network(listing: Listing) -> str:
     body = [
         '"""A list of inputs to a list of outputs."""',
         f"if len(inputs) != {inputs}:",
-        f'    raise ValueError(f"the network takes {inputs} inputs, got {{len(inputs)}}")',
+        f'    raise ValueError(f"the network takes a list of {inputs}, got {{len(inputs)}}")',
         "inputs = [float(value) for value in inputs]",
         *(_from_tables(listing) if listing.is_large else _written_out(listing)),
     ]
@@ -147,7 +146,9 @@ def _tables(listing: Listing) -> str:
 
 
 def _activation(activation: Activation) -> str:
-    return _function(f"{name_of(activation)}(x)", _ending("return", formula_of(activation)))
+    return _function(
+        f"{name_of(activation)}(x)", _PYTHON.spell(formula_of(activation), "return {}")
+    )
 
 
 def _aggregation(aggregation: Aggregation) -> str:
@@ -160,16 +161,11 @@ def _aggregation(aggregation: Aggregation) -> str:
         f"    return {start or 0.0!r}",
         f"total = {first}",
         f"for term in {rest}:",
-        *indented(_ending("total =", step)),
+        *indented(_PYTHON.spell(step, "total = {}")),
         *["count = float(len(terms))"] * finish.reads("count"),
-        *_ending("return", finish),
+        *_PYTHON.spell(finish, "return {}"),
     ]
     return _function(f"{name_of(aggregation)}(terms)", body)
-
-
-def _ending(start: str, formula: Formula) -> list[str]:
-    statements, result = _PYTHON.spell(formula)
-    return [*statements, f"{start} {result}"]
 
 
 def _function(head: str, body: list[str]) -> str:

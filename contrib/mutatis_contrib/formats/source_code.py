@@ -1,5 +1,6 @@
 """What the formats `python` and `c` share: a network as a list of nodes, and how those read."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
@@ -11,6 +12,7 @@ from mutatis.extension import Activation, Aggregation
 from mutatis.kernels import Array
 from mutatis_contrib.adapters.stages import levels
 from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.printing import indented
 from mutatis_plugins.activations.standard import identity
 from mutatis_plugins.activations.tracing import value_of_none
 from mutatis_plugins.encodings.wired import Wired
@@ -125,9 +127,9 @@ def name_of(function: Activation | Aggregation) -> str:
     return f"{function.name}_{function.kind}"
 
 
-def indented(lines: Iterable[str]) -> list[str]:
-    """The lines, one level further in."""
-    return [f"    {line}" for line in lines]
+def names_called(functions: Iterable[str]) -> set[str]:
+    """The names that this source calls, so that a file has only the helpers that it needs."""
+    return set(re.findall(r"\b\w+(?=\()", "\n".join(functions)))
 
 
 def wrapped(statement: str) -> list[str]:

@@ -94,7 +94,10 @@ class NodeFunction:
         if isinstance(latest, cls):
             return latest
         known = {*discovery.names(cls.kind), *(n for kind, n in _defined if kind == cls.kind)}
-        fix = f"import the module that marks it with @{cls.kind} first"
+        fix = (
+            f"first import the module that marks it with @{cls.kind}; in a command, write "
+            "`mutatis --import MODULE ...`"
+        )
         raise UnknownFunctionError(
             f"the {cls.kind} {given!r:.80} is not installed{failure}. Install its package, or "
             f"{fix}. {offer(name, known)}"

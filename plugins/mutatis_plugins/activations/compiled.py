@@ -19,8 +19,8 @@ from mutatis.extension import Activation, Aggregation
 from mutatis.kernels import Array, c_function
 from mutatis_plugins.activations import primitives
 from mutatis_plugins.activations.aggregations import median
-from mutatis_plugins.activations.printing import ARITHMETIC, Language
-from mutatis_plugins.activations.tracing import Formula, UntraceableError, fold_of, formula_of
+from mutatis_plugins.activations.printing import ARITHMETIC, Language, indented
+from mutatis_plugins.activations.tracing import UntraceableError, fold_of, formula_of
 from mutatis_plugins.functions import IDENTITY, SUM, TANH, Functions
 
 FIRST_AGGREGATION = 256  # Its place in a table of addresses, after every activation.
@@ -101,10 +101,10 @@ def _shared_table(functions: Functions, dtype: np.dtype[Any]) -> Array:
 
 def _source(function: Activation | Aggregation) -> str:
     if isinstance(function, Activation):
-        body = ["x = values[lane]", *_assigning("values[lane]", formula_of(function))]
+        body = ["x = values[lane]", *_NUMBA.spell(formula_of(function), "values[lane] = {}")]
         # One step has one lane, and setting up the vectorised loop would double its cost.
-        lines = ["if size == 1:", *_indented(["lane = 0", *body, "return"])]
-        lines += ["for lane in range(size):", *_indented(body)]
+        lines = ["if size == 1:", *indented(["lane = 0", *body, "return"])]
+        lines += ["for lane in range(size):", *indented(body)]
     elif function == median:
         lines = ["values[0] = median(values, size)"]
     else:
@@ -113,20 +113,11 @@ def _source(function: Activation | Aggregation) -> str:
         body = [
             f"total, count = {first}, real(size)",
             f"for place in range({int(fold.start is None)}, size):",
-            *_indented(["term = values[place]", *_assigning("total", fold.step)]),
-            *_assigning("values[0]", fold.finish),
+            *indented(["term = values[place]", *_NUMBA.spell(fold.step, "total = {}")]),
+            *_NUMBA.spell(fold.finish, "values[0] = {}"),
         ]
-        lines = ["if size:", *_indented(body), "else:", f"    values[0] = {fold.start or 0.0!r}"]
-    return "\n".join(["def node_function(values, size):", *_indented(lines)])
-
-
-def _assigning(target: str, formula: Formula) -> list[str]:
-    statements, result = _NUMBA.spell(formula)
-    return [*statements, f"{target} = {result}"]
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
+        lines = ["if size:", *indented(body), "else:", f"    values[0] = {fold.start or 0.0!r}"]
+    return "\n".join(["def node_function(values, size):", *indented(lines)])
 
 
 @cache

@@ -1,7 +1,7 @@
 """A formula as source code, in any language that spells arithmetic as Python and C do."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from mutatis_plugins.activations.tracing import CONDITIONS, Formula, Operand
@@ -28,8 +28,8 @@ class Language(NamedTuple):
     number: str = "{} = {}"  # The statement that names a number, and that which names a condition.
     condition: str = "{} = {}"
 
-    def spell(self, formula: Formula) -> tuple[list[str], str]:
-        """The statements, and then the expression, that compute a formula."""
+    def spell(self, formula: Formula, last: str) -> list[str]:
+        """The statements that compute a formula. The `last` has {} in place of the result."""
         uses = Counter(operand for step in formula.steps for operand in step.operands)
         nested: dict[Operand, tuple[str, bool]] = {}  # The text, and whether it needs brackets.
         statements = []
@@ -51,4 +51,9 @@ class Language(NamedTuple):
             else:
                 statement = self.condition if operation in CONDITIONS else self.number
                 statements.append(statement.format(name, text))
-        return statements, nested.get(formula.result, (formula.result,))[0]
+        return [*statements, last.format(nested.get(formula.result, (formula.result,))[0])]
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    """The lines, one level further in."""
+    return [f"    {line}" for line in lines]

@@ -17,8 +17,8 @@ Operand = str | float  # The name of an argument or of an earlier step, or a con
 # Operations have numpy's names. These give true or false, and the logical ones take them too.
 _LOGICAL = ("logical_and", "logical_or", "logical_not")
 CONDITIONS = ("less", "less_equal", "equal", "not_equal", *_LOGICAL)
-# A constant such as np.float64(2) calls these numpy functions, when it stands on the left.
-_OPERATORS: dict[str, Callable[..., Value]] = {
+# The operators behind numpy's names. A constant such as np.float64(2) calls those from the left.
+OPERATORS: dict[str, Callable[..., Value]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -28,6 +28,8 @@ _OPERATORS: dict[str, Callable[..., Value]] = {
     "less_equal": operator.le,
     "greater": operator.gt,
     "greater_equal": operator.ge,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
 }
 _HIGHEST_MULTIPLIED_POWER = 8
 
@@ -101,28 +103,42 @@ def fold_of(aggregation: Aggregation) -> Fold:
 
 
 def _trace(owner: Activation | Aggregation, function: Callable[..., Value], *names: str) -> Formula:
-    tracer, who = _Tracer(), f"the {owner.kind} {owner.name!r}"
+    formula = _trace_once(owner, function, names)
+    # Noise, or a counter, would be frozen at its first value. As text, one NaN equals another.
+    if repr(formula) != repr(_trace_once(owner, function, names)):
+        raise _refusal(owner, "it computes something else each time")
+    return formula
+
+
+def _trace_once(
+    owner: Activation | Aggregation, function: Callable[..., Value], names: tuple[str, ...]
+) -> Formula:
     if not owner.takes_xp:
-        tracer.obstacle = "it takes no xp"
-    else:
-        try:
-            with np.errstate(all="ignore"):
-                result = tracer.number(function(*(_Symbol(tracer, n) for n in names), tracer))
-        except TypeError as error:  # What most code raises for a value that is not a float.
-            tracer.obstacle = tracer.obstacle or str(error)
-        except Exception as error:
-            if not tracer.obstacle:
-                raise PluginError(f"{who} fails: {type(error).__name__}: {error}") from error
+        raise _refusal(owner, "it takes no xp")
+    tracer = _Tracer()
+    try:
+        with np.errstate(all="ignore"):
+            result = tracer.number(function(*(_Symbol(tracer, name) for name in names), tracer))
+    except TypeError as error:  # What most code raises for a value that is not a float.
+        tracer.obstacle = tracer.obstacle or str(error)
+    except Exception as error:
+        if not tracer.obstacle:
+            raise PluginError(
+                f"the {owner.kind} {owner.name!r} fails: {type(error).__name__}: {error}"
+            ) from error
     if tracer.obstacle:
-        raise UntraceableError(
-            f"{who} cannot be exported or run in torch: it is plain Python, because "
-            f"{tracer.obstacle}. Write it as a function "
-            f"of ({', '.join(owner.signature)}), with xp.where for `if` and xp's functions for "
-            "math's."
-        )
+        raise _refusal(owner, tracer.obstacle)
     if not isinstance(result, str):  # A constant, which has to take the argument's shape.
         result = tracer.note("where", tracer.note("less", names[0], 0.0), result, result)
     return Formula(names, _leading_to(result, tracer.steps), result)
+
+
+def _refusal(owner: Activation | Aggregation, obstacle: str) -> UntraceableError:
+    return UntraceableError(
+        f"the {owner.kind} {owner.name!r} cannot be exported or run in torch: it is plain Python, "
+        f"because {obstacle}. Write it as a function of ({', '.join(owner.signature)}), with "
+        "xp.where for `if` and xp's functions for math's."
+    )
 
 
 def _leading_to(result: str, steps: dict[str, Step]) -> tuple[Step, ...]:
@@ -230,10 +246,8 @@ class _Symbol:
         if how == "__call__" and not options:
             if name in vars(Math):
                 return getattr(self.xp, name)(*values)
-            if name in _OPERATORS:
-                return _OPERATORS[name](
-                    *(v if isinstance(v, _Symbol) else float(v) for v in values)
-                )
+            if name in OPERATORS:
+                return OPERATORS[name](*(v if isinstance(v, _Symbol) else float(v) for v in values))
         return self.xp.give_up(f"it calls numpy's {name}")
 
     def __getattr__(self, name: str) -> NoReturn:

@@ -161,7 +161,7 @@ def test_a_function_may_have_any_name(form, tmp_path):
 def test_the_python_file_needs_nothing_installed_and_checks_its_inputs(tmp_path):
     mt.save(graph((0, 1), output_activation="gauss"), path := tmp_path / "network.py")
     assert [line for line in path.read_text().splitlines() if "import" in line] == ["import math"]
-    with pytest.raises(ValueError, match="takes 1 inputs, got 2"):
+    with pytest.raises(ValueError, match="takes a list of 1, got 2"):
         runpy.run_path(path)["network"]([1, 2])
 
 

@@ -106,6 +106,12 @@ def test_a_function_that_cannot_be_traced_still_runs(function, wanted):
     assert network([[0], [2]]).ravel() == pytest.approx(wanted)
 
 
+def test_noise_in_an_activation_is_drawn_each_time(rng):
+    noisy = activation(lambda x, xp: x + rng.normal(), name="noisy")
+    outputs = mt.decode(one_output_each([noisy])[0])(np.zeros((200, 1)))
+    assert outputs.std() == pytest.approx(1, abs=0.2)
+
+
 @pytest.mark.parametrize("error", [OverflowError, KeyboardInterrupt])
 def test_what_plain_python_raises_reaches_the_caller(error):
     @activation
