@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -154,3 +155,9 @@ class FeedForwardModule(GenomeModule):
             total = biases[nodes] + self.get_buffer("gains")[nodes] * total
             values = torch.cat([values, activation(total)], -1)
         return values[..., self.get_buffer("outputs")]
+
+    def step(self, inputs: ArrayLike) -> Array:
+        """One row to one, as an array with no gradient: what a task asks of a network."""
+        with torch.no_grad():
+            outputs: Tensor = self(inputs)
+        return outputs.numpy(force=True)

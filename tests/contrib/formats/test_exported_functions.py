@@ -12,7 +12,7 @@ import pytest
 import torch
 
 import mutatis as mt
-from mutatis.extension import activation
+from mutatis.extension import activation, as_networks
 from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 from tests import own_functions as own
 from tests.own_functions import POINTS, every_fan_in, one_output_each
@@ -184,6 +184,12 @@ def test_neat_python_refuses_a_function_that_it_lacks(setting, tmp_path):
     function = own.rms if setting == "aggregation" else own.softsign
     with pytest.raises(mt.MutatisError, match=f"{function.name}, which neat-python lacks"):
         mt.save(graph((0, 1), **{setting: function}), tmp_path / "a.json", format="neat-python")
+
+
+def test_torch_modules_serve_a_task_as_networks():
+    genome = one_output_each(["tanh", own.softsign])
+    outputs = as_networks(mt.decode(genome, "torch"))(POINTS)
+    np.testing.assert_allclose(outputs, mt.decode(genome)(POINTS), atol=1e-6, strict=True)
 
 
 def test_gradients_pass_through_every_activation():
