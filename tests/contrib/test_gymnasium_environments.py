@@ -77,7 +77,7 @@ def test_the_inputs_are_the_observation_as_gymnasium_flattens_it(space, log, rng
     task, seen = recorder(observations=space), []
     task.arena.play(lambda rows, _: seen.extend(rows) or [[1, 0, 0]], [1])
     np.testing.assert_equal(seen, [spaces.flatten(space, each) for each in log["observations"][:3]])
-    assert task.evaluate(encoding_of(task).create(2, rng), np.arange(2)).tolist() == [3, 3]
+    assert task.evaluate(encoding_of(task).create(2, rng), np.arange(2)).fitness.tolist() == [3, 3]
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,8 @@ def test_a_walker_earns_one_reward_for_one_seed_whatever_was_played_before(rng):
     pytest.importorskip("Box2D")
     task = Gymnasium(environment="BipedalWalker-v3", max_steps=200)
     genomes, seeds = encoding_of(task).create(6, rng), np.arange(6)
-    first = task.evaluate(genomes, seeds)
-    assert task.evaluate(genomes[::-1], seeds[::-1])[::-1].tolist() == first.tolist()
+    first = task.evaluate(genomes, seeds).fitness
+    assert task.evaluate(genomes[::-1], seeds[::-1]).fitness[::-1].tolist() == first.tolist()
 
 
 @pytest.mark.parametrize(

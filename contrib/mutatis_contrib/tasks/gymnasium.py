@@ -7,8 +7,8 @@ from typing import IO, TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from mutatis import Population, decode
-from mutatis.extension import Encoding, Task
+from mutatis import Population
+from mutatis.extension import DecodingTask, Encoding, Scores, as_networks, networks_misfit
 from mutatis.extension.extras import require_extra
 from mutatis.extension.settings import (
     InvalidSettingError,
@@ -20,7 +20,8 @@ from mutatis.extension.settings import (
     whole,
 )
 from mutatis.kernels import Array
-from mutatis_plugins.encodings.network import network_misfit
+from mutatis_contrib.tasks.normalisation import merged, no_moments, observe, standardising
+from mutatis_plugins.encodings.network import NetworkEncoding
 
 if TYPE_CHECKING:  # It needs gymnasium, and this file must load without, to say what is missing.
     from mutatis_contrib.tasks.episodes import Arena, Policy
@@ -46,7 +47,7 @@ def _wrapper(value: Any) -> dict[str, Any]:
 
 
 @attrs.frozen(kw_only=True)
-class Gymnasium(Task):
+class Gymnasium(DecodingTask):
     """Control a Gymnasium environment. Fitness is the total reward of a seeded episode.
 
     The inputs are the observation, flattened. A discrete action is the largest output, and a
@@ -56,18 +57,20 @@ class Gymnasium(Task):
     options: further arguments of `gymnasium.make`.
     wrappers: from the innermost out. Each is the name of one of Gymnasium's, or module:Class, or a
         table with a `name` and the wrapper's arguments.
+    normalise: whether real-valued inputs are standardised by the statistics of the observations so
+        far. Those are stored in the encoding, so a champion takes raw observations.
     reuse: whether an environment may serve several episodes. Set it for one that is slow to make,
         if its `reset` clears all of its state.
-    episodes: how many episodes one fitness is the mean of.
+    episodes: how many episodes one fitness is the mean of. Each counts as an evaluation.
     threshold: the mean reward that solves it; by default the one registered for these rules.
-    fresh_episodes: how many new episodes a champion must keep that mean over. Each one played
-        counts as an evaluation.
+    fresh_episodes: how many new episodes the final report's `fresh_reward` is the mean of.
     max_steps: where an episode is cut off; by default the environment's own limit, or 10,000.
     """
 
     environment: str = setting(text, "CartPole-v1")
     options: Mapping[str, Any] | None = setting(_options, None, hash=False)
     wrappers: tuple[Mapping[str, Any], ...] = setting(several(_wrapper), (), hash=False)
+    normalise: bool = setting(flag, True)
     reuse: bool = setting(flag, False)
     episodes: int = setting(whole(1, 10_000), 1)
     threshold: float | None = setting(number(), None)
@@ -85,26 +88,59 @@ class Gymnasium(Task):
         options = {"disable_env_checker": True, **(self.options or {}), **limit}
         return Arena(Recipe(self.environment, options, self.wrappers), reuse=self.reuse)
 
+    @cached_property
+    def _normalised(self) -> Array:
+        return np.flatnonzero(self.arena.observations.real & self.normalise)
+
+    @property
+    def cost(self) -> int:
+        return self.episodes
+
     def misfit(self, encoding: Encoding) -> str | None:
-        return network_misfit(encoding, self.arena.ports)
+        return networks_misfit(encoding, self.arena.ports, self.decoder)
 
-    def evaluate(self, population: Population, seeds: Array) -> Array:
+    def evaluate(self, population: Population, seeds: Array) -> Scores:
         if self.episodes > 1:
-            seeds = np.concatenate([_seeds(s, _EVALUATION, self.episodes) for s in seeds.tolist()])
+            seeds = np.array(
+                [_seeds(s, _EVALUATION, self.episodes) for s in seeds.tolist()]
+            ).ravel()
         players = np.arange(len(population)).repeat(self.episodes)
-        rewards = self._play(population, players, seeds)
-        return rewards.reshape(-1, self.episodes).mean(axis=1)  # type: ignore[no-any-return]
+        rewards, moments = self._play(population, players, seeds)
+        steps = moments[:, 0].astype(np.int64)
+        fitness, steps = (each.reshape(-1, self.episodes).sum(axis=1) for each in (rewards, steps))
+        if self.episodes > 1 and len(population):
+            moments = np.array([merged(own) for own in np.split(moments, len(population))])
+        details = moments if len(self._normalised) else None
+        return Scores(fitness / self.episodes, timesteps=steps, details=details)
 
-    def confirm(self, candidate: Population, target: float, seed: int) -> tuple[bool, int]:
-        return self.holds(lambda seeds: self._play_alone(candidate, seeds), target, seed)
+    def remember(self, memory: Array | None, details: Array) -> Array:
+        return merged(details if memory is None else np.vstack([memory, details]))
+
+    def calibrate(self, encoding: Encoding, memory: Array) -> Encoding:
+        usual, inputs = self.arena.observations, self._normalised
+        if not isinstance(encoding, NetworkEncoding) or len(memory) != 1 + 2 * len(inputs):
+            return encoding
+        offset, scale = (
+            np.full(len(usual.half), given)
+            for given in (encoding.input_offset, encoding.input_scale)
+        )
+        # Any other offset or scale is the user's own.
+        is_open = ((offset == 0) & (scale == 1)) | (
+            (offset == usual.middle) & (scale == usual.half)
+        )
+        mean, deviation = standardising(memory)
+        known = is_open[inputs] & (deviation > 0)
+        offset[inputs[known]], scale[inputs[known]] = mean[known], deviation[known]
+        return attrs.evolve(encoding, input_offset=tuple(offset), input_scale=tuple(scale))
 
     def holds(
         self, play: Callable[[Array], Array], threshold: float, seed: int
     ) -> tuple[bool, int]:
-        """Whether any player reaches the threshold on fresh episodes, and how many it took to tell.
+        """Whether a player's mean over `fresh_episodes` reaches a threshold, and the episodes used.
 
         `play(seeds)` gives its rewards. It passes only on all of them, but it fails as soon as its
-        mean lies more than a standard error below the threshold.
+        mean lies more than a standard error below the threshold. This is the customary test, for
+        controllers from outside the loop. The loop's own test is stricter.
         """
         seeds, rewards = _seeds(seed, _CONFIRMATION, self.fresh_episodes), np.empty(0)
         while len(rewards) < len(seeds):
@@ -115,12 +151,13 @@ class Gymnasium(Task):
         return bool(rewards.mean() >= threshold), len(rewards)
 
     def report(self, champion: Population, evaluations: int, seed: int) -> Mapping[str, float]:
-        rewards = self._play_alone(champion, _seeds(seed, _REPORT, self.fresh_episodes))
+        seeds = _seeds(seed, _REPORT, self.fresh_episodes)
+        rewards, _ = self._play(champion, np.zeros(len(seeds), int), seeds)
         return {"fresh_reward": float(rewards.mean())}
 
     def play(self, genome: Population, seed: int, gif: IO[bytes] | None = None) -> float:
         """Show one episode of one genome, or write it to a file as a GIF. Returns its reward."""
-        arena, policy = self.arena, _policy(genome, self.arena.ports[0])
+        arena, (policy, _) = self.arena, self._policy(genome)
         from mutatis_contrib.tasks.films import film, show
 
         return show(arena, policy, seed) if gif is None else film(arena, policy, seed, gif)
@@ -142,37 +179,35 @@ class Gymnasium(Task):
                 "input_offset": span.middle.tolist(),
                 "input_scale": span.half.tolist(),
             },
-            "evolution": {"population": 40, "evaluations": 20_000, "elites": 0.15},
-            "steps": [
-                {"operator": "gaussian", "rate": 0.5, "sigma_base": 0.3, "sigma_rel": 0.2},
-                {"one_of": {"add_edge": 2, "split_edge": 1, "remove_edge": 1}, "probability": 0.1},
-            ],
+            "evolution": {"evaluations": 20_000},
         }
 
-    def _play_alone(self, genome: Population, seeds: Array) -> Array:
-        return self._play(genome, np.zeros(len(seeds), int), seeds)
-
-    def _play(self, population: Population, players: Array, seeds: Array) -> Array:
-        rewards = np.empty(len(seeds))
+    def _play(self, population: Population, players: Array, seeds: Array) -> tuple[Array, Array]:
+        """Each episode's reward, and the moments of its observations."""
+        rewards, moments = np.empty(len(seeds)), no_moments(len(seeds), len(self._normalised))
         for start in range(0, len(seeds), _SIDE_BY_SIDE):
             part = slice(start, start + _SIDE_BY_SIDE)
-            policy = _policy(population[players[part]], self.arena.ports[0])
+            policy, seen = self._policy(population[players[part]])
             rewards[part] = self.arena.play(policy, seeds[part])
-        return rewards
+            moments[part] = seen
+        return rewards, moments
+
+    def _policy(self, players: Population) -> tuple["Policy", Array]:
+        """A policy with an episode for each genome, and the moments that it adds to."""
+        step, inputs = as_networks(self.decode(players)).step, self._normalised
+        rows = np.zeros((len(players), self.arena.ports[0]))
+        moments = no_moments(len(players), len(inputs))
+
+        def policy(observations: Array, episodes: Array) -> Array:
+            observe(observations, episodes, inputs, moments)
+            if len(episodes) == len(rows):
+                return step(observations)
+            # Every network steps, because a recurrent one keeps its place in their state.
+            rows[episodes] = observations
+            return step(rows).take(episodes, axis=0)
+
+        return policy, moments
 
 
 def _seeds(seed: int, purpose: int, count: int) -> Array:
     return np.random.default_rng([seed, purpose]).integers(2**53, size=count)
-
-
-def _policy(players: Population, inputs: int) -> "Policy":
-    """Every network steps each time, because a recurrent one keeps its place in their state."""
-    networks, rows = decode(players), np.zeros((len(players), inputs))
-
-    def policy(observations: Array, episodes: Array) -> Any:
-        if len(episodes) == len(rows):
-            return networks.step(observations)
-        rows[episodes] = observations
-        return networks.step(rows)[episodes]
-
-    return policy
