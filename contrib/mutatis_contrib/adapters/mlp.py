@@ -30,7 +30,25 @@ def from_mlp(model: Any, encoding: str = "graph", **settings: Any) -> Population
     gradient are frozen. `settings` are the encoding's.
     """
     name = checked("from_mlp", "encoding", choice("graph", "masked"), encoding)
-    given = [Layer(*layer) for layer in model] if isinstance(model, Sequence) else _traced(model)
+    if isinstance(model, Sequence):
+        return _genome([Layer(*layer) for layer in model], name, settings)
+    inputs = _checked(_traced(model))[0].weight.shape[1]
+    from mutatis_contrib.adapters.probing import Probe
+
+    probe = Probe(model, inputs)
+    given = _traced(model)  # Again, since running the model may have refreshed its weights.
+    genome = _genome(given, name, settings)
+    offset, scale = (
+        np.array(settings.get(f"input_{n}", d)) for n, d in (("offset", 0), ("scale", 1))
+    )
+    network = mt.decode(genome)[0]
+    probe.require_same(
+        lambda rows: network(rows * scale + offset), [x[:2] for x in _checked(given)]
+    )
+    return genome
+
+
+def _genome(given: list[Layer], name: str, settings: dict[str, Any]) -> Population:
     layers = _checked(given)
     widths = [layers[0].weight.shape[1], *(len(layer.weight) for layer in layers)]
     defaults: dict[str, Any] = {

@@ -9,8 +9,10 @@ import numpy as np
 
 from mutatis import MutatisError, Population, decode
 from mutatis.errors import unknown
+from mutatis.genome.population import as_population
 from mutatis.genome.view import Genome
 from mutatis.kernels import Array
+from mutatis_contrib.adapters.tensors import flattened, tensors_of
 from mutatis_contrib.formats.networks import bounds_for
 from mutatis_plugins.encodings.flat import Flat
 
@@ -24,15 +26,21 @@ def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any)
 
     A tensor that lies away from 0, as a normalisation's gains do, is also centred on its mean.
     Buffers, whole numbers and parameters that need no gradient are frozen, and so is each tensor
-    whose name matches a pattern in `frozen`, such as "encoder.*". `settings` are the encoding's.
+    whose name matches a pattern in `frozen`, such as "encoder.*". A frozen tensor that genes
+    cannot hold, such as a mask with -inf, stays in the model. `settings` are the encoding's.
     """
-    tensors, fixed = _tensors(model)
-    arrays = {name: as_array(name, tensor) for name, tensor in tensors.items()}
+    tensors, owners, fixed = tensors_of(model)
     for pattern in [frozen] if isinstance(frozen, str) else frozen:
-        if not (matches := {n for n in arrays if n == pattern or fnmatchcase(n, pattern)}):
-            raise MutatisError(f"frozen: {unknown('tensor', pattern, arrays)}")
+        if not (
+            matches := {o for n, o in owners.items() if n == pattern or fnmatchcase(n, pattern)}
+        ):
+            raise MutatisError(f"frozen: {unknown('tensor', pattern, owners)}")
         fixed |= matches
-    arrays = {name: array for name, array in arrays.items() if array.size}
+    arrays = {
+        name: array
+        for name, tensor in tensors.items()
+        if (name not in fixed or _fits(tensor)) and (array := as_array(name, tensor)).size
+    }
     if not arrays:
         raise MutatisError("the model has no values. Give one with at least one tensor.")
     fixed |= {n for n, a in arrays.items() if a.dtype.kind != "f" or n.endswith(_STATISTICS)}
@@ -43,8 +51,10 @@ def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any)
         # Resets make most of a child's change, and a small fresh value adds least to the loss.
         "init_range": (-0.5, 0.5),
         "frozen": [name for name in arrays if name in fixed],
+        "dtype": fitting(arrays.values())["dtype"],
+        "bounds": fitting(a for name, a in arrays.items() if name not in fixed)["bounds"],
     }
-    flat = Flat.named("flat", defaults | fitting(arrays.values()) | settings)
+    flat = Flat.named("flat", defaults | settings)
     return flat.encode({name: array.astype(flat.dtype) for name, array in arrays.items()})
 
 
@@ -53,16 +63,20 @@ def load_into(model: _Model, genome: Population | Genome | Mapping[str, Any]) ->
 
     `genome` is one genome of `from_model`'s encoding, or the dictionary that it decodes to.
     """
-    if isinstance(genome, Genome):
-        genome = genome.population[[genome.index]]
-    if isinstance(genome, Population):
+    if not isinstance(genome, Mapping):
+        genome = as_population(genome, "genome")
         if len(genome) != 1 or not getattr(genome.encoding, "shapes", None):
             raise MutatisError(
                 f"load_into takes one flat genome with shapes, as population[i]; got {genome!r}."
             )
-        genome = decode(genome)[0]
+        genome = decode(genome, "array")[0]
     assert isinstance(genome, Mapping)
-    tensors = {n: t for n, t in _tensors(model)[0].items() if math.prod(np.shape(t))}
+    genome = flattened(genome)
+    tensors = {
+        name: tensor
+        for name, tensor in tensors_of(model).own.items()
+        if name in genome or (_fits(tensor) and math.prod(np.shape(tensor)))
+    }
     for name in {**tensors, **genome}:
         own, given = (tuple(np.shape(x[name])) if name in x else None for x in (tensors, genome))
         if own != given:
@@ -70,15 +84,21 @@ def load_into(model: _Model, genome: Population | Genome | Mapping[str, Any]) ->
                 f"{name!r} has the shape {own} in the model, but {given} in the genome. "
                 "Use the model that the genome came from."
             )
+    # All are looked at before any is written, so that a refusal leaves the model as it was.
     for name, tensor in tensors.items():
-        if hasattr(tensor, "detach"):
-            tensor.detach().copy_(tensor.new_tensor(genome[name]))
-        elif isinstance(tensor, np.ndarray) and tensor.flags.writeable:
-            tensor[...] = genome[name]
-        else:
+        if not (
+            hasattr(tensor, "detach")
+            or _is_writable(tensor)
+            or np.array_equal(tensor, genome[name])
+        ):
             raise MutatisError(
                 f"{name!r} cannot be written to. For new arrays, use mutatis.decode(population)."
             )
+    for name, tensor in tensors.items():
+        if hasattr(tensor, "detach"):
+            tensor.detach().copy_(tensor.new_tensor(genome[name]))
+        elif _is_writable(tensor):
+            tensor[...] = genome[name]
     return model
 
 
@@ -93,8 +113,8 @@ def as_array(name: str, tensor: Any) -> Array:
     array = np.asarray(tensor)
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise MutatisError(
-            f"{name!r} must hold finite real numbers, got {array!r:.60}. Leave it out of a "
-            "dictionary of the other tensors."
+            f"{name!r} must hold finite real numbers, got {array!r:.60}. If it never "
+            "changes, name it in from_model's `frozen`."
         )
     return array
 
@@ -114,25 +134,17 @@ def root_mean_square(array: Array) -> float:
     return math.sqrt(np.square(array, dtype=float).mean())
 
 
-def _tensors(model: Any) -> tuple[dict[str, Any], set[str]]:
-    """Each tensor once, under its first name if it is tied; and the names of those not trained."""
-    if not (isinstance(model, Mapping) or hasattr(model, "state_dict")):
-        raise MutatisError(
-            f"a model must be a torch module or a dictionary of arrays, got {model!r:.60}."
-        )
-    state = model if isinstance(model, Mapping) else model.state_dict(keep_vars=True)
-    first: dict[Any, str] = {}
-    for name, tensor in state.items():
-        if hasattr(tensor, "materialize"):
-            raise MutatisError(f"{name!r} belongs to a lazy layer. Run the model once first.")
-        if hasattr(tensor, "data_ptr"):  # A state_dict() makes a new object for each name.
-            first.setdefault((tensor.data_ptr(), tensor.shape, tensor.stride()), name)
-        else:
-            first[name] = name
-    tensors = {name: state[name] for name in first.values()}
-    if isinstance(model, Mapping):
-        return tensors, set()
-    return tensors, {name for name, t in tensors.items() if not getattr(t, "requires_grad", False)}
+def _fits(tensor: Any) -> bool:
+    """Whether genes can hold a tensor's values."""
+    try:
+        as_array("", tensor)
+    except MutatisError:
+        return False
+    return True
+
+
+def _is_writable(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.flags.writeable
 
 
 def _scale(name: str, arrays: Mapping[str, Array]) -> float:
