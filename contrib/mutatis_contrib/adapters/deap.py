@@ -31,7 +31,7 @@ class Individual:
 
     def __init__(self, genes: Iterable[Any]) -> None:
         self._order = Order(_as_row(genes if isinstance(genes, np.ndarray) else list(genes)))
-        self._length = len(self._order.row)
+        self._length, self._dtype = len(self._order.row), self._order.row.dtype
 
     @property
     def record(self) -> Record | None:
@@ -50,12 +50,12 @@ class Individual:
         return row[index].tolist() if isinstance(index, slice) else row.item(index)
 
     def __setitem__(self, index: Any, genes: Any) -> None:
-        row = self._order.row.copy()  # Clones share the old one.
+        row = self._order.row.astype(self._dtype)  # A copy, since clones share the old one.
         row[index] = genes
         self._order = Order(row, self._order.generation)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(self._order.row, dtype)
+        return np.array(self._order.row, dtype or self._dtype)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -92,7 +92,10 @@ class Operators:
     def create(self, container: Callable[[Any], _Individual], n: int) -> list[_Individual]:
         """`n` founders, each passed to `container`, such as `creator.Individual`."""
         genomes = founders(self._start, self._mutator, n, self._rng)
-        rows = zip(to_rows(genomes), genomes.generation.tolist(), strict=True)
+        matrix = to_rows(genomes)
+        if matrix.dtype.kind == "f":  # Lists hold doubles, and every container gives the same run.
+            matrix = matrix.astype(float)
+        rows = zip(matrix, genomes.generation.tolist(), strict=True)
         return [self._become(container(row), Order(row, generation)) for row, generation in rows]
 
     def mutate(self, individual: _Individual) -> tuple[_Individual]:

@@ -6,12 +6,13 @@ A flat genome's row is its genes. Any other's row has one item, a `Member`.
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 import mutatis as mt
 from mutatis import MutatisError, Mutator, Population
+from mutatis.evolution.founding import first_population, fitted
 from mutatis.extension import Encoding, Table
 from mutatis.genome.legality import require_legal
 from mutatis.genome.view import Genome
@@ -59,6 +60,11 @@ class Member:
         return repr(self.genome)
 
 
+def is_vector(encoding: object) -> TypeGuard[Flat]:
+    """Whether a host holds this encoding's genomes as rows of numbers."""
+    return isinstance(encoding, Flat) and encoding.is_vector
+
+
 def gather(rows: Iterable[Any]) -> Population:
     """The population of a host's rows, each of which holds one member, or is one."""
     parts = []
@@ -77,7 +83,7 @@ def from_rows(encoding: Encoding, rows: Any) -> Population:
     """Parents from rows. A host's own operators may have left values outside the bounds."""
     if not len(rows):
         return encoding.encode([])
-    if not isinstance(encoding, Flat):
+    if not is_vector(encoding):
         return gather(rows)
     # Hosts hand over a matrix of their own making, so it needs no second copy.
     return encoding.borrow(np.asarray(rows), clip=True)
@@ -85,7 +91,7 @@ def from_rows(encoding: Encoding, rows: Any) -> Population:
 
 def to_rows(population: Population) -> Array:
     """A matrix with a row for each genome, which may be read-only."""
-    if isinstance(population.encoding, Flat):
+    if is_vector(population.encoding):
         return population.tables["genes"]["value"].reshape(-1, population.encoding.length)
     return np.array([Member(each) for each in _apart(population)], object).reshape(-1, 1)
 
@@ -108,7 +114,14 @@ def _apart(population: Population) -> Iterator[Population]:
 
 def width_of(encoding: Encoding) -> int:
     """The length of a row."""
-    return encoding.length if isinstance(encoding, Flat) else 1
+    return encoding.length if is_vector(encoding) else 1
+
+
+def bounds_of(encoding: Encoding) -> Array:
+    """A vector's low and high bounds, as two rows. They are infinite where there is none."""
+    limits = encoding.limits["genes"]
+    ends = np.array([np.full(width_of(encoding), end) for end in (limits.low, limits.high)])
+    return np.where(abs(ends) < np.finfo(ends.dtype).max, ends, np.copysign(np.inf, ends))
 
 
 def encoding_of(start: Encoding | Population) -> Encoding:
@@ -127,15 +140,14 @@ def founders(
     start: Encoding | Population, mutator: Mutator, count: int, rng: np.random.Generator
 ) -> Population:
     """Random genomes; or the given ones, which mutated copies bring up to the count."""
-    if isinstance(start, Encoding):
-        return start.create(count, rng)
-    if count < len(start):
+    if isinstance(start, Population) and count < len(start):
         raise MutatisError(
             f"cannot start with {count:,} genomes from {len(start):,}. Give fewer, or ask for more."
         )
-    copies = start[np.arange(count - len(start)) % len(start)]
-    mates = mates_among(copies, mutator, rng)
-    return mt.concatenate([start, mutator.mutate(copies, rng, mates=mates).children])
+    constraints = mutator.rules.constraints
+    if isinstance(start, Population):
+        start = fitted(start, constraints, "those of the start")
+    return first_population(start, mutator, count, rng, constraints=constraints)
 
 
 def mates_among(

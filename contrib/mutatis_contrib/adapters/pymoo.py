@@ -1,5 +1,6 @@
 """Any mutator as pymoo's sampling, mutation and crossover."""
 
+import copy
 from itertools import compress
 from operator import attrgetter
 from typing import Any
@@ -15,10 +16,12 @@ from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import (
     before_crossover,
+    bounds_of,
     encoding_of,
     founders,
     from_rows,
     gather,
+    is_vector,
     mates_among,
     to_rows,
     width_of,
@@ -27,11 +30,13 @@ from mutatis_plugins.encodings.flat import Flat
 
 require_extra("pymoo", "the pymoo adapter", "pymoo")
 
-from pymoo.core import crossover, duplicate, individual, mutation, sampling  # noqa: E402
+from pymoo.core import crossover, duplicate, mutation, sampling  # noqa: E402
 from pymoo.core.variable import get  # noqa: E402
 from pymoo.util import default_random_state  # noqa: E402
 
 __all__ = ["Crossover", "Duplicates", "Mutation", "Sampling", "gather", "operators"]
+
+_NO_VALUES = {"name", "genes", "dtype", "frozen"}
 
 
 def operators(
@@ -45,12 +50,25 @@ def operators(
     start: an encoding, or genomes to start from. Without one, genomes are the problem's vectors.
     """
     encoding = None if start is None else encoding_of(start)
-    return {
-        "sampling": Sampling(start, mutator),
-        "mutation": Mutation(mutator, encoding),
-        "crossover": Crossover(crossover, encoding),
-        "eliminate_duplicates": Duplicates(),
-    }
+    sampling, mutation = Sampling(start, mutator), Mutation(mutator, encoding)
+    crossing = Crossover(crossover, encoding)
+    mutation._run = crossing._run = sampling._run
+    return {"sampling": sampling, "mutation": mutation, "crossover": crossing}
+
+
+class _Run:
+    """The algorithm that operators serve. Some, such as MOEA/D, tell only their sampling."""
+
+    def __init__(self) -> None:
+        self._algorithm: Any = None
+
+    def join(self, algorithm: Any) -> None:
+        self._algorithm = algorithm
+
+    def generation(self, parents: Population, context: dict[str, Any]) -> int | None:
+        """Vectors carry no generation for schedules to read, so theirs is the algorithm's."""
+        count = getattr(context.get("algorithm", self._algorithm), "n_gen", None)
+        return max(count - 1, 0) if count and is_vector(parents.encoding) else None
 
 
 class _Fitted:
@@ -75,9 +93,9 @@ class _Fitted:
                 f"the problem has n_var={variables}, but this {encoding.name} encoding needs "
                 f"n_var={width_of(encoding)}. Make the two agree."
             )
-        if not isinstance(encoding, Flat):
+        if not is_vector(encoding):
             return encoding
-        own = encoding.bounds or (-np.inf, np.inf)
+        own = (-np.inf, np.inf) if encoding.has_default_bounds else bounds_of(encoding)
         ends = np.maximum(low, own[0]), np.minimum(high, own[1])
         # The kernels are quickest with one number for all the genes.
         return attrs.evolve(
@@ -88,26 +106,36 @@ class _Fitted:
 class Sampling(sampling.Sampling):  # type: ignore[misc]
     """An encoding's founders; or given genomes, with copies that the mutator has changed.
 
-    With neither, founders are uniform within the problem's bounds.
+    With neither, or a vector whose values the encoding leaves open, founders are uniform within
+    the problem's bounds.
     """
 
     def __init__(
         self, start: Encoding | Population | None = None, mutator: StepLike = "basic"
     ) -> None:
         super().__init__()
-        self._start, self._mutator = start, Mutator(mutator)
+        self._start, self._mutator, self._run = start, Mutator(mutator), _Run()
         self._fitted = _Fitted(None if start is None else encoding_of(start))
 
-    def _do(self, problem: Any, count: int, *_: Any, random_state: Any, **__: Any) -> Array:
+    def _do(self, problem: Any, count: int, *_: Any, random_state: Any, **context: Any) -> Array:
+        self._run.join(context.get("algorithm"))
+        _replace_duplicate_elimination(context.get("algorithm"))
         encoding = self._fitted.to(problem)
         if isinstance(self._start, Population):
-            genomes = founders(self._start, self._mutator, count, random_state)
-            return to_rows(from_rows(encoding, to_rows(genomes)))
-        if self._start is None:
-            if np.isfinite(np.concatenate(encoding.bounds, axis=None)).all():
-                return random_state.uniform(*encoding.bounds, (count, problem.n_var))  # type: ignore[no-any-return]
-            encoding = attrs.evolve(encoding, dtype="float64")
-        return to_rows(encoding.create(count, random_state))
+            start = from_rows(encoding, to_rows(self._start))
+            return to_rows(founders(start, self._mutator, count, random_state))
+        if self._start is None or _says_nothing_of_values(self._start):
+            encoding = attrs.evolve(encoding, dtype=encoding.dtype or "float64")
+            if np.isfinite(ends := bounds_of(encoding)).all():
+                rows = random_state.uniform(*ends, (count, problem.n_var))
+                return to_rows(from_rows(encoding, rows))
+        return to_rows(founders(encoding, self._mutator, count, random_state))
+
+
+def _says_nothing_of_values(encoding: Encoding) -> bool:
+    """Whether it is a plain vector with no bounds, starting range, scale or centre of its own."""
+    stated = encoding.describe(brief=True).keys()
+    return is_vector(encoding) and encoding.has_default_bounds and stated <= _NO_VALUES
 
 
 class Mutation(mutation.Mutation):  # type: ignore[misc]
@@ -121,7 +149,7 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
         self, mutator: StepLike, encoding: Encoding | None = None, *, prob: float = 1.0
     ) -> None:
         super().__init__(prob=prob)
-        self._mutator, self._fitted = Mutator(mutator), _Fitted(encoding)
+        self._mutator, self._fitted, self._run = Mutator(mutator), _Fitted(encoding), _Run()
         self.records: Records | None = None
 
     @default_random_state  # type: ignore[untyped-decorator]
@@ -137,7 +165,7 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
         # NoCrossover hands over the parents themselves, which must keep their genes and fitness.
         if not inplace or any(map(attrgetter("evaluated"), people)):
             pop = pop.copy()
-            people = [individual.Individual() if p.evaluated or not inplace else p for p in people]
+            people = [_unevaluated_copy(p) if p.evaluated or not inplace else p for p in people]
             pop[chosen] = people
         for child, row in zip(people, rows, strict=True):
             child.X = row
@@ -149,12 +177,19 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
             parents,
             random_state,
             mates=mates_among(parents, self._mutator, random_state),
-            generation=_generation(parents, context),
+            generation=self._run.generation(parents, context),
         )
         self.records, encoding = offspring.records, offspring.children.encoding
-        if isinstance(encoding, Flat):  # pymoo may write to the rows, as to its own.
+        if is_vector(encoding):  # pymoo may write to the rows, as to its own.
             return encoding.release(offspring.children, rows).reshape(rows.shape)
         return to_rows(offspring.children)
+
+
+def _unevaluated_copy(parent: Any) -> Any:
+    child = parent.copy(deep=False)
+    child.reset(data=False)
+    child.data = copy.deepcopy(parent.data)
+    return child
 
 
 class Crossover(crossover.Crossover):  # type: ignore[misc]
@@ -168,7 +203,7 @@ class Crossover(crossover.Crossover):  # type: ignore[misc]
         prob: float = 0.9,
     ) -> None:
         super().__init__(2, 2, prob=prob)
-        self._mutator, self._fitted = Mutator(mutator), _Fitted(encoding)
+        self._mutator, self._fitted, self._run = Mutator(mutator), _Fitted(encoding), _Run()
 
     def _do(self, problem: Any, pairs: Array, *_: Any, random_state: Any, **context: Any) -> Array:
         parents = from_rows(self._fitted.to(problem), np.concatenate(pairs))
@@ -176,7 +211,7 @@ class Crossover(crossover.Crossover):  # type: ignore[misc]
             before_crossover(parents),
             random_state,
             mates=parents[np.roll(np.arange(len(parents)), pairs.shape[1])],
-            generation=_generation(parents, context),
+            generation=self._run.generation(parents, context),
         )
         return to_rows(offspring.children).reshape(pairs.shape)
 
@@ -197,7 +232,12 @@ def _genes(row: Array) -> Any:
     return row[0] if row.dtype == object else row.tobytes()
 
 
-def _generation(parents: Population, context: dict[str, Any]) -> int | None:
-    """Vectors carry no generation for schedules to read, so theirs is the algorithm's."""
-    count = getattr(context.get("algorithm"), "n_gen", None)
-    return max(count - 1, 0) if count and isinstance(parents.encoding, Flat) else None
+def _replace_duplicate_elimination(algorithm: Any) -> None:
+    """pymoo's own takes numbers only. Ours cannot be an argument, which some algorithms refuse."""
+    for user in (algorithm, *(getattr(algorithm, n, None) for n in ("initialization", "mating"))):
+        found: Any = getattr(user, "eliminate_duplicates", None)
+        if (
+            type(found) is duplicate.DefaultDuplicateElimination
+            and found.func is duplicate.default_attr
+        ):
+            vars(user)["eliminate_duplicates"] = Duplicates()

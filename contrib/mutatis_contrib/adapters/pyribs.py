@@ -13,14 +13,15 @@ from mutatis.kernels import Array
 from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import (
+    bounds_of,
     encoding_of,
     founders,
     from_rows,
     gather,
+    is_vector,
     to_rows,
     width_of,
 )
-from mutatis_plugins.encodings.flat import Flat
 
 require_extra("pyribs", "the pyribs adapter", "ribs")
 
@@ -51,7 +52,7 @@ class Emitter(EmitterBase):  # type: ignore[misc]
         self._start, self._mutator = start, Mutator(mutator)
         self._encoding = encoding_of(start)
         self._needs_mates = self._mutator.needs_mates(self._encoding)
-        self._is_flat, width = isinstance(self._encoding, Flat), width_of(self._encoding)
+        self._is_flat, width = is_vector(self._encoding), width_of(self._encoding)
         kind = np.dtype(archive.dtypes["solution"]).kind
         if archive.solution_dim not in (width, (width,)) or kind != ("f" if self._is_flat else "O"):
             raise MutatisError(
@@ -59,11 +60,13 @@ class Emitter(EmitterBase):  # type: ignore[misc]
                 f"and solution_dtype={'float' if self._is_flat else 'object'}; it has "
                 f"{archive.solution_dim} and {archive.dtypes['solution']}."
             )
-        if isinstance(self._encoding, Flat):  # Bounds must round inward to the archive's type.
+        low = high = None
+        if is_vector(self._encoding):  # Bounds must round inward to the archive's type.
             dtype = np.dtype(archive.dtypes["solution"])
             self._encoding = attrs.evolve(self._encoding, dtype=dtype)
+            low, high = bounds_of(self._encoding)
         super().__init__(
-            archive, solution_dim=width, bounds=None, lower_bounds=None, upper_bounds=None
+            archive, solution_dim=width, bounds=None, lower_bounds=low, upper_bounds=high
         )
         self.batch_size: int = checked("Emitter", "batch_size", whole(1), batch_size)
         self.records: Records | None = None  # Of the last children.
