@@ -249,9 +249,16 @@ class Encoding(Component, ABC):
         """Whether any gene of these genomes is frozen."""
         return any(t["frozen"].any() for t in population.tables.values() if "frozen" in t.columns)
 
-    def names_of(self, *kinds: str) -> list[str]:
+    def names_of(self, *kinds: str) -> tuple[str, ...]:
         """The names in `on=` of the values of these kinds: "real", "integer" or "choice"."""
-        return [name for _, _, name, kind in self.tunable_columns if kind in kinds]
+        if kinds not in (known := self._names_by_kinds):
+            found = (name for _, _, name, kind in self.tunable_columns if kind in kinds)
+            known[kinds] = tuple(dict.fromkeys(found))
+        return known[kinds]
+
+    @cached_property
+    def _names_by_kinds(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+        return {}
 
     @cached_property
     def schema(self) -> Mapping[str, Schema]:

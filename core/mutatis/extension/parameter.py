@@ -37,8 +37,9 @@ class Tunable:
 
     def move(self, edits: Edits, batch: Batch, old: Array, new: Array) -> None:
         """Put in the edits that the column's coordinates moved from `old` to `new`."""
-        values = batch.population.tables[self.table].columns[self.column]
-        edits.replace(self.table, self.column, self.limits.restore(new, old, values))
+        if not self.limits.is_linear:
+            new = self.limits.restore(new, old, batch.population.tables[self.table][self.column])
+        edits.replace(self.table, self.column, new)
 
 
 def _mutable(population: Population, table: str, column: str) -> Array | None:

@@ -164,7 +164,7 @@ def read_header(header: Any) -> Encoding:
             raise MutatisError(unknown("key", key, _KEYS))
     settings = header.get("encoding")
     if not isinstance(settings, dict) or not isinstance(settings.get("name"), str):
-        raise MutatisError('it needs an encoding, as in "encoding": {"name": "graph", ...}.')
+        raise MutatisError('it needs an encoding, as in "encoding": {"name": NAME, ...}.')
     return Encoding.of(settings, may_import=False)
 
 

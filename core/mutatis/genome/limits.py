@@ -8,7 +8,10 @@ from mutatis.errors import MutatisError
 from mutatis.genome.domains import Choice, Integer, Real
 from mutatis.genome.schema import Column
 from mutatis.kernels.compiler import Array, at, kernel
-from mutatis.kernels.powers import exponentials, logarithms
+from mutatis.kernels.powers import exponential, logarithms
+from mutatis.kernels.rows import read_only
+
+_NO_CODES = np.empty(0, np.int64)
 
 
 class Limits(NamedTuple):
@@ -25,6 +28,7 @@ class Limits(NamedTuple):
     init_high: Any
     scale: Any
     centre: Any  # A fresh value is this, plus the scale times one from the starting range.
+    is_linear: bool = True  # Whether values are their own coordinates.
     log: bool = False
     options: Any = None  # For a choice, the codes that may be drawn.
     declared: bool = False  # Whether they come from a domain, and not from the encoding's bounds.
@@ -35,11 +39,6 @@ class Limits(NamedTuple):
         if self.low.dtype.kind == "f":
             return "real"
         return "integer" if self.options is None else "choice"
-
-    @property
-    def is_linear(self) -> bool:
-        """Whether values are their own coordinates."""
-        return not self.log and self.low.dtype.kind == "f"
 
     def clip(self, values: Array, rows: Array | None = None) -> Array:
         """Values within the bounds of their rows; a NaN stays, for the check to report."""
@@ -80,30 +79,31 @@ class Limits(NamedTuple):
         """The limits of the coordinates."""
         if self.is_linear:
             return self
-        ends = np.array([self.low, self.high])
-        if self.options is not None:
-            ends = self.options[[0, -1]]
-        low, high = self.coordinates(ends)
-        return self._replace(low=low, high=high, log=False, options=None)
+        if self.options is None:
+            low, high = self.coordinates(np.array([self.low, self.high]))
+        else:
+            low, high = np.float64(0), np.float64(len(self.options) - 1)
+        return self._replace(low=low, high=high, is_linear=True, log=False, options=None)
 
     def values_at(self, coordinates: Array) -> Array:
         """The stored values that are nearest to coordinates."""
         if self.is_linear:
             return self.clip(coordinates).astype(self.low.dtype, copy=False)
-        inner = self.in_coordinates()
-        if self.log:  # The exponential of a bound's logarithm can miss the bound by a hair.
-            ends = coordinates <= inner.low, coordinates >= inner.high
-            found = np.select(ends, (self.low, self.high), self.clip(exponentials(coordinates)))
-        else:
-            found = inner.clip(np.floor(coordinates + 0.5)).astype(np.int64)
-        return (found if self.options is None else self.options[found]).astype(self.low.dtype)  # type: ignore[no-any-return]
+        nowhere = np.full(coordinates.size, np.nan)
+        values = self.restore(coordinates.ravel(), nowhere, np.empty(len(nowhere), self.low.dtype))
+        return values.reshape(coordinates.shape)
 
     def restore(self, moved: Array, coordinates: Array, values: Array) -> Array:
         """A column after its coordinates moved. A cell that did not move keeps its very bits."""
         if self.is_linear:
             return moved
-        rows, values = (moved != coordinates).nonzero()[0], values.copy()
-        values[rows] = self.values_at(moved[rows])
+        new, old = (read_only(np.asarray(each, np.float64).view()) for each in (moved, coordinates))
+        inner, values = self.in_coordinates(), values.copy()
+        if self.log:
+            _restore_logs(new, old, inner.low, inner.high, self.low, self.high, values)
+        else:
+            codes = _NO_CODES if self.options is None else self.options
+            _restore_whole(new, old, inner.low, inner.high, codes, values)
         return values
 
 
@@ -144,7 +144,7 @@ def bounded_limits(
         start, stop = np.ceil(max(start, low)) - 0.5, np.floor(min(stop, high)) + 0.5
     real = low.dtype if low.dtype.kind == "f" else np.float64
     fresh: list[Any] = [np.array(each, real)[()] for each in (start, stop, scale, centre)]
-    return Limits(low, high, *fresh)
+    return Limits(low, high, *fresh)._replace(is_linear=low.dtype.kind == "f")
 
 
 def domain_limits(column: Column) -> Limits:
@@ -163,7 +163,9 @@ def domain_limits(column: Column) -> Limits:
         raise MutatisError(f'no {low.dtype} lies within {domain}. Widen it, or use "float64".')
     if domain.log:
         start, stop = logarithms(np.array([low, high])).tolist()
-        return _spanning((low, high), start, stop, domain.scale, np.float64)._replace(log=True)
+        return _spanning((low, high), start, stop, domain.scale, np.float64)._replace(
+            is_linear=False, log=True
+        )
     return _spanning((low, high), float(low), float(high), domain.scale, stored)
 
 
@@ -174,7 +176,8 @@ def _spanning(
     half = stop / 2 - start / 2
     scale = scale or half or 1.0
     fresh = -half / scale, half / scale, scale, start / 2 + stop / 2
-    return Limits(*ends, *map(real, fresh), declared=True)  # type: ignore[misc]
+    limits = Limits(*ends, *map(real, fresh))
+    return limits._replace(is_linear=ends[0].dtype.kind == "f", declared=True)
 
 
 @kernel
@@ -184,3 +187,24 @@ def _write_clipped(
     for i in range(len(places)):
         value, least, most = at(values, i * (len(values) > 1)), at(low, rows[i]), at(high, rows[i])
         column[places[i]] = least if value < least else most if value > most else value
+
+
+@kernel
+def _restore_logs(
+    moved: Array, old: Array, start: float, stop: float, low: Any, high: Any, values: Array
+) -> None:
+    for i in range(len(values)):
+        value = min(max(exponential(moved[i]), low), high)
+        # The exponential of a bound's logarithm can miss the bound by a hair.
+        value = low if moved[i] <= start else high if moved[i] >= stop else value
+        values[i] = value if moved[i] != old[i] else values[i]
+
+
+@kernel
+def _restore_whole(
+    moved: Array, old: Array, start: float, stop: float, codes: Array, values: Array
+) -> None:
+    for i in range(len(values)):
+        nearest = np.int64(min(max(np.floor(moved[i] + 0.5), start), stop))
+        if moved[i] != old[i]:
+            values[i] = at(codes, nearest) if len(codes) else nearest

@@ -46,18 +46,11 @@ def exponential(x: Any) -> Any:
 def logarithms(values: Array) -> Array:
     """The `logarithm` of each value."""
     results = values.astype(np.float64, order="C")
-    _apply(results.reshape(-1), False)
-    return results
-
-
-def exponentials(values: Array) -> Array:
-    """The `exponential` of each value."""
-    results = values.astype(np.float64, order="C")
-    _apply(results.reshape(-1), True)
+    _take_logarithms(results.reshape(-1))
     return results
 
 
 @kernel
-def _apply(values: Array, inverse: bool) -> None:
+def _take_logarithms(values: Array) -> None:
     for i in range(len(values)):
-        values[i] = exponential(values[i]) if inverse else logarithm(values[i])
+        values[i] = logarithm(values[i])
