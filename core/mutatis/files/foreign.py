@@ -1,7 +1,8 @@
 """Choosing among other programs' formats, and reaching them through the hooks."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
@@ -11,6 +12,7 @@ from mutatis.extension.format import Format, Source
 from mutatis.genome.population import Population
 
 OUR_SUFFIXES = (".json", ".npz")
+GivenFormat: TypeAlias = str | Mapping[str, Any] | Format | None
 
 
 def built_in() -> list[Format]:
@@ -18,7 +20,7 @@ def built_in() -> list[Format]:
     return [Format.named(plugin.name, {}) for plugin in discovery.built_in("format")]
 
 
-def format_of(path: Path, name: str | None, action: str) -> Format | None:
+def format_of(path: Path, name: GivenFormat, action: str) -> Format | None:
     """The named format, or else the foreign one that the suffix stands for, if any."""
     suffix = path.suffix.lower()
     if name is None and suffix in OUR_SUFFIXES:
@@ -26,7 +28,7 @@ def format_of(path: Path, name: str | None, action: str) -> Format | None:
     if name is None:
         found = next((each for each in built_in() if suffix in each.suffixes), None)
     else:
-        found = Format.named(name, {})
+        found = Format.of(name)
     if found and not found.can(action):
         able = ", ".join(each.name for each in built_in() if each.can(action))
         raise MutatisError(
@@ -35,7 +37,7 @@ def format_of(path: Path, name: str | None, action: str) -> Format | None:
     return found
 
 
-def writer_for(path: Path, name: str | None) -> Format | None:
+def writer_for(path: Path, name: GivenFormat) -> Format | None:
     """The format in which to write a file, or None for one of ours."""
     writer = format_of(path, name, "write")
     if writer is None and path.suffix.lower() not in OUR_SUFFIXES:

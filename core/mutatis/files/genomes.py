@@ -43,10 +43,13 @@ _KEYS = ("format", "encoding", "genomes", "attachments")
 PathLike = str | os.PathLike[str]
 
 
-def save(population: Population | Genome, path: PathLike, *, format: str | None = None) -> None:
+def save(
+    population: Population | Genome, path: PathLike, *, format: foreign.GivenFormat = None
+) -> None:
     """Write a file in the format that its suffix stands for, or in the one named.
 
-    A file already there is replaced whole, or not at all.
+    `format` is a name, or a table of a name and settings. A file already there is replaced whole,
+    or not at all.
     """
     population = as_population(population, "population")
     path = Path(path)
@@ -61,7 +64,7 @@ def save(population: Population | Genome, path: PathLike, *, format: str | None 
             write(population, {"format": FORMAT, "encoding": population.encoding.describe()}, file)
 
 
-def load(path: PathLike, *, format: str | None = None, check: bool = True) -> Population:
+def load(path: PathLike, *, format: foreign.GivenFormat = None, check: bool = True) -> Population:
     """Read one of our files, or another program's.
 
     Built-in formats are known by their suffix or their contents; name any other with `format`.

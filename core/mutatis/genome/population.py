@@ -217,17 +217,6 @@ def known_legal(population: Population, legal: bool = True) -> Population:
     return population
 
 
-def require_population(value: object, role: str) -> None:
-    """Refuse anything but a population, and say how to make one."""
-    if not isinstance(value, Population):
-        fix = (
-            "For one genome, write population[[i]]."
-            if isinstance(value, Genome)
-            else "Make one with encoding.create(), encoding.encode() or mutatis.load()."
-        )
-        raise TypeError(f"{role} must be a Population, got {type(value).__name__}. {fix}")
-
-
 def require_same_encoding(first: Population, second: Population, roles: str) -> None:
     """Refuse two populations whose encodings differ, and name the difference."""
     if first.encoding is second.encoding:
