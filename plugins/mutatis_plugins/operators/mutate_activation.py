@@ -17,13 +17,18 @@ from mutatis_plugins.operators.structure import StructureOperator, wired
 @cache
 def _alternatives(pool: tuple[str, ...], names: tuple[str, ...]) -> tuple[Array, Array]:
     """The pool's codes; and which of them a node may take: none, then a row for each activation."""
-    offered, codes = np.unique([names.index(n) for n in pool]), np.arange(-1, len(names))[:, None]
+    offered, codes = (
+        np.unique([names.index(n.lower()) for n in pool]),
+        np.arange(-1, len(names))[:, None],
+    )
     return offered, (codes != offered) & (codes >= 0)
 
 
 @attrs.frozen(kw_only=True)
 class MutateActivation(StructureOperator):
     """Change one node's activation to another from the encoding's pool, and nothing else.
+
+    Where `node_genes` gives the activation a domain, its options are the pool.
 
     pin_outputs: whether the outputs keep theirs.
     """
@@ -34,7 +39,10 @@ class MutateActivation(StructureOperator):
 
     def candidates(self, batch: Batch) -> Candidates:
         encoding, nodes = wired(batch), batch.population.tables["nodes"]
-        pool, alternatives = _alternatives(encoding.activation_pool, encoding.activation_names)
+        offered = getattr(
+            encoding.node_genes.get("activation"), "options", encoding.activation_pool
+        )
+        pool, alternatives = _alternatives(offered, encoding.activation_names)
         first = encoding.inputs + encoding.outputs * self.pin_outputs
         open_nodes = encoding.active_nodes(batch.population) & (nodes["id"] >= first)
         marks = alternatives.take((nodes["activation"] + np.int16(1)) * open_nodes, axis=0).ravel()

@@ -248,6 +248,11 @@ def test_the_record_names_an_activation_of_ones_own(rng):
     assert mt.candidates(parent, "mutate_activation")[0] == [[1, "softsign"]]
 
 
+def test_mutate_activation_keeps_to_the_options_of_a_domain():
+    parent = graph((0, 1), node_genes={"activation": mt.Choice(["Sin", "tanh"])})
+    assert mt.candidates(parent, "mutate_activation")[0] == [[1, "sin"]]
+
+
 def test_a_gene_that_is_not_mutable_is_never_mutated(rng):
     encoding = Graph(inputs=1, outputs=1, edge_genes={"kind": mt.Integer(0, 99, mutable=False)})
     parents = encoding.create(50, rng)
