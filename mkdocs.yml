@@ -17,6 +17,7 @@ nav:
   - tutorial.md
   - Guide:
       - genomes.md
+      - genes.md
       - mutation.md
       - experiments.md
       - runs.md
