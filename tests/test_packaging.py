@@ -65,9 +65,18 @@ def test_a_stranger_ships_an_operator_and_an_encoding_with_no_edit_to_mutatis(so
     environment = CleanEnvironment(tmp_path)
     environment.install(source)
     environment.run("mutatis", "new", "my-bypass")
-    environment.install(tmp_path / "my-bypass", source / "contrib" / "mutatis-trees")
+    environment.install(
+        tmp_path / "my-bypass", *(source / "contrib" / f"mutatis-{n}" for n in ("trees", "ranking"))
+    )
     assert "12 passed" in environment.run("python", "-m", "pytest", "my-bypass")
-    for component in ("my_bypass", "branch", "tree", "classifier"):
+    for component in (
+        "my_bypass",
+        "branch",
+        "tree",
+        "classifier",
+        "linear_ranking",
+        "median_success",
+    ):
         assert "passes all" in environment.run("mutatis", "audit", component)
     summary = json.loads(environment.run("mutatis", "run", "tree-disc", "--seed", 1, "--json"))
     nodes = json.loads((tmp_path / summary["folder"] / "champion.json").read_text())["genomes"][0][

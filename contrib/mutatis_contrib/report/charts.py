@@ -69,7 +69,14 @@ def _fitness(rows: Rows) -> Figure:
         generations, worst, best, color=BLUE, alpha=0.15, linewidth=0, label="best to worst"
     )
     _line(axes, generations, _column(rows, "median"), color=ORANGE, label="median")
-    _line(axes, generations, _column(rows, "best_so_far"), color=BLUE, label="best so far")
+    champion, error = _column(rows, "best_so_far"), _column(rows, "standard_error")
+    is_noisy = bool((error > 0).any())
+    label = "champion, on fresh seeds (±2 standard errors)" if is_noisy else "best so far"
+    if is_noisy:  # Before the noise was noticed, the champion's score was a lucky one.
+        champion = np.where(np.arange(len(rows)) < (error > 0).argmax(), np.nan, champion)
+        ends = champion - 2 * error, champion + 2 * error
+        axes.fill_between(generations, *ends, color=BLUE, alpha=0.35, linewidth=0)
+    _line(axes, generations, champion, color=BLUE, label=label)
     _scale(axes, np.concatenate([best, worst]))
     axes.legend(fontsize=8, frameon=False)
     return figure
@@ -110,7 +117,7 @@ def _success(rows: Rows) -> Figure:
 def comparison_figure(comparison: Comparison) -> Figure:
     """Each variant's median curve, with its 95% interval."""
     figure, axes = blank(
-        "Best fitness so far: median over seeds, and 95% interval", "evaluations", (10.4, 4.5)
+        "The champion's fitness: median over seeds, and 95% interval", "evaluations", (10.4, 4.5)
     )
     for variant, name in enumerate(comparison.names):
         rows = [row for row in comparison.curves if row["variant"] == variant]

@@ -67,6 +67,7 @@ def _headline(run: Run) -> str:
     summary = run.summary
     end = "Solved" if summary["solved"] else "Stopped" if summary["finished"] else "Unfinished"
     best = "none" if summary["best_fitness"] is None else f"{summary['best_fitness']:,.6g}"
+    best += f" ± {error:.2g}" if (error := summary.get("standard_error")) else ""
     restarts = run.history.rows[-1]["restarts"]
     return (
         f"{end} after {counted(summary['generations'], 'generation')} and "

@@ -33,8 +33,16 @@ from mutatis.settings import (
 
 DEFAULT_GENERATIONS = 1000
 BUDGETS = ("generations", "evaluations", "timesteps")
-# The settings that are strategies.
-STRATEGIES = ("select", "survival", "control", "shares", "species", "restart")
+# The setting that names each kind of strategy.
+KEY_OF_KIND = {
+    "selector": "select",
+    "survival": "survival",
+    "controller": "control",
+    "allocator": "shares",
+    "niche": "species",
+    "restart": "restart",
+}
+STRATEGIES = tuple(KEY_OF_KIND.values())
 
 
 def _direction(value: Any) -> str:

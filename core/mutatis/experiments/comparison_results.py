@@ -29,15 +29,19 @@ class Outcome(NamedTuple):
     solved: bool
     evaluations: int
     best_fitness: float | None
+    standard_error: float | None
     size: float | None
     curve: Array
 
     @staticmethod
     def of(variant: int, result: Result) -> "Outcome":
-        points = [(row["evaluations"], row["best_so_far"]) for row in result.history.rows]
+        # Under noise, the champion counts from when it was first measured on fresh seeds.
+        rows = result.history.rows
+        measured = next((i for i, row in enumerate(rows) if row["standard_error"]), 0)
+        points = [(row["evaluations"], row["best_so_far"]) for row in rows[measured:]]
         size = mean_size(result.champion) if result.champion else None
         figures = result.seed, result.solved, result.evaluations, result.best_fitness
-        return Outcome(variant, *figures, size, np.array(points, float).T)
+        return Outcome(variant, *figures, result.standard_error, size, np.array(points, float).T)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -71,7 +75,7 @@ class Comparison(Displayed):
 
     @cached_property
     def curves(self) -> Rows:
-        """The best fitness so far, by evaluations: its median over seeds, with a 95% interval."""
+        """The champion's fitness by evaluations: its median over seeds, with a 95% interval."""
         longest = max(run.evaluations for run in self.outcomes)
         grid, rows = np.unique(np.linspace(0, longest, _POINTS + 1).round().astype(int)), []
         for variant, runs in enumerate(self._by_variant):

@@ -1,5 +1,6 @@
 """Tells a broken search from a slow one. Each check gives its evidence, and what to change."""
 
+import math
 import statistics
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -48,14 +49,20 @@ class _Case:
         figures = [row[name] for row in self.rows[-len(self.rows) // 4 :] if row[name] is not None]
         return statistics.median(figures) if figures else 0.0
 
+    def is_near_the_end(self, row: dict[str, Any], margin: float) -> bool:
+        """Whether the champion has since gained no more than this, or than noise explains."""
+        errors = [each["standard_error"] or 0 for each in (row, self.last)]
+        gain = self.settings.sign * (self.last["best_so_far"] - row["best_so_far"])
+        return bool(gain <= margin + 2 * math.hypot(*errors))
+
     def stagnation(self) -> dict[str, Any] | None:
         """The row since which the best fitness has gained under 1%, if that is half of the run."""
         rows = [row for row in self.rows if row["best_so_far"] is not None]
-        if not (rows and self.is_judged):
+        if not (rows and self.is_judged) or self.last["best_so_far"] is None:
             return None
         best = self.last["best_so_far"]
         margin = 0.01 * min(abs(best), abs(best - rows[0]["best_so_far"]))
-        since = next((row for row in rows if abs(best - row["best_so_far"]) <= margin), self.last)
+        since = next((row for row in rows if self.is_near_the_end(row, margin)), self.last)
         return (
             since
             if self.last["generation"] - since["generation"] >= self.generations // 2
@@ -127,16 +134,29 @@ def _collapsed_diversity(case: _Case) -> Iterator[Finding]:
 
 
 def _bloat(case: _Case) -> Iterator[Finding]:
-    if since := case.stagnation():
-        before, now = since["mean_size"], case.lately("mean_size")
-        if now >= max(1.5 * before, before + 5) and "restart" not in case.strategies:
-            yield Finding(
-                "bloat",
-                f"Genomes grew from {before:.1f} to {now:.1f} edges since generation "
-                f"{since['generation']}, while the best stood at {since['best_so_far']:.6g}.",
-                f"Raise evolution.size_penalty from {case.settings.size_penalty:g}, give "
-                "remove_edge and remove_node more weight, or set encoding.max_edges.",
-            )
+    rows = [row for row in case.rows if row["best_so_far"] is not None]
+    if not rows or case.last["best_so_far"] is None:
+        return
+    since, now = case.stagnation(), case.lately("mean_size")
+    if (
+        not since
+        or "restart" in case.strategies
+        or now < max(1.5 * since["mean_size"], since["mean_size"] + 5)
+    ):
+        # Much growth for little gain is bloat whether or not the search still creeps on or restarts.
+        margin = 0.05 * abs(case.last["best_so_far"] - rows[0]["best_so_far"])
+        place = next(i for i, row in enumerate(rows) if case.is_near_the_end(row, margin))
+        since, now = rows[place], max(row["mean_size"] for row in rows[place:])
+        if now < max(2 * since["mean_size"], since["mean_size"] + 60):
+            return
+    yield Finding(
+        "bloat",
+        f"Genomes grew from a size of {since['mean_size']:.1f} to {now:.1f} after generation "
+        f"{since['generation']}, while the best went from {since['best_so_far']:.6g} only to "
+        f"{case.last['best_so_far']:.6g}.",
+        f"Raise evolution.size_penalty from {case.settings.size_penalty:g}, give more weight to "
+        "the steps that prune, or cap the size in the encoding. `mutatis simplify` prunes the champion.",
+    )
 
 
 def _piled_at_bounds(case: _Case) -> Iterator[Finding]:

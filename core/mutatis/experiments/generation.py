@@ -42,7 +42,9 @@ class Generation(NamedTuple):
         records = made.records and attrs.evolve(
             made.records, context=NO_CONTEXT
         )  # It may be large.
-        return Generation(number, state.births, _fingerprints(genomes), fitness, records, *lines, made.asked)
+        return Generation(
+            number, state.births, _fingerprints(genomes), fitness, records, *lines, made.asked
+        )
 
     def parent_of(self, birth: int) -> int | None:
         """The id of the first parent of a genome that was born here."""

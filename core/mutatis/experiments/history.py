@@ -30,7 +30,8 @@ class History(Sequence[dict[str, Any]]):
         """Take the next generation's `Statistics.to_dict()`."""
         best, self._line = line["best"], line
         if "best_fitness" in line:
-            self._best = line["best_fitness"]
+            # While a new champion waits to be measured, the last figure stands.
+            self._best = self._best if line["best_fitness"] is None else line["best_fitness"]
         elif best is not None and (self._best is None or self.sign * (best - self._best) > 0):
             self._best = best  # The first release logged no champion.
         self._births += line["births"] or 0

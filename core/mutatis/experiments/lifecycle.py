@@ -116,7 +116,9 @@ def reopen(
         # The checkpoint may be from before the generations that spent the budget.
         limits = evolution.settings.evaluations, evolution.settings.generation_limit
         spent = run.summary["evaluations"], run.summary["generations"]
-        was_spent = any(used >= (limit or math.inf) for used, limit in zip(spent, limits, strict=True))
+        was_spent = any(
+            used >= (limit or math.inf) for used, limit in zip(spent, limits, strict=True)
+        )
         is_spent = evolution.done or (is_rescored and was_spent)
         if is_spent and evolution.state.is_stale and (is_rescored or not is_finished):
             cause = f"{edit} has changed, so" if edit else "after these changes"

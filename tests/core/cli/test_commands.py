@@ -148,7 +148,7 @@ def test_plugins_describes_a_component(cli):
         ("run xor --set encoding.inputs=3", "needs 2 inputs and 1 outputs"),
         ("run xor --set evolution.elites=1", "no room for children"),
         ("run xor --set evolution.confirm=1", "unknown setting 'confirm'"),
-("run xor --set evolution.select=1", "select must be a name, or a table"),
+        ("run xor --set evolution.select=1", "select must be a name, or a table"),
         ("run xor --set task=nowhere:fitness", "No module named 'nowhere'"),
         ("run xor --set seed", "KEY=VALUE"),
         ("run xor --evaluations 5", "do not cover the first population"),

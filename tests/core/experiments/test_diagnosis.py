@@ -49,7 +49,13 @@ FAULTS = {
     ),
     "step-without-candidates": (chance, GRAPH, mt.Mutator(LIVELY, "remove_node"), {"noisy": True}),
     "step-without-success": (sphere, FLAT.encode(np.zeros(10)), LIVELY, {"breeders": 0.01}),
-    "rate-off": (sphere, FLAT, mt.operator("gaussian", rate=0.001, at_least_one=True), {}),
+    "rate-off": (
+        sphere,
+        FLAT,
+        mt.operator("gaussian", rate=0.5, sigma_base=1e-12, sigma_rel=0),
+        {},
+    ),
+    "mostly-noise": (lambda x, rng: rng.normal() * (5 + x[0]), FLAT, LIVELY, {}),
 }
 
 
@@ -74,9 +80,24 @@ def test_none_fires_on_a_built_in_experiment(name, seed):
 
 
 def test_the_command_ends_with_the_evidence_and_the_setting(cli):
-    output = cli("run", "rastrigin", "--set", "steps.0.rate=0.0001", "--generations", 5).stdout
+    tiny = ("--set", "steps.0.sigma_base=1e-12", "--set", "steps.0.sigma_rel=0")
+    output = cli("run", "rastrigin", *tiny, "--set", "steps.0.rate=0.5", "--generations", 5).stdout
     assert "Diagnosis: rate-off" in output
-    assert "at_least_one=false" in output
+    assert "check sigma" in output
+
+
+@pytest.mark.parametrize("loop", [{}, {"restart": {"patience": 1100}}])
+def test_bloat_fires_on_a_run_that_grows_100_useless_nodes(loop):
+    calls = []
+
+    def creeping(network):
+        calls.append(1)
+        return -1 / len(calls)
+
+    settings = {"population": 10, "elites": 0, "immigrants": 0, "generations": 104, "noisy": False}
+    result = mt.evolve(creeping, GRAPH, "split_edge", seed=1, **settings | loop)
+    assert result.population.tables["nodes"].largest > 100
+    assert "bloat" in [finding.kind for finding in result.diagnosis]
 
 
 def test_a_history_stays_small_and_keeps_its_totals():

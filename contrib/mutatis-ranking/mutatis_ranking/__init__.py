@@ -1,0 +1,1 @@
+"""A selector and a controller that go by ranks."""
