@@ -16,6 +16,7 @@ METHODS = {
     "Mutator": ("mutate", "mutate_array", "replay"),
     "OneFifthRule": ("draw", "update"),
     "Population": ("digest",),
+    "Result": ("decode",),
     "Run": ("log",),
     "SelfAdaptation": ("draw",),
     "Statistics": ("of", "to_dict"),

@@ -1,6 +1,7 @@
 """Charts of a run by generation, and of a comparison by evaluations."""
 
 import os
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,15 @@ def figures(run: Run | Result | str | os.PathLike[str]) -> dict[str, Figure]:
         "age": _single(rows, "mean_age", "Gene age, in generations"),
         "strength": _single(rows, "strength", "Strength of parameter steps"),
     }
-    if run.champion and is_drawable(run.champion):
-        found["champion"] = network_figure(run.champion)
+    try:
+        champion = run.champion
+    except MutatisError as error:  # It may use an activation that only its own script defines.
+        found["champion"], axes = blank("The champion cannot be drawn", "")
+        axes.set_axis_off()
+        axes.text(0, 0.9, literal(fill(str(error), 70)), fontsize=8, va="top")
+        return found
+    if champion and is_drawable(champion):
+        found["champion"] = network_figure(champion)
     return found
 
 

@@ -143,7 +143,7 @@ def _bloat(case: _Case) -> Iterator[Finding]:
         or "restart" in case.strategies
         or now < max(1.5 * since["mean_size"], since["mean_size"] + 5)
     ):
-        # Much growth for little gain is bloat whether or not the search still creeps on or restarts.
+        # Much growth for little gain is bloat, even if the search creeps on or restarts.
         margin = 0.05 * abs(case.last["best_so_far"] - rows[0]["best_so_far"])
         place = next(i for i, row in enumerate(rows) if case.is_near_the_end(row, margin))
         since, now = rows[place], max(row["mean_size"] for row in rows[place:])
@@ -155,7 +155,8 @@ def _bloat(case: _Case) -> Iterator[Finding]:
         f"{since['generation']}, while the best went from {since['best_so_far']:.6g} only to "
         f"{case.last['best_so_far']:.6g}.",
         f"Raise evolution.size_penalty from {case.settings.size_penalty:g}, give more weight to "
-        "the steps that prune, or cap the size in the encoding. `mutatis simplify` prunes the champion.",
+        "the steps that prune, or cap the size in the encoding. `mutatis simplify` prunes the "
+        "champion.",
     )
 
 

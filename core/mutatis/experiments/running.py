@@ -20,6 +20,7 @@ from mutatis.experiments.folder import POPULATION, Run
 from mutatis.experiments.history import History
 from mutatis.experiments.lifecycle import begin, reopen
 from mutatis.experiments.recorder import Recorder
+from mutatis.extension.decoder import Decoder, decode
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.task import Scores
 from mutatis.files.genomes import load
@@ -57,6 +58,16 @@ class Result:
     champion: Population | None = attrs.field(repr=False)
     population: Population = attrs.field(repr=False)
     history: History = attrs.field(repr=False)
+    _decoder: object = attrs.field(default=None, repr=False)
+
+    def decode(self) -> Any:
+        """The champion's phenotype, by the decoder that the run used."""
+        if self.champion is None:
+            raise MutatisError("this run has no champion, because no fitness was finite.")
+        return decode(
+            self.champion[0],
+            Decoder.of(self._decoder or Encoding.of(self.champion.encoding).decoder),
+        )
 
     def summary(self) -> dict[str, Any]:
         """The figures, without the genomes."""
@@ -127,6 +138,7 @@ def conclude(experiment: Experiment, history: History, recorder: Recorder | None
         champion,
         population,
         history,
+        getattr(experiment.task, "decoder", None),
     )
     if recorder:
         recorder.finish(result.summary())
@@ -150,6 +162,7 @@ def stored_result(run: Run) -> Result:
         run.champion,
         population,
         run.history,
+        run.settings["task"].get("decoder"),
     )  # type: ignore[call-arg]
 
 

@@ -245,5 +245,6 @@ def test_a_decoder_can_be_chosen_and_is_resumed(tmp_path):
     assert mt.Run(tmp_path / "run").settings["task"]["decoder"]["name"] == "networkx"
     result = mt.resume(tmp_path / "run", task=edges, generations=6)
     assert result.best_fitness == sum(edge.enabled for edge in result.champion[0].edges)
+    assert edges(result.decode()) == result.best_fitness
     with pytest.raises(mt.MutatisError, match="chooses its own decoder"):
         mt.evolve("rastrigin", decoder="networkx")
