@@ -20,6 +20,8 @@ nav:
       - genes.md
       - mutation.md
       - experiments.md
+      - noise.md
+      - changing-fitness.md
       - runs.md
       - search.md
       - parallel.md
@@ -28,6 +30,7 @@ nav:
       - write-an-operator.md
       - activations.md
       - write-a-decoder.md
+      - write-a-strategy.md
       - hooks.md
   - Swap an encoding:
       - swap-an-encoding.md

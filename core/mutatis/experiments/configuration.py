@@ -53,7 +53,7 @@ def read_configuration(source: Any, changes: Mapping[str, Any]) -> Configuration
 def paths_in(settings: Mapping[str, Any]) -> dict[str, str]:
     """The task's settings that it declares to be paths, by dotted key."""
     task = settings.get("task")
-    if not (isinstance(task, Mapping) and len(task) > 1 and "name" in task):
+    if not (isinstance(task, Mapping) and "name" in task and task.keys() - {"name", "decoder"}):
         return {}
     found = discovery.find("task", task["name"]) if isinstance(task["name"], str) else task["name"]
     declared = (

@@ -84,7 +84,9 @@ def rebuild(run: Run, changes: Mapping[str, Any]) -> Experiment:
     allow_imports_from(project)
     moved = {key: _moved(path, run.imports, project) for key, path in paths_in(settings).items()}
     start = {"start": str(run.folder / START)} if "start" in run.settings else {}
-    settings = changed(settings | start, {**moved, **changes})
+    # A function that is passed again is still given the phenotypes that it had.
+    decoder = {"decoder": settings["task"].get("decoder")} if callable(changes.get("task")) else {}
+    settings = changed(settings | start | decoder, {**moved, **changes})
     whole = {key: str(Path(path).absolute()) for key, path in paths_in(settings).items()}
     return set_up(Configuration(changed(settings, whole), project))
 

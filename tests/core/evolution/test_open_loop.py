@@ -327,13 +327,13 @@ def test_a_champion_keeps_the_encoding_that_it_earned_its_score_in(noisy):
 def test_a_released_run_resumes_with_its_population_champion_log_and_settings(name, tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "fixtures" / name, tmp_path / name)
     old, population = mt.Run(folder), mt.load(folder / "population.npz")
-    log, seen = list(old.log()), []
+    log, champion, seen = list(old.log()), old.champion, []
 
     def first_look(evolution):
         seen.append(evolution.told[0].origin)
 
     result = mt.resume(folder, generations=30, callback=first_look)
-    assert (seen[0].population, seen[0].champion.genome) == (population, old.champion)
+    assert (seen[0].population, seen[0].champion.genome) == (population, champion)
     assert list(mt.Run(folder).log())[: len(log)] == log
     assert result.generations == 30
     assert mt.Run(folder).resumes[-1]["settings"].keys() == {"evolution.generations"}

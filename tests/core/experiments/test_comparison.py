@@ -20,7 +20,7 @@ SPHERE = {
 def outcomes(*variants):
     curve = np.array([[1.0], [0.0]])
     return [
-        Outcome(v, seed, *run, 1, curve)
+        Outcome(v, seed, *run, 0.0, 1, curve)
         for v, runs in enumerate(variants)
         for seed, run in enumerate(runs)
     ]
@@ -52,7 +52,7 @@ def test_solving_beats_fitness_and_p_values_are_corrected():
 
 
 def test_the_interval_of_a_curve_is_scipys_for_the_median():
-    runs = [Outcome(0, s, False, 1, s, 1, np.array([[1.0], [s]])) for s in range(30)]
+    runs = [Outcome(0, s, False, 1, s, 0.0, 1, np.array([[1.0], [s]])) for s in range(30)]
     (row,) = Comparison([{}], runs, 1, -1).curves
     assert (row["low"], row["high"]) == tuple(stats.quantile_test(range(30)).confidence_interval())
 
