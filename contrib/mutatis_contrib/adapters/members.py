@@ -15,6 +15,7 @@ from mutatis import MutatisError, Mutator, Population
 from mutatis.evolution.founding import first_population, fitted
 from mutatis.extension import Encoding, Table
 from mutatis.genome.legality import require_legal
+from mutatis.genome.population import known_legal
 from mutatis.genome.view import Genome
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.flat import Flat
@@ -107,8 +108,8 @@ def _apart(population: Population) -> Iterator[Population]:
             columns = {column: cells[start:stop].copy() for column, cells in table.columns.items()}
             tables[name] = Table(columns, np.array([0, stop - start]))
         generation = population.generation[index : index + 1].copy()
-        yield Population(
-            population.encoding, tables, generation, population.attachments, checked=True
+        yield known_legal(
+            Population(population.encoding, tables, generation, population.attachments)
         )
 
 
