@@ -21,7 +21,7 @@ def migrate(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     if arrays["seal"].item() != hasher.hexdigest().encode():
         raise ValueError("it does not match its seal")
 
-    settings, attempt = named_rules(old["settings"]), dict(old["attempt"])
+    settings, attempt = _named_rules(old["settings"]), dict(old["attempt"])
     attempt |= {"restarts": attempt.pop("number"), "stalled": attempt.pop("has_stalled")}
     rules = zip(
         ("control", "shares", "species", "restart"), [*old["adaptation"], attempt], strict=True
@@ -47,7 +47,7 @@ def migrate(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     return old | {"settings": settings, "labels": {}, "state": state, "strategies": strategies}
 
 
-def named_rules(settings: dict[str, Any]) -> dict[str, Any]:
+def _named_rules(settings: dict[str, Any]) -> dict[str, Any]:
     """Stored loop settings, with a name for each rule."""
     return settings | {
         key: {"name": name, **settings[key]} for key, name in _NAMES.items() if settings.get(key)

@@ -12,7 +12,6 @@ from typing import Any
 from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.evolution.checkpoint import is_unchanged, read_checkpoint
-from mutatis.evolution.first_checkpoints import named_rules
 from mutatis.experiments import folder as names
 from mutatis.experiments.changes import changed, differences, leaves
 from mutatis.experiments.configuration import Configuration, paths_in
@@ -106,8 +105,7 @@ def reopen(
         run = Run(folder)
         experiment = given or rebuild(run, changes)
         record, evolution = experiment.record(), experiment.evolution
-        stored = run.settings | {"evolution": named_rules(run.settings["evolution"])}
-        news = differences(stored, record["experiment"])
+        news = _changes_since(run, record["experiment"], changes, is_given=given is not None)
         with interpreting(folder / names.RUN):
             edit = _edit_since(run, run.record.get("code"), record)
         is_finished = run.summary["finished"]
@@ -159,6 +157,23 @@ def _noting_variables(
         if found := variables(record["code"], experiment.sources()):
             with suppress(MutatisError):  # Without it, a resume may merely score again.
                 write_json(folder / names.RUN, {**record, "variables": found})
+
+
+def _changes_since(
+    run: Run, now: Mapping[str, Any], changes: Mapping[str, Any], *, is_given: bool
+) -> dict[str, list[Any]]:
+    """How the settings differ. One that a later release added, and nobody set, is no change."""
+    stored = leaves(run.settings)
+    asked = tuple(f"{key}." for key in changes)
+    return {
+        key: pair
+        for key, pair in differences(run.settings, now).items()
+        if is_given
+        or pair[0] is not None
+        or key in stored
+        or f"{key}.".startswith(asked)
+        or any(a.startswith(f"{key}.") for a in asked)
+    }
 
 
 def _places(experiment: Experiment, folder: Path) -> dict[str, str]:
