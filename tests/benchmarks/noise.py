@@ -30,7 +30,13 @@ def level(mean, source):
 
 def sphere(source):
     runs = [
-        mt.evolve(noisy(lambda x: x @ x, source, seed), FLAT, seed=seed, direction="minimize", evaluations=8000)
+        mt.evolve(
+            noisy(lambda x: x @ x, source, seed),
+            FLAT,
+            seed=seed,
+            direction="minimize",
+            evaluations=8000,
+        )
         for seed in range(SPHERES)
     ]
     true = np.array([(mt.decode(run.champion) ** 2).sum() for run in runs])

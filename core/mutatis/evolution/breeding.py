@@ -52,10 +52,11 @@ class Cohort(NamedTuple):
         return len(self.newcomers if self.asked is None else self.asked) + self.retested
 
 
-def pool_of(state: State, settings: LoopSettings) -> Pool:
-    """The population as strategies see it."""
+def pool_of(state: State, settings: LoopSettings, sizes: Array | None = None) -> Pool:
+    """The population as strategies see it. A caller that knows the members' sizes may give them."""
     assert state.population is not None
-    sizes = genome_sizes(state.population, state.now - 1 - settings.newborn_age)
+    if sizes is None:
+        sizes = genome_sizes(state.population, state.now - 1 - settings.newborn_age)
     scores = settings.scores(state.members.fitness, sizes)
     facts = state.now, state.evaluations, state.is_noisy, settings.target_score
     return Pool(state.population, scores, rank(scores, sizes), state.members.strengths, *facts)

@@ -107,8 +107,8 @@ class Replacement(NamedTuple):
             shift = np.median(moves[np.isfinite(moves)]) if np.isfinite(moves).any() else 0.0
             return np.where(own < len(cohort.newcomers) + cohort.retested, 0, shift) + fitness[own]  # type: ignore[no-any-return]
 
-    def survivors(self, settings: LoopSettings, rng: np.random.Generator) -> Array:
-        """The next population. A candidate whose score is out of date only fills a gap."""
+    def survivors(self, settings: LoopSettings, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The next population, and its sizes. One whose score is out of date only fills a gap."""
         state, cohort, count = self.before, self.cohort, len(self.cohort.newcomers)
         sizes = self.sizes(state.now - settings.newborn_age)
         scores = settings.scores(self.members.fitness, sizes)
@@ -116,10 +116,11 @@ class Replacement(NamedTuple):
             scores[count + cohort.retested :] = -np.inf
         ranking, size = rank(scores, sizes), min(cohort.size, len(scores))
         if cohort.mutator is None:  # Founders, broods and rescored members have no elites.
-            return ranking[:size] if size < len(scores) else np.arange(size)
+            kept = ranking[:size] if size < len(scores) else np.arange(size)
+            return kept, sizes[kept]
         survival = cast(Survival, state.strategies["survival"])
         contest = Contest(scores, ranking, count, self.places[cohort.parents])
         kept = indices_from(survival, survival.survive(contest, size, rng), len(scores), size)
         if np.bincount(kept).max() > 1:
             raise PluginError(f"{survival.blame} must return different indices, got {kept!r:.60}.")
-        return kept
+        return kept, sizes[kept]

@@ -111,6 +111,7 @@ class Statistics:
         newborn_age: int = 2,
         immigrants: range = range(0),
         arrivals: Array | None = None,
+        uses: Mapping[str, Array] | None = None,
         progress: Progress = Progress(),  # noqa: B008
     ) -> "Statistics":
         """Measure a population. `improved` says whether each child of `records` beat its parent."""
@@ -121,6 +122,10 @@ class Statistics:
         born = _births(population)
         per_genome = {name: number / count for name, number in mutable.items()}
         old = max(generation - newborn_age - 1, 1)
+        steps = {}
+        if records:
+            used = records.uses() if uses is None else uses
+            steps = _steps(records, used, np.asarray(improved), per_genome, population)
         return cls(
             generation=generation,
             best=finite.item(0) if len(finite) else None,
@@ -134,7 +139,7 @@ class Statistics:
             births=None if born is None else int(np.count_nonzero(born == max(generation, 1))),
             settled=None if born is None else int(np.count_nonzero(born[born < old])),
             strength=_median(np.sort(records.strengths)) if records else 1.0,
-            steps=_steps(records, np.asarray(improved), per_genome, population) if records else {},
+            steps=steps,
             digest=population.digest(),
             **progress._asdict(),
         )
@@ -176,11 +181,15 @@ def _mean_birth(population: Population, born: Array | None, arrivals: Array | No
 
 
 def _steps(
-    records: Records, improved: Array, mutable: Mapping[str, float], population: Population
+    records: Records,
+    uses: Mapping[str, Array],
+    improved: Array,
+    mutable: Mapping[str, float],
+    population: Population,
 ) -> dict[str, StepStatistics]:
     steps = {
         name: StepStatistics(int(np.count_nonzero(used)), int(np.count_nonzero(used & improved)))
-        for name, used in records.uses().items()
+        for name, used in uses.items()
     }
     for _, turns in records.parts if records.lineage is None else ():
         for turn in turns:

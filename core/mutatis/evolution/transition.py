@@ -34,13 +34,13 @@ def advance(
         question.searched,
     )
     state = _charged(before, scores, cost)
-    replacement, kept = None, None
+    replacement, kept, sizes = None, None, None
     if cohort:
         table = scores.fitness[:searched].reshape(cohort.repeats, -1)
         fitness = table[0] if cohort.repeats == 1 else mean_fitness(table, settings.sign)
         trained = scores.population and scores.population[: cohort.scored]
         replacement = Replacement.of(before, cohort, fitness, trained)
-        kept = replacement.survivors(settings, rng)
+        kept, sizes = replacement.survivors(settings, rng)
         state = state._replace(
             births=before.births + len(cohort.newcomers),
             searched=cohort.scored,
@@ -64,7 +64,7 @@ def advance(
     else:
         state = probing.judge(state, replacement, trial, results, settings, confirm)
 
-    pool = pool_of(after := state._replace(generation=before.generation + 1), settings)
+    pool = pool_of(after := state._replace(generation=before.generation + 1), settings, sizes)
     outcome = replacement and _outcome(replacement, after, pool, settings)
     if outcome:
         after = after._replace(
@@ -149,5 +149,6 @@ def _measure(
         newborn_age=settings.newborn_age,
         immigrants=strangers,
         arrivals=state.members.arrivals,
+        uses=outcome and outcome.uses,
         progress=progress,
     )
