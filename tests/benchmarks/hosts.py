@@ -4,6 +4,7 @@ Every job also reads its children, as the host would, so that no work is left fo
 """
 
 import copy
+import itertools
 import random
 
 import neat
@@ -20,7 +21,7 @@ from tests.benchmarks.timing import Job, compare, race
 from tests.neat_peer import neat_config, to_neat
 
 HOSTS_POPULATION = 150
-XOR_GENERATIONS = 40
+XOR_CASES = [((a, b), float(a != b)) for a in (0.0, 1.0) for b in (0.0, 1.0)]
 
 
 def in_pymoo():
@@ -111,8 +112,8 @@ def in_neat_python():
         yield compare(work, "µs a child", seconds, "neat-python", target)
 
 
-def xor_run(genome_type, seed):
-    """A run with the settings and the fitness of neat-python's own XOR example."""
+def xor_config(genome_type):
+    """The settings of neat-python's own XOR example."""
     values = {"min_value": -30, "max_value": 30, "mutate_power": 0.5, "replace_rate": 0.1}
     settings = {f"{gene}_{key}": values[key] for gene in ("weight", "bias") for key in values}
     settings |= dict.fromkeys(["activation_default", "activation_options"], "sigmoid")
@@ -123,21 +124,43 @@ def xor_run(genome_type, seed):
     config.pop_size = HOSTS_POPULATION
     vars(config.stagnation_config).update(max_stagnation=20, species_elitism=2)
     vars(config.reproduction_config).update(elitism=2, min_species_size=2)
-    cases = [((a, b), float(a != b)) for a in (0.0, 1.0) for b in (0.0, 1.0)]
+    return config
 
-    def score(genomes, config):
-        for _, genome in genomes:
-            network = neat.nn.FeedForwardNetwork.create(genome, config)
-            genome.fitness = 4 - sum((network.activate(x)[0] - y) ** 2 for x, y in cases)
 
-    neat.Population(config, seed=seed).run(score, XOR_GENERATIONS)
+def score_xor(genomes, config):
+    for _, genome in genomes:
+        network = neat.nn.FeedForwardNetwork.create(genome, config)
+        genome.fitness = 4 - sum((network.activate(x)[0] - y) ** 2 for x, y in XOR_CASES)
 
 
 def neat_pythons_xor():
-    """Runs differ in their species and sizes, so each call takes several seeds."""
+    """Runs differ widely in their species and sizes, so both sides go on from the same states."""
+    states = []
+    for seed in range(3):
+        run = neat.Population(xor_config(neat.DefaultGenome), seed=seed)
+        for _ in range(3):
+            run.run(score_xor, 20)
+            states.append(copy.deepcopy((run.population, run.species, run.generation)))
 
     def job(kind):
-        return Job(lambda: [xor_run(kind, seed) for seed in range(4)], 4 * XOR_GENERATIONS)
+        config, own = xor_config(kind), copy.deepcopy(states)
+        config.genome_config.node_indexer = itertools.count(10_000)
+        for genomes, species, _ in own if kind is not neat.DefaultGenome else ():
+            for key, stock in genomes.items():
+                genomes[key] = kind(key)
+                genomes[key].configure_from(stock, config.genome_config)
+            for each in species.species.values():
+                each.update(genomes[each.representative.key], {k: genomes[k] for k in each.members})
+
+        def generations():
+            for genomes, species, generation in own:
+                species = copy.copy(species)
+                species.species = {key: copy.copy(each) for key, each in species.species.items()}
+                run = neat.Population(config, (genomes, species, generation), seed=1)
+                run.reproduction.innovation_tracker.global_counter = 100_000
+                run.run(score_xor, 1)
+
+        return Job(generations, len(own))
 
     seconds = race({"ours": job(neat_python.DefaultGenome), "neat-python": job(neat.DefaultGenome)})
     yield compare("a generation of its XOR example", "ms a generation", seconds, "neat-python", 1.2)

@@ -8,9 +8,10 @@ import numpy as np
 
 from mutatis.extension import Batch, Candidates, Edits, Operator
 from mutatis.genome.matching import match_rows
-from mutatis.kernels import Array, derive
-from mutatis.kernels.noise import draw_each
+from mutatis.kernels import Array, cells, derive, kernel
+from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, draw_each, fill_noise, noise_block
 from mutatis_contrib.adapters.neat_paths import on_cycle
+from mutatis_plugins.operators.structure import wired
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +31,16 @@ class Number:
     def mutates(self) -> bool:
         """Whether mutation can change it."""
         return self.mutate_rate + self.replace_rate > 0
+
+    @property
+    def usual(self) -> float:
+        """The mean of new genes, within the bounds."""
+        return min(max(self.init_mean, self.min_value), self.max_value)
+
+    @property
+    def constant(self) -> float | None:
+        """The value of every new gene, if they all have the same."""
+        return None if self.init_stdev else self.usual
 
     def fresh(self, uniform: Array, normal: Array) -> Array:
         """Values for new genes, given a uniform and a normal number for each."""
@@ -72,6 +83,11 @@ class Option:
         """Whether mutation can change it."""
         return max(self.rates) > 0
 
+    @property
+    def constant(self) -> int | None:
+        """The code of every new gene, if they all have the same."""
+        return self.first[0] if len(self.first) == 1 else None
+
     def fresh(self, uniform: Array, normal: Array) -> Array:
         """Codes for new genes."""
         return _pick(self.first, uniform)
@@ -92,56 +108,73 @@ def _pick(codes: tuple[int, ...], uniform: Array) -> Array:
 Attributes: TypeAlias = tuple[tuple[str, Number | Option], ...]  # Those of one table, by column.
 
 
-def fresh_cells(attributes: Attributes, keys: Array) -> dict[str, Array]:
+def fresh_cells(attributes: Attributes, keys: Array) -> dict[str, Array | float]:
     """The cells of one new gene for each key."""
     return {
         column: attribute.fresh(*draw_each(derive(keys, branch)))
+        if attribute.constant is None
+        else attribute.constant
         for branch, (column, attribute) in enumerate(attributes)
     }
 
 
+@kernel
+def _draw_rows(keys: Array, genomes: Array, offsets: Array, noise: Array, drawn: Array) -> None:
+    for i in range(len(genomes)):
+        first, stop = offsets[genomes[i]], offsets[genomes[i] + 1]
+        for block in range((stop - first + BLOCK - 1) // BLOCK):
+            start = first + block * BLOCK
+            count = min(BLOCK, stop - start)
+            fill_noise(keys[i], block, count, noise)
+            for kind in (UNIFORM, NORMAL):
+                source, target = cells(noise, kind), cells(drawn[kind], start)
+                for place in range(count):
+                    target[place] = source[place]
+
+
 @attrs.frozen
 class _Rows:
-    """One table of a batch: each row's genome, its key, and whether it may change."""
+    """One table of a batch: each row's genome, and whether it may change."""
 
     batch: Batch
     table: str
-    owners: Array
     keys: Array
+    owners: Array
     mutable: Array
 
     @classmethod
     def of(cls, batch: Batch) -> Iterator["_Rows"]:
         population = batch.population
         for branch, (name, table) in enumerate(population.tables.items()):
-            owners, keys = table.owners(), np.zeros(len(population), np.uint64)
-            keys[batch.genomes] = derive(batch.keys, branch)
-            mutable = ~table["frozen"]
+            owners, mutable = table.owners(), ~table["frozen"]
             if len(batch.genomes) < len(population):
                 mutable &= np.isin(owners, batch.genomes)
             if name == "nodes":
-                mutable &= table["id"] >= population.encoding.inputs  # type: ignore[attr-defined]
-            keys -= table.offsets[:-1].view(np.uint64)  # So that a row counts within its genome.
-            yield cls(
-                batch, name, owners, keys[owners] + np.arange(len(table), dtype="u8"), mutable
-            )
+                mutable &= table["id"] >= wired(batch).inputs
+            yield cls(batch, name, derive(batch.keys, branch), owners, mutable)
+
+    def draw(self, branch: int) -> Array:
+        """Shape (2, rows): a uniform and a normal number for each row."""
+        drawn, table = np.zeros((2, len(self.owners))), self.batch.population.tables[self.table]
+        _draw_rows(
+            derive(self.keys, branch), self.batch.genomes, table.offsets, noise_block(), drawn
+        )
+        return drawn
 
     def write(self, edits: Edits, column: str, values: Array) -> None:
         """Give the mutable rows these values."""
         population = self.batch.population
         table = population.tables[self.table]
         changed = (values != table[column]) & self.mutable
-        if column in population.encoding.schema[self.table].tunables:
+        if column != "enabled":
             counts = np.bincount(self.owners[changed], minlength=len(population))
             edits.replace(self.table, column, np.where(changed, values, table[column]))
             edits.count(self.batch.genomes, counts[self.batch.genomes])
         elif len(rows := changed.nonzero()[0]):
             genomes = self.owners[rows]
             within, values = rows - table.offsets[genomes], values[rows]
-            if column == "enabled":
-                safe = ~(values & on_cycle(population, genomes, within))
-                genomes, within, values = genomes[safe], within[safe], values[safe]
-            edits.set(self.table, genomes, within, **{column: values})
+            safe = ~(values & on_cycle(population, genomes, within))
+            edits.set(self.table, genomes[safe], within[safe], enabled=values[safe])
 
 
 @attrs.frozen(kw_only=True)
@@ -160,7 +193,7 @@ class MutateGenes(Operator):
             table = batch.population.tables[rows.table]
             for branch, (column, attribute) in enumerate(getattr(self, rows.table)):
                 if attribute.mutates:
-                    noise = draw_each(derive(rows.keys, branch))
+                    noise = rows.draw(branch)
                     rows.write(edits, column, attribute.mutated(table[column], *noise))
         return edits
 
@@ -195,17 +228,16 @@ class CrossGenes(Operator):
             assert match is not None
             shared = (match >= 0).nonzero()[0]
             others = theirs.offsets[rows.owners[shared]] + match[shared]
-            coins = derive(rows.keys[shared], 0)
-            for bit, column in enumerate(self.nodes if rows.table == "nodes" else ("weight",)):
+            for branch, column in enumerate(self.nodes if rows.table == "nodes" else ("weight",)):
                 offered = theirs[column][others]
                 if np.count_nonzero(offered != ours[column][shared]):
-                    heads, values = (coins & np.uint64(1 << bit)).astype(bool), ours[column].copy()
+                    heads, values = rows.draw(branch)[UNIFORM, shared] < 0.5, ours[column].copy()
                     values[shared[heads]] = offered[heads]
                     rows.write(edits, column, values)
             if rows.table == "edges":
                 enabled = ours["enabled"].copy()
                 votes = enabled[shared].view(np.uint8) + theirs["enabled"][others]
-                chances = np.array([self.revival[1], self.revival[0], 1]) * 2**32
-                enabled[shared] = coins >> np.uint64(32) < chances[votes]
+                chances = np.array([self.revival[1], self.revival[0], 1])
+                enabled[shared] = rows.draw(1)[UNIFORM, shared] < chances[votes]
                 rows.write(edits, "enabled", enabled)
         return edits

@@ -2,8 +2,8 @@
 
 import copy
 import random
-from collections.abc import Callable, Sequence
-from itertools import repeat
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import neat
@@ -11,27 +11,66 @@ import numpy as np
 
 import mutatis as mt
 from mutatis import MutatisError, Mutator, Population
-from mutatis_contrib.adapters.neat_genes import DefaultConnectionGene, DefaultNodeGene, Genes
+from mutatis_contrib.adapters.neat_genes import (
+    DefaultConnectionGene,
+    DefaultNodeGene,
+    Genes,
+    cells_of,
+)
+from mutatis_contrib.adapters.neat_listing import Listing
 from mutatis_contrib.adapters.neat_settings import crossover_for, mutator_for, translation_for
 from mutatis_contrib.adapters.neat_structure import NODE_KEY
-from mutatis_contrib.adapters.neat_translation import Listing, Translation
+from mutatis_contrib.adapters.neat_translation import Translation
 from mutatis_contrib.adapters.orders import Order, OrderBook
 from mutatis_plugins.encodings.graph import Graph
 
 _GENE_TYPES = {"node_gene_type": DefaultNodeGene, "connection_gene_type": DefaultConnectionGene}
 
 
+class NodeKeys:
+    """The keys of new nodes, which rise through a run."""
+
+    def __init__(self, first: int) -> None:
+        self._next = first
+
+    def take(self) -> int:
+        """A key that no node has."""
+        self._next += 1
+        return self._next - 1
+
+    def reserve(self, keys: Iterable[int]) -> None:
+        """Never give out these, which may come from another run."""
+        self._next = max(self._next, max(keys, default=0) + 1)
+
+
 class Book(OrderBook):
     """One generation's orders. A row is a genome's `Genes`, or a `Listing` and a place in it."""
 
-    def __init__(self, translation: Translation, mutator: Mutator, crossover: Mutator) -> None:
+    def __init__(
+        self, translation: Translation, mutator: Mutator, crossover: Mutator, keys: NodeKeys
+    ) -> None:
         # neat-python seeds `random`, and its checkpoints save that.
         super().__init__(translation.encoding, mutator, crossover, random.getrandbits(64))
-        self.translation = translation
-        self.parents: dict[int, Order] = {}  # By id, so that each is read and encoded once.
+        self.translation, self.keys = translation, keys
+        self._parents: dict[int, tuple[object, Order]] = {}  # So that each is encoded once.
+
+    def parent(self, genome: Any) -> Order:
+        """A genome, ours or neat-python's own, as it is now."""
+        own = genome.__dict__
+        unread = "nodes" not in own and "connections" not in own and own.get("_order")
+        if unread and own["_translation"] is self.translation:
+            return own["_order"]  # type: ignore[no-any-return]
+        nodes = [*map(cells_of, genome.nodes.values())]
+        connections = [*map(cells_of, genome.connections.values())]
+        known = self._parents.get(id(genome))
+        if known is None or known[0] != (nodes, connections, own.get("_generation", 0)):
+            genes = Genes.of(genome)
+            known = self._parents[id(genome)] = genes[:3], Order(genes)
+            self.keys.reserve(genome.nodes)
+        return known[1]
 
     def fill(self) -> None:
-        self.parents = {}
+        self._parents = {}
         super().fill()
 
     def _rows(self, children: Population) -> Sequence[tuple[Listing, int]]:
@@ -41,9 +80,9 @@ class Book(OrderBook):
         return {NODE_KEY: np.array([order.tag for order in orders])}
 
     def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
-        distinct = dict.fromkeys(order for side in sides for order in side)
-        loose = [order for order in distinct if type(order.row) is Genes]
-        parts = [self.translation.encode([order.row for order in loose])] if loose else []
+        distinct = dict.fromkeys(chain(*sides))
+        loose = [order for order in distinct if type(order._row) is Genes]
+        parts = [self.translation.encode([order._row for order in loose])] if loose else []
         places, stop = {order: place for place, order in enumerate(loose)}, len(loose)
         starts: dict[Listing, int] = {}
         for order in distinct:
@@ -54,7 +93,7 @@ class Book(OrderBook):
                     parts.append(listing.graphs)
                 places[order] = starts[listing] + place
         graphs = parts[0] if len(parts) == 1 else mt.concatenate(parts)
-        chosen = [[places[order] for order in side] for side in sides]
+        chosen = [list(map(places.__getitem__, side)) for side in sides]
         return [graphs if own == list(range(stop)) else graphs[np.array(own)] for own in chosen]
 
 
@@ -68,7 +107,7 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
     crossover: Any = None
     _book: Book | None = None
     _settings: list[Any] | None = None
-    _next_key = 0
+    node_keys: NodeKeys
 
     def __init__(self, params: dict[str, Any], section: str) -> None:
         for name, kind in _GENE_TYPES.items():
@@ -86,8 +125,8 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Users change settings between generations, and neat-python sets its tracker in each.
-        if name == "innovation_tracker" and self.__dict__.get(name) is not value:
-            self.__dict__["_next_key"] = 0  # A new run.
+        if name == "innovation_tracker" and self.__dict__.get(name, ...) is not value:
+            self.__dict__["node_keys"] = NodeKeys(self.num_outputs)  # A new run.
         self.close_book()
         super().__setattr__(name, value)
 
@@ -99,15 +138,9 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
         self.close_book()
         super().add_aggregation(name, func)
 
-    def get_new_node_key(self, node_dict: Any) -> int:
-        self.reserve_keys(node_dict)
-        key = self._next_key
-        self.__dict__["_next_key"] = key + 1
-        return key
-
-    def reserve_keys(self, keys: Any) -> None:
-        """Give no new node any of these keys, which may come from another run."""
-        self.__dict__["_next_key"] = max(self._next_key, self.num_outputs, max(keys, default=0) + 1)
+    def get_new_node_key(self, node_dict: Iterable[int]) -> int:
+        self.node_keys.reserve(node_dict)
+        return self.node_keys.take()
 
     @property
     def translation(self) -> Translation:
@@ -126,7 +159,7 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
     @property
     def encoding(self) -> Graph:
         """The encoding of the genomes' graphs."""
-        return self.translation.encoding
+        return self.translation.exported
 
     @property
     def book(self) -> Book:
@@ -141,7 +174,7 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
                 raise MutatisError(
                     "neat-python's mutate has no mate. Set this plan as `crossover` instead."
                 )
-            book = self.__dict__["_book"] = Book(translation, mutator, crossover)
+            book = self.__dict__["_book"] = Book(translation, mutator, crossover, self.node_keys)
             return book
         return self._book
 
@@ -158,6 +191,7 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "encoding" in state:  # Mutatis 0.1 kept that, and its default crossover had a name.
             state = {name: state[name] for name in state if name not in ("encoding", "_book")}
+            state["node_keys"] = NodeKeys(state["num_outputs"])
             state["crossover"] = (
                 None if state["crossover"] == "aligned_crossover" else state["crossover"]
             )

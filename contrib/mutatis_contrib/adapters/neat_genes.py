@@ -1,21 +1,18 @@
 """The genes that neat-python reads, and that users may assign to."""
 
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import neat
 
 
 class DefaultNodeGene(neat.genes.DefaultNodeGene):  # type: ignore[misc]
-    """neat-python's node gene, which also keeps what Mutatis knows of the node."""
-
-    born, frozen = 0, False
+    """neat-python's node gene, which may also say when it was `born` and if it is `frozen`."""
 
 
 class DefaultConnectionGene(neat.genes.DefaultConnectionGene):  # type: ignore[misc]
-    """neat-python's connection gene, which also keeps what Mutatis knows of the edge."""
-
-    born, frozen, enabled = 0, False, True
+    """neat-python's connection gene, which may also say if it is `frozen`."""
 
     def __init__(self, key: tuple[int, int], innovation: int | None = None) -> None:
         self.key = key
@@ -29,6 +26,9 @@ class DefaultConnectionGene(neat.genes.DefaultConnectionGene):  # type: ignore[m
 Nodes: TypeAlias = dict[int, DefaultNodeGene]
 Connections: TypeAlias = dict[tuple[int, int], DefaultConnectionGene]
 Cells: TypeAlias = dict[str, Any]
+# Connections' keys, and the generation that made each. On the genes, they would cost much more.
+Births: TypeAlias = tuple[tuple[tuple[int, int], ...], tuple[int, ...]]
+cells_of = attrgetter("__dict__")
 
 
 class Genes(NamedTuple):
@@ -38,63 +38,57 @@ class Genes(NamedTuple):
     connections: list[Cells]
     generation: int
     key: object
+    births: Births
 
     @classmethod
     def of(cls, genome: Any) -> "Genes":
         """A copy of the genes of our genome, or of neat-python's."""
-        nodes, connections = (
-            list(map(dict, map(vars, genes.values())))
-            for genes in (genome.nodes, genome.connections)
-        )
-        return cls(nodes, connections, getattr(genome, "_generation", 0), genome.key)
-
-    def are_those_of(self, genome: Any) -> bool:
-        """Whether the genome has these genes still."""
-        return (
-            [*map(vars, genome.nodes.values())] == self.nodes
-            and [*map(vars, genome.connections.values())] == self.connections
-            and getattr(genome, "_generation", 0) == self.generation
-        )
+        nodes = [*map(dict.copy, map(cells_of, genome.nodes.values()))]
+        connections = [*map(dict.copy, map(cells_of, genome.connections.values()))]
+        generation, births = getattr(genome, "_generation", 0), getattr(genome, "_births", ((), ()))
+        return cls(nodes, connections, generation, genome.key, births)
 
 
-def distance(first: Any, second: Any, config: Any) -> float:
+def distance(self: Any, other: Any, config: Any) -> float:
     """neat-python's distance, with no call for each gene. Connections match by their ends."""
-    apart, unlike = (
-        config.compatibility_disjoint_coefficient,
-        config.compatibility_weight_coefficient,
-    )
-    total = 0.0
-    ours, theirs = first.nodes, second.nodes
-    if (ours or theirs) and getattr(config, "compatibility_include_node_genes", True):
+    settings = config.__dict__
+    apart = settings["compatibility_disjoint_coefficient"]
+    unlike = settings["compatibility_weight_coefficient"]
+    total, ours, theirs = 0.0, self.nodes, other.nodes
+    if (ours or theirs) and settings.get("compatibility_include_node_genes", True):
         shared, difference = 0, 0.0
-        for key, node in ours.items():
+        for key in ours:
             if key in theirs:
-                other, shared = theirs[key], shared + 1
-                difference += (
-                    abs(node.bias - other.bias)
-                    + abs(node.response - other.response)
-                    + abs(node.time_constant - other.time_constant)
-                    + (node.activation != other.activation)
-                    + (node.aggregation != other.aggregation)
-                )
-        one, two = len(ours), len(theirs)
-        total = (unlike * difference + apart * (one + two - 2 * shared)) / (
-            one if one > two else two
-        )
-    ours, theirs = first.connections, second.connections
-    if ours or theirs:
-        shared, difference = 0, 0.0
-        for key, edge in ours.items():
-            if (other := theirs.get(key)) is not None:
-                shared += 1
-                difference += abs(edge.weight - other.weight)
-                if edge.enabled != other.enabled:
-                    difference += getattr(config, "compatibility_enable_penalty", 1.0)
-        one, two = len(ours), len(theirs)
-        difference = unlike * difference + apart * (one + two - 2 * shared)
-        if (beyond := getattr(config, "compatibility_excess_coefficient", "auto")) != "auto":
-            difference += (float(beyond) - apart) * _count_excess(ours, theirs)
-        total += difference / (one if one > two else two)
+                one, two = ours[key], theirs[key]
+                shared += 2
+                difference += abs(one.bias - two.bias)
+                if one.response != two.response:
+                    difference += abs(one.response - two.response)
+                if one.time_constant != two.time_constant:
+                    difference += abs(one.time_constant - two.time_constant)
+                if one.activation != two.activation:
+                    difference += 1.0
+                if one.aggregation != two.aggregation:
+                    difference += 1.0
+        size, others = len(ours), len(theirs)
+        total = unlike * difference + apart * (size + others - shared)
+        total /= size if size > others else others
+    ours, theirs = self.connections, other.connections
+    if not (ours or theirs):
+        return total
+    shared, difference = 0, 0.0
+    for key in ours:
+        if key in theirs:
+            one, two = ours[key], theirs[key]
+            shared += 2
+            difference += abs(one.weight - two.weight)
+            if one.enabled != two.enabled:
+                difference += settings.get("compatibility_enable_penalty", 1.0)
+    size, others = len(ours), len(theirs)
+    difference = unlike * difference + apart * (size + others - shared)
+    if (beyond := settings.get("compatibility_excess_coefficient", "auto")) != "auto":
+        difference += (float(beyond) - apart) * _count_excess(ours, theirs)
+    total += difference / (size if size > others else others)
     return total
 
 
@@ -123,5 +117,5 @@ class NodeGene:
 
 class ConnectionGene(DefaultConnectionGene):
     def __setstate__(self, state: tuple[None, Cells]) -> None:
-        self.key, self.weight = state[1]["_key"], state[1]["_weight"]
+        self.key, self.weight, self.enabled = state[1]["_key"], state[1]["_weight"], True
         self.__class__ = DefaultConnectionGene

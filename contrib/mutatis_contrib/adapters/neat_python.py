@@ -1,7 +1,6 @@
 """A genome type for neat-python, whose children Mutatis makes."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 from typing import Any, Generic, Self, TypeVar, overload
 
 from mutatis import MutatisError, Population, Record
@@ -15,10 +14,11 @@ require_extra("neat-python", "the neat-python adapter", "neat")
 
 import neat  # noqa: E402
 
-from mutatis_contrib.adapters.neat_config import Book, GenomeConfig  # noqa: E402
+from mutatis_contrib.adapters.neat_config import GenomeConfig  # noqa: E402
 from mutatis_contrib.adapters.neat_genes import Connections, Genes, Nodes, distance  # noqa: E402
+from mutatis_contrib.adapters.neat_listing import Listing  # noqa: E402
 from mutatis_contrib.adapters.neat_settings import released_listing, translation_for  # noqa: E402
-from mutatis_contrib.adapters.neat_translation import Listing, Translation  # noqa: E402
+from mutatis_contrib.adapters.neat_translation import Translation  # noqa: E402
 
 __all__ = ["DefaultGenome", "to_population"]
 
@@ -47,7 +47,7 @@ class _MadeOnReading(Generic[_Genes]):
         if genome is None:
             return self
         genome._make_genes()
-        return vars(genome)[self.name]
+        return genome.__dict__[self.name]
 
 
 class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
@@ -63,6 +63,13 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
     _translation: Translation | None = None
     _made_by: tuple[Records, int] | None = None
     _generation = 0
+    _has_own_moves = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Only neat-python's own `mutate` would call an override of one of its steps.
+        stock = neat.DefaultGenome
+        cls._has_own_moves = any(getattr(cls, name) is not getattr(stock, name) for name in _STEPS)
 
     @classmethod
     def parse_config(cls, param_dict: dict[str, Any]) -> GenomeConfig:
@@ -98,7 +105,7 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
                     "genome of the same kind of network."
                 )
         graph = translation.adopt(graph[0])
-        config.reserve_keys((graph.tables["nodes"]["id"] - config.num_inputs).tolist())
+        config.node_keys.reserve((graph.tables["nodes"]["id"] - config.num_inputs).tolist())
         self._become(Order((Listing(graph, translation), 0), graph[0].generation), translation)
 
     def configure_crossover(
@@ -108,22 +115,18 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         first, second = genome1.fitness, genome2.fitness
         if not (first < second if fitness_criterion == "min" else first > second):
             genome1, genome2 = genome2, genome1
-        book = _ours(config).book
-        parents = _order_of(genome1, book, config), _order_of(genome2, book, config)
-        self._become(book.order(*parents), book.translation)
+        book = config.__dict__.get("_book") or _ours(config).book
+        self._become(book.order(book.parent(genome1), book.parent(genome2)), book.translation)
 
     def mutate(self, config: GenomeConfig) -> None:
         """Become this genome's child."""
-        if _has_own_moves(type(self)) and config.mutator is None:  # type: ignore[arg-type]
+        if self._has_own_moves and config.mutator is None:
             super().mutate(config)
             return
-        book = _ours(config).book
-        parent = _order_of(self, book, config)
-        self._become(book.order(parent, tag=config.get_new_node_key(())), book.translation)
+        book = config.__dict__.get("_book") or _ours(config).book
+        self._become(book.order(book.parent(self), tag=book.keys.take()), book.translation)
 
-    def distance(self, other: Any, config: Any) -> float:
-        """neat-python's compatibility distance."""
-        return distance(self, other, config)
+    distance = distance
 
     @property
     def population(self) -> Population:
@@ -159,20 +162,23 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
 
     def _become(self, order: Order, translation: Translation) -> None:
         own = self.__dict__
-        own["_order"], own["_translation"] = order, translation
+        own["_order"] = order
+        own["_translation"] = translation
         if "nodes" in own or "connections" in own:
             own.pop("nodes", None)
             own.pop("connections", None)
 
     def _make_genes(self) -> None:
-        own, order = self.__dict__, self._order
-        genes: tuple[Nodes, Connections] = {}, {}
+        own = self.__dict__
+        order = own.get("_order")
+        nodes: Nodes = {}
+        connections: Connections = {}
         if order is not None:
             listing, place = order.row
-            genes = listing.genes(place)
+            nodes, connections, own["_births"] = listing.genes(place)
             own["_generation"], own["_made_by"] = order.generation, order.made_by
-        own.setdefault("nodes", genes[0])
-        own.setdefault("connections", genes[1])
+        own.setdefault("nodes", nodes)
+        own.setdefault("connections", connections)
         own["_order"] = None  # Or one elite would keep its generation in memory.
 
 
@@ -207,22 +213,3 @@ def _ours(config: Any) -> GenomeConfig:
             "super().parse_config."
         )
     return config
-
-
-@cache
-def _has_own_moves(kind: type) -> bool:
-    """Whether a subclass overrides a step of neat-python's `mutate`, which must then be called."""
-    return any(getattr(kind, name) is not getattr(neat.DefaultGenome, name) for name in _STEPS)
-
-
-def _order_of(genome: Any, book: Book, config: GenomeConfig) -> Order:
-    """A parent, ours or neat-python's own, as it is now."""
-    own = vars(genome)
-    untouched = "nodes" not in own and "connections" not in own
-    if untouched and own.get("_order") and own["_translation"] is book.translation:
-        return own["_order"]  # type: ignore[no-any-return]
-    order = book.parents.get(id(genome))
-    if order is None or not order.row.are_those_of(genome):
-        order = book.parents[id(genome)] = Order(Genes.of(genome))
-        config.reserve_keys(genome.nodes)
-    return order

@@ -17,57 +17,77 @@ from mutatis_contrib.adapters.neat_attributes import (
     Number,
     Option,
 )
+from mutatis_contrib.adapters.neat_listing import Listing
 from mutatis_contrib.adapters.neat_structure import (
     AddConnection,
     AddNode,
     DeleteConnection,
     DeleteNode,
 )
-from mutatis_contrib.adapters.neat_translation import Listing, Translation
+from mutatis_contrib.adapters.neat_translation import NODE_NUMBERS, Translation
 from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
 from mutatis_plugins.encodings.graph import Graph
 from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 
 _BY_CHANCE = "random", "none"
+_ANY = 1e30
 
 
 def translation_for(config: Any) -> Translation:
-    """The graphs that a genome config describes. Refuses what they cannot hold."""
-    for name in ("init_stdev", "mutate_rate", "replace_rate"):
-        if getattr(config, f"time_constant_{name}"):
-            raise MutatisError(f"a graph has no time constants, so time_constant_{name} must be 0.")
+    """The graphs that a genome config describes."""
     activations, own_activations = _functions(
         Activation, config.activation_defs, ACTIVATION_NAMES, ACTIVATIONS
     )
     aggregations, own_aggregations = _functions(
         Aggregation, config.aggregation_function_defs, {n: n for n in AGGREGATIONS}, AGGREGATIONS
     )
-    usual, pool = _choices(config, "activation", activations)
-    bounds = {
-        name: (getattr(config, f"{name}_min_value"), getattr(config, f"{name}_max_value"))
-        for name in ("weight", "bias")
-    }
-    lows, highs = zip(*bounds.values(), strict=True)
+    first, pool = _choices(config, "activation", activations)
+    aggregation, others = _choices(config, "aggregation", aggregations)
+    weight, bias, response, time = (_number(config, name) for name in ("weight", *NODE_NUMBERS))
+    genes: dict[str, mt.Real | mt.Choice] = {"time_constant": _domain(time)}
+    if response.mutates:
+        genes["gain"] = _domain(response)
+    if config.activation_mutate_rate > 0:
+        genes["activation"] = _choice(first, pool)
+    if config.aggregation_mutate_rate > 0:
+        genes["aggregation"] = _choice(aggregation, others)
     encoding = Graph(
         inputs=config.num_inputs,
         outputs=config.num_outputs,
         recurrent=not config.feed_forward,
         self_loops=not config.feed_forward,
         dtype="float64",
-        bounds=(min(lows), max(highs)),
+        bounds={
+            "weights": (weight.min_value, weight.max_value),
+            "biases": (bias.min_value, bias.max_value),
+        },
+        node_genes=genes,
         biases=config.bias_min_value < config.bias_max_value,
         activations=own_activations,
         aggregations=own_aggregations,
-        hidden_activation=usual[0],
-        output_activation=usual[0],
+        hidden_activation=first[0],
+        output_activation=first[0],
         activation_pool=tuple(dict.fromkeys(pool)),
-        aggregation=_choices(config, "aggregation", aggregations)[0][0],
+        aggregation=aggregation[0],
     )
     codes = {
         "activation": {n: encoding.activation_names.index(ours) for n, ours in activations.items()},
         "aggregation": {n: encoding.aggregation_names.index(o) for n, o in aggregations.items()},
     }
-    return Translation(encoding, codes, bounds, config.time_constant_init_mean)
+    return Translation(encoding, codes, time.usual, time.mutates or time.init_stdev > 0)
+
+
+def _domain(number: Number) -> mt.Real:
+    """For plans of the user's own. neat-python never clips a value that it does not mutate."""
+    if not number.mutates:
+        return mt.Real(-_ANY, _ANY, default=number.usual, mutable=False)
+    scale = number.init_stdev or number.mutate_power or None
+    return mt.Real(number.min_value, number.max_value, scale=scale, default=number.usual)
+
+
+def _choice(first: list[str], options: list[str]) -> mt.Choice:
+    default = first[0] if len(first) == 1 else None
+    return mt.Choice(list(dict.fromkeys(options + first)), default=default)
 
 
 def _functions(
@@ -127,7 +147,9 @@ def crossover_for(config: Any) -> Mutator:
     """neat-python's crossover."""
     # Version 2.0 takes a parent's flag, and then disables three in four. Version 2.1 draws afresh.
     revival = (1 / 4, 1 / 4) if _from_2_1(config) else (1 / 8, 0.0)
-    return Mutator(CrossGenes(nodes=("bias", "gain", "activation", "aggregation"), revival=revival))
+    return Mutator(
+        CrossGenes(nodes=(*NODE_NUMBERS.values(), "activation", "aggregation"), revival=revival)
+    )
 
 
 def _from_2_1(config: Any) -> bool:
@@ -140,7 +162,7 @@ def _node_attributes(config: Any, translation: Translation) -> Attributes:
         first, pool = map(tuple, _choices(config, kind, dict(codes)))
         rates = (getattr(config, f"{kind}_mutate_rate"),) * 2
         options.append((kind, Option(first=first, options=pool, rates=rates)))
-    return ("bias", _number(config, "bias")), ("gain", _number(config, "response")), *options
+    return *((column, _number(config, name)) for name, column in NODE_NUMBERS.items()), *options
 
 
 def _edge_attributes(config: Any) -> Attributes:
@@ -174,8 +196,7 @@ def released_listing(graph: Population, time_constant: float) -> Listing:
         "activation": {name: ACTIVATIONS.index(ours) for name, ours in ACTIVATION_NAMES.items()},
         "aggregation": {name: code for code, name in enumerate(AGGREGATIONS)},
     }
-    bounds = dict.fromkeys(("weight", "bias"), encoding.bounds)
-    return Listing(graph, Translation(encoding, codes, bounds, time_constant))
+    return Listing(graph, Translation(encoding, codes, time_constant, False))
 
 
 class _Law:

@@ -21,15 +21,15 @@ _making = threading.RLock()  # Hosts may evaluate, and so read, on several threa
 class Order:
     """A genome's row and generation, which may be yet to be made. Once made, it never changes."""
 
-    __slots__ = ("_book", "_failure", "_made_by", "_parents", "_row", "generation", "tag")
+    __slots__ = ("_book", "_failure", "_parents", "_row", "generation", "made_by", "tag")
+    _failure: Exception
+    _parents: tuple["Order", ...]
+    tag: int  # For its book's own use.
 
     def __init__(self, row: Any, generation: int = 0) -> None:
         self._row, self.generation = row, generation
-        self.tag = 0  # For the book's own use.
         self._book: OrderBook | None = None
-        self._parents: tuple[Order, ...] = ()
-        self._failure: Exception | None = None
-        self._made_by: tuple[Records, int] | None = None
+        self.made_by: tuple[Records, int] | None = None  # Its batch's records, and its place there.
 
     @property
     def row(self) -> Any:
@@ -39,19 +39,14 @@ class Order:
                 if self._book:
                     self._book.fill()
             if self._row is None:
-                raise self._failure  # type: ignore[misc]
+                raise self._failure
         return self._row
-
-    @property
-    def made_by(self) -> tuple[Records, int] | None:
-        """The records of its batch and its place in them, once it is made."""
-        return self._made_by
 
     @property
     def record(self) -> Record | None:
         """How the last operator made it; None for a founder, or after pickling."""
         self.row  # noqa: B018
-        return self._made_by and self._made_by[0][self._made_by[1]]
+        return self.made_by and self.made_by[0][self.made_by[1]]
 
     def __deepcopy__(self, _: Any) -> "Order":
         return self
@@ -77,10 +72,13 @@ class OrderBook:
     def order(self, *parents: Order, tag: int = 0) -> Order:
         """Order the mutation of one parent, or the crossover of two."""
         for parent in parents:
-            if parent._book is not self:
+            if parent._book is not self and parent._row is None:
                 parent.row  # noqa: B018 - or two books could each wait for the other.
-        child = Order(None)
-        child._book, child._parents, child.tag = self, parents, tag
+        child = object.__new__(Order)  # The rest is set when it is made.
+        child._row = None
+        child._book = self
+        child._parents = parents
+        child.tag = tag
         with _making:
             self._open[len(parents) - 1].append(child)
         return child
@@ -118,8 +116,11 @@ class OrderBook:
         )
         rows, generations = self._rows(offspring.children), offspring.children.generation.tolist()
         for place, child in enumerate(ready):
-            child._made_by, child.generation = (offspring.records, place), generations[place]
-            child._row, child._book, child._parents = rows[place], None, ()
+            child.generation = generations[place]
+            child.made_by = offspring.records, place
+            child._row = rows[place]
+            child._book = None
+            child._parents = ()
         del queue[: len(ready)]
 
     def _is_ready(self, child: Order) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import mutatis as mt
+from mutatis_contrib.adapters import neat_keys
 from mutatis_contrib.adapters.neat_python import DefaultGenome
 from tests.contrib.adapters.problems import XOR_ANSWERS, XOR_INPUTS
 from tests.neat_peer import neat_config, to_neat
@@ -168,10 +169,13 @@ def test_any_plan_can_replace_the_files_and_the_config_still_pickles_and_saves(t
     assert "[DefaultGenome]" in (tmp_path / "saved.ini").read_text()
 
 
-def test_genes_are_the_graphs_edges_under_neat_pythons_keys():
+def test_genes_keep_their_own_keys_when_the_table_of_shared_keys_overflows(monkeypatch):
+    monkeypatch.setattr(neat_keys, "_KEYS_KEPT", 4)
+    monkeypatch.setattr(neat_keys, "shared_keys", neat_keys._SharedKeys())
     genomes = bred(neat_config(2, 1, DefaultGenome, **STRUCTURE), 20, 8)
     for genome in genomes:
-        edges = genome.population[0].edges
+        listing, place = genome._order.row
+        edges = listing.graphs[place].edges
         ends = [[n - 2 if n >= 2 else -1 - n for n in (e.source, e.target)] for e in edges]
         assert [
             (list(k), g.key == k, g.weight, g.enabled) for k, g in genome.connections.items()
@@ -193,7 +197,6 @@ def test_biases_that_are_held_at_zero_stay_there():
             {"activation_options": "tanh my_sinc", "activation_mutate_rate": 0.1},
             "activation_options: unknown activation 'my_sinc'.*add_activation",
         ),
-        ({"time_constant_mutate_rate": 0.1}, "time_constant_mutate_rate must be 0"),
         ({"bias_init_type": "cauchy"}, "bias_init_type must be gaussian or uniform"),
     ],
 )

@@ -340,3 +340,63 @@ def test_an_added_or_redefined_function_is_followed(name, rng):
     assert {node.aggregation for node in nodes} == {"sum", "max", "norm"}
     for genome in genomes:
         assert mt.decode(genome.population)[0](ROW) == pytest.approx([output(genome, config)])
+
+
+# Bounds, and the genes of nodes.
+
+
+@pytest.mark.parametrize("plan", [None, mt.operator("gaussian", rate=1, sigma_base=40)])
+@pytest.mark.parametrize(("low", "high"), [(-1, 1), (31, 32)])
+def test_weights_and_biases_have_their_own_bounds(plan, low, high):
+    settings = {"weight_min_value": -30, "weight_max_value": 30, "weight_mutate_power": 40}
+    settings |= {"bias_min_value": low, "bias_max_value": high, "bias_mutate_power": 40}
+    config = neat_config(2, 1, DefaultGenome, **settings)
+    config.genome_config.mutator = plan
+    genomes = bred(config, 40, 2)
+    weights = [gene.weight for genome in genomes for gene in genome.connections.values()]
+    biases = [genome.nodes[0].bias for genome in genomes]
+    assert (min(weights), max(weights), min(biases), max(biases)) == (-30, 30, low, high)
+
+
+def test_the_attributes_that_the_config_mutates_are_genes_for_any_plan():
+    settings = {"response_mutate_rate": 0.1, "time_constant_replace_rate": 0.1}
+    settings |= {"activation_options": "tanh relu", "activation_mutate_rate": 0.1}
+    config = neat_config(2, 1, DefaultGenome, **settings, aggregation_options="sum max")
+    config.genome_config.mutator = mt.operator("reset", rate=1)
+    nodes = [genome.nodes[0] for genome in bred(config, 20, 1)]
+    assert len({n.response for n in nodes}) == len({n.time_constant for n in nodes}) == 20
+    assert {(n.activation, n.aggregation) for n in nodes} == {("tanh", "sum"), ("relu", "sum")}
+
+
+def test_a_ctrnn_config_evolves_the_time_constant_that_a_task_needs():
+    settings = {
+        "feed_forward": False,
+        "time_constant_init_stdev": 0.3,
+        "time_constant_min_value": 0.05,
+    }
+    settings |= {"time_constant_mutate_rate": 0.8, "time_constant_mutate_power": 0.3}
+    settings |= {"weight_init_stdev": 0, "bias_init_stdev": 0, "bias_init_mean": 5}
+    config = neat_config(1, 1, DefaultGenome, **settings, **STILL)
+
+    def rise(genome):
+        return neat.ctrnn.CTRNN.create(genome, config).advance([0.0], 2, 0.05)[0]
+
+    (model,) = bred(config, 1, 0)
+    model.nodes[0].time_constant = 3.0
+
+    def likeness(genomes, config):
+        for _, genome in genomes:
+            genome.fitness = -abs(rise(genome) - rise(model))
+
+    winner = neat.Population(config, seed=1).run(likeness, 20)
+    assert winner.nodes[0].time_constant == pytest.approx(3, rel=0.1)
+    assert winner.population[0].nodes[1].time_constant == winner.nodes[0].time_constant
+
+
+def test_a_time_constant_is_inherited_and_is_exported_only_if_it_was_set(tmp_path):
+    config = neat_config(2, 1, DefaultGenome, response_mutate_rate=0.5, response_mutate_power=1)
+    (genome,) = bred(config, 1, 1)
+    mt.save(genome.population, tmp_path / "plain.json", format="neat-python")
+    genome.nodes[0].time_constant = 0.001
+    genome.mutate(config.genome_config)
+    assert genome.nodes[0].time_constant == genome.population[0].nodes[2].time_constant == 0.001

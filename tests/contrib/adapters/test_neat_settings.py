@@ -45,7 +45,7 @@ def stock(edges, config, value=0.5):
     genome = neat.DefaultGenome(0)
     for key in sorted({0, 1} | {end for pair in edges for end in pair if end >= 0}):
         node = genome.nodes[key] = genome.create_node(config, key)
-        node.bias, node.response = value, value
+        node.bias, node.response, node.time_constant = value, value, value
         node.activation, node.aggregation = "tanh", "sum"
     for key, enabled in edges.items():
         genome.add_connection(config, *key, value, enabled)
@@ -116,7 +116,7 @@ NUMBERS = [
 
 
 @pytest.mark.parametrize("settings", NUMBERS)
-@pytest.mark.parametrize("gene", ["weight", "bias", "response"])
+@pytest.mark.parametrize("gene", ["weight", "bias", "response", "time_constant"])
 def test_a_numbers_keys_have_stocks_effect(gene, settings):
     assert_children_alike(*both(law(gene, **settings), {(-1, 0): True, (-2, 1): False}))
 
@@ -141,7 +141,7 @@ def test_a_numbers_keys_have_stocks_effect(gene, settings):
         (law("activation", options="tanh relu sin", mutate_rate=0.5), FULL),
         (law("aggregation", options="sum max", mutate_rate=0.3), FULL),
         (
-            {"node_add_prob": 1, "response_init_stdev": 1}
+            {"node_add_prob": 1, "response_init_stdev": 1, "time_constant_init_stdev": 2}
             | law("activation", options="relu sin", default="random")
             | law("aggregation", options="sum max", default="max"),
             FULL,
