@@ -104,7 +104,10 @@ def _write_json(population: Population, header: Mapping[str, Any], file: IO[byte
     for genome in _shortened(population):
         fields = []
         for name, value in genome.to_dict().items():
-            text = json.dumps(value).replace("}, {", "},\n    {").replace("[{", "[\n    {")
+            text = json.dumps(value)
+            if text.startswith("[{"):  # With its first key, a row's start cannot be part of a text.
+                start = f"{{{json.dumps(next(iter(value[0])))}: "
+                text = "[\n    " + text[1:].replace(f"}}, {start}", f"}},\n    {start}")
             fields.append(f'"{name}": {text}')
         file.write((("," if genome.index else "") + "\n  {" + ",\n   ".join(fields) + "}").encode())
     if population.attachments:

@@ -48,6 +48,7 @@ def _blaming(genome: int) -> Iterator[None]:
 
 
 def _generation(value: Any) -> int:
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     if type(value) is not int or not 0 <= value < LAST_GENERATION:
         raise MutatisError(f"generation must be a whole number from 0 up, got {value!r:.60}.")
     return value

@@ -1,5 +1,6 @@
 """How an encoding describes its tables."""
 
+import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -74,7 +75,7 @@ class Column:
         """The number that stands for a label. Letter case counts only between two labels."""
         found = self._codes.get(option_key(cell))
         if found is None and isinstance(cell, str):
-            found = self._codes.get(cell.strip().lower())
+            found = self._codes.get(_loosely(cell))
         if found is not None:
             return found
         if type(cell) is int and 0 <= cell < len(self.labels) and self._has_only_names:
@@ -85,13 +86,17 @@ class Column:
     def _codes(self) -> dict[object, int]:
         codes = list(enumerate(self.labels))
         loose: dict[object, int] = {
-            label.lower(): code for code, label in codes if isinstance(label, str)
+            _loosely(label): code for code, label in codes if isinstance(label, str)
         }
         return {**loose, **{option_key(label): code for code, label in codes}}
 
     @cached_property
     def _has_only_names(self) -> bool:
         return all(isinstance(label, str) for label in self.labels)
+
+
+def _loosely(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip().lower())
 
 
 def _columns(given: Mapping[str, Column | AnyDomain]) -> Mapping[str, Column]:

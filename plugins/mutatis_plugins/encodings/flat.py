@@ -161,13 +161,13 @@ class Flat(NetworkEncoding):
         }
 
     def bounded_names(self) -> list[str]:
-        return ["weights", "biases"] if self.layers else list(self._sizes)
+        return ["weights", "biases"] if self.layers else list(self._sizes) or ["genes"]
 
     def bounds_of(self, name: str) -> tuple[Any, Any]:
         low, high = super().bounds_of(name)
         if isinstance(self.bounds, ByName):
             pairs = np.array([Encoding.bounds_of(self, part) for part in self.bounded_names()])
-            sizes = list(self._sizes.values())
+            sizes = list(self._sizes.values()) or [self.length]
             if self.layers:
                 sizes = [weights := len(self._network.slots.source), self.length - weights]
             low, high = pairs.repeat(sizes, axis=0).T
@@ -347,6 +347,8 @@ class Flat(NetworkEncoding):
 
 def _as_genome(item: object) -> object:
     """A dictionary of named genes, as a file would hold it."""
+    if isinstance(item, np.ndarray | list | tuple | int | float):
+        raise MutatisError(f"flat: named genes are given as dictionaries, got {item!r:.60}.")
     return {"genes": [dict(item)]} if isinstance(item, Mapping) and "genes" not in item else item
 
 

@@ -41,7 +41,11 @@ def _per_gene(value: Any) -> Any:
 
 def count_or_domains(value: Any) -> Any:
     """A number of genes, or their names with a domain each."""
-    return domains(value) if isinstance(value, Mapping) else whole(1, MOST_GENES)(value)
+    if isinstance(value, Mapping):
+        return domains(value)
+    if not isinstance(value, str | int | float | np.number):
+        raise InvalidSettingError('a number, or names with domains, as in {"n": mt.Integer(1, 8)}')
+    return whole(1, MOST_GENES)(value)
 
 
 class DefaultBounds(tuple[float, float]):

@@ -43,6 +43,17 @@ def test_files_and_payloads_keep_every_domain(suffix, tmp_path, rng):
         assert mt.from_payload(json.loads(json.dumps(mt.to_payload(population)))) == population
 
 
+def test_options_stay_text_in_a_file_and_are_read_however_they_are_typed(tmp_path, rng):
+    options = ["[{", "}, {", '}, {"source": 1', "Höhe", "a", "A"]
+    encoding = mt.encoding("graph", inputs=9, outputs=9, edge_genes={"g": mt.Choice(options)})
+    population, path = encoding.create(1, rng), tmp_path / "genome.json"
+    mt.save(population, path)
+    assert {edge.g for edge in mt.load(path)[0].edges} == {*options}
+    typed = path.read_text().replace(r'"g": "H\u00f6he"', r'"g": " ho\u0308he"')
+    path.write_text(typed.replace('"generation": 0', '"generation": 0.0'))
+    assert mt.load(path) == population
+
+
 def test_a_file_without_further_genes_does_not_mention_them():
     assert not {"node_genes", "edge_genes"} & {*mt.encoding("masked", layers=[1, 1]).describe()}
 
@@ -112,7 +123,11 @@ def test_numbers_are_clipped_on_request_and_a_code_of_no_option_is_illegal():
     assert [each.rule for each in mt.check(clipped.replace({"genes": table}))] == ["domain"]
 
 
-def test_settings_for_vectors_are_refused_with_named_genes():
+def test_what_belongs_to_vectors_is_refused_with_named_genes():
+    with pytest.raises(mt.MutatisError, match="given as dictionaries"):
+        NAMED.encode(np.zeros((2, 3)))
+    with pytest.raises(mt.MutatisError, match="a number, or names with domains"):
+        mt.encoding("flat", genes=[mt.Integer(0, 1)])
     with pytest.raises(mt.MutatisError, match="bounds has no effect"):
         mt.encoding("flat", genes=GENES, bounds=(0, 1))
 
