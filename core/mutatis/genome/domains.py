@@ -15,6 +15,7 @@ Option: TypeAlias = str | int | float | bool
 _Value = TypeVar("_Value")
 _EXACT = whole(-(2**52), 2**52)  # Floats hold these and their halves, and so does JSON.
 _MOST_OPTIONS = 1 << 16
+_MOST_GENES = 256  # Each is a column, which takes time to compile, and memory in every row.
 _RESERVED = ("enabled", "frozen", "born", "generation", "genes")
 
 
@@ -199,6 +200,9 @@ def domains(value: Any) -> ByName[AnyDomain]:
     """The check of a setting that gives genes' names, each with a domain."""
     if not isinstance(value, Mapping):
         raise InvalidSettingError('names with domains, as in {"tau": mt.Real(0.1, 5)}')
+    if len(value) > _MOST_GENES:
+        hint = "For more, write an encoding that has them as the rows of one column."
+        raise InvalidSettingError(f"at most {_MOST_GENES} genes", hint)
     found = {}
     for name, given in value.items():
         try:

@@ -87,6 +87,7 @@ def test_a_bad_domain_is_refused_with_its_cause(make, message):
         ({"tau": {"real": [1]}}, "'tau'.*must be a pair"),
         ({"tau": {"real": [1, 2], "lg": True}}, "Did you mean 'log'"),
         ({"tau": mt.Real(1e-50, 2e-50)}, "no float32 lies within"),
+        ({f"g{n}": mt.Real(0, 1) for n in range(257)}, "at most 256 genes"),
         ({"time constant": mt.Real(0, 1)}, "no spaces"),
         ({"lambda": mt.Real(0, 1)}, "call it 'lambda_'"),
         ({"born": mt.Integer(0, 1)}, "has a meaning already"),
