@@ -9,7 +9,6 @@ import pydot
 import pytest
 
 import mutatis as mt
-from mutatis_contrib.formats.python import Python
 from mutatis_plugins.encodings.graph import Graph
 from tests.samples import graph
 
@@ -44,9 +43,9 @@ def test_a_file_refuses_genomes_that_another_decoder_gives_their_meaning(format,
 
 def test_a_gene_is_left_out_only_on_request(tmp_path):
     genome = graph((0, 1), **NODES, **EDGES)
-    assert "the edge gene 'rule'" in Python(ignore="tau").misfit(genome.encoding)
-    assert Python(ignore=["tau", "rule"]).misfit(genome.encoding) is None
-    (tmp_path / "a.py").write_bytes(Python(ignore=["tau", "rule"]).write(genome))
+    with pytest.raises(mt.MutatisError, match="cannot hold the edge gene 'rule'"):
+        mt.save(genome, tmp_path / "a.py", format={"name": "python", "ignore": "tau"})
+    mt.save(genome, tmp_path / "a.py", format={"name": "python", "ignore": ["tau", "rule"]})
     assert runpy.run_path(tmp_path / "a.py")["network"]([1]) == pytest.approx([np.tanh(0.5)])
 
 
