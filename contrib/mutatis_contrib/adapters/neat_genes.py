@@ -52,8 +52,8 @@ class Genes(NamedTuple):
 def distance(self: Any, other: Any, config: Any) -> float:
     """neat-python's distance, with no call for each gene. Connections match by their ends."""
     settings = config.__dict__
-    apart = settings["compatibility_disjoint_coefficient"]
-    unlike = settings["compatibility_weight_coefficient"]
+    apart: float = settings["compatibility_disjoint_coefficient"]
+    unlike: float = settings["compatibility_weight_coefficient"]
     total, ours, theirs = 0.0, self.nodes, other.nodes
     if (ours or theirs) and settings.get("compatibility_include_node_genes", True):
         shared, difference = 0, 0.0

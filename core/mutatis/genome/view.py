@@ -6,27 +6,69 @@ from bisect import bisect_left, bisect_right
 from collections import namedtuple
 from functools import cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from mutatis.display import MOST_ROWS, Displayed, Sheet
+from mutatis.errors import MutatisError, unknown
+from mutatis.genome.table import Table
 
 if TYPE_CHECKING:
     from mutatis.genome.population import Population
+    from mutatis.genome.schema import Schema
     from mutatis.kernels.compiler import Array
+
+Key = tuple[Any, ...]
 
 
 @cache
 def _row_type(name: str, columns: tuple[str, ...]) -> Any:
-    return namedtuple(name.title(), columns)
+    def reduce(row: tuple[Any, ...]) -> tuple[Any, ...]:  # No module has the class.
+        return _row, (name, columns, tuple(row))
+
+    base = namedtuple(name.title(), columns)  # type: ignore[misc]
+    return type(name.title(), (base,), {"__slots__": (), "__reduce__": reduce})
+
+
+def _row(name: str, columns: tuple[str, ...], cells: tuple[Any, ...]) -> Any:
+    return _row_type(name, columns)(*cells)
+
+
+def as_key(key: object) -> Key:
+    """A row's key as a tuple, also where it is one number."""
+    return tuple(key) if isinstance(key, tuple | list) else (key,)
+
+
+def _copy_of(population: Population, index: int) -> Population:
+    """`population[[index]]`, by the quicker way for one genome."""
+    tables = {}
+    for name, table in population.tables.items():
+        start, stop = table.offsets.item(index), table.offsets.item(index + 1)
+        columns = {column: cells[start:stop].copy() for column, cells in table.columns.items()}
+        tables[name] = Table(columns, np.array((0, stop - start)))
+    generation = population.generation[index : index + 1].copy()
+    return type(population)(
+        population.encoding, tables, generation, population.attachments, checked=population._checked
+    )
 
 
 class Genome(Displayed):
-    """A light view of one genome. Each table is an attribute: `genome.edges[0].weight`."""
+    """One genome, to read. Each table is an attribute: `genome.edges[0].weight`.
+
+    `index` is its place in the population that it was read from.
+    """
 
     def __init__(self, population: Population, index: int) -> None:
         self.population, self.index = population, index
+        self._place = index  # In `population`, which may be a copy of its own rows alone.
         self._lists: dict[tuple[str, str], list[Any]] = {}
         self._found: dict[tuple[str, tuple[Any, ...]], int | None] = {}
+
+    def _detach(self) -> Self:
+        """Copy its rows, so that a genome which a user keeps holds no others in memory."""
+        self.population, self._place = self._alone(), 0
+        return self
 
     @property
     def encoding(self) -> Any:
@@ -36,7 +78,7 @@ class Genome(Displayed):
     @property
     def generation(self) -> int:
         """The generation that this genome belongs to."""
-        return int(self.population.generation[self.index])
+        return int(self.population.generation[self._place])
 
     def to_dict(self) -> dict[str, Any]:
         """The genome as it stands in a JSON file, and as `encoding.encode` takes it."""
@@ -49,12 +91,25 @@ class Genome(Displayed):
     def size(self, table: str) -> int:
         """The number of rows in a table."""
         offsets = self.population.tables[table].offsets
-        return int(offsets.item(self.index + 1) - offsets.item(self.index))
+        return int(offsets.item(self._place + 1) - offsets.item(self._place))
 
     def column(self, table: str, name: str) -> Array:
         """This genome's part of a column, as it is stored."""
-        stored = self.population.tables[table]
-        return stored[name][stored.offsets.item(self.index) : stored.offsets.item(self.index + 1)]
+        stored, place = self.population.tables[table], self._place
+        return stored.columns[name][stored.offsets.item(place) : stored.offsets.item(place + 1)]
+
+    def has(self, table: str, key: object) -> bool:
+        """Whether it has this row: a node by its id, an edge as (source, target)."""
+        return self.find(table, as_key(key)) is not None
+
+    def get(self, table: str, key: object, column: str) -> Any:
+        """One cell of the row with this key."""
+        schema = self._schema(table)
+        if (row := self.find(table, as_key(key))) is None:
+            raise MutatisError(f"the genome has no {schema.row} {'→'.join(map(str, as_key(key)))}.")
+        if column not in schema.columns:
+            raise MutatisError(unknown("column", column, schema.columns))
+        return self.cell(table, column, row)
 
     def cell(self, table: str, name: str, row: int) -> Any:
         """One cell, with a reference as its id and a code as its name."""
@@ -67,7 +122,7 @@ class Genome(Displayed):
         return self._found[table, key]
 
     def _search(self, table: str, key: tuple[Any, ...]) -> int | None:
-        schema = self.population.encoding.schema[table]
+        schema = self._schema(table)
         if not schema.key:
             return key[0] if key[0] in range(self.size(table)) else None
         if len(key) != len(schema.key):
@@ -98,6 +153,9 @@ class Genome(Displayed):
         rows = vars(self)[table] = self._rows(table)
         return rows
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._alone(), 0), {"index": self.index}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Genome) and self._alone() == other._alone()
 
@@ -120,7 +178,14 @@ class Genome(Displayed):
         return sheets
 
     def _alone(self) -> Population:
-        return self.population[[self.index]]
+        population = self.population
+        return population if len(population) == 1 else _copy_of(population, self._place)
+
+    def _schema(self, table: str) -> Schema:
+        schemas = self.population.encoding.schema
+        if table not in schemas:
+            raise MutatisError(unknown("table", table, schemas))
+        return schemas[table]
 
     def _list(self, table: str, name: str) -> list[Any]:
         if (table, name) not in self._lists:

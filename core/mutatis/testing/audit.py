@@ -1,7 +1,7 @@
 """Runs the checks on generated genomes, and shrinks each failure."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,27 @@ from hypothesis import strategies as st
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
-from mutatis.extension.component import Component
 from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
+from mutatis.extension.strategy import (
+    Allocator,
+    Controller,
+    Niching,
+    Restart,
+    Selector,
+    Strategy,
+    Survival,
+)
 from mutatis.genome.population import Population
 from mutatis.settings import build
-from mutatis.testing import encoding_checks, operator_checks
+from mutatis.testing import encoding_checks, operator_checks, strategy_checks
 from mutatis.testing.cases import Case, FaultError
+from mutatis.testing.finding import companions, encodings_for
 from mutatis.testing.strategies import SEEDS, populations
 
 _BASES: dict[str, Any] = {"operator": Operator, "encoding": Encoding, "decoder": Decoder}
+_BASES |= {cls.kind: cls for cls in (Selector, Survival, Controller, Allocator, Niching, Restart)}
 
 
 @attrs.frozen
@@ -64,10 +74,11 @@ class _Subject:
     encoding: Encoding
     seed: int
     examples: int
+    context: Mapping[str, object]
 
     def search(self, test: Callable[[Case], None]) -> None:
         grown_by = (
-            [self.component] if isinstance(self.component, Operator) else _companions(self.encoding)
+            [self.component] if isinstance(self.component, Operator) else companions(self.encoding)
         )
         families = populations(self.encoding, min_size=3, max_size=3, grown_by=grown_by)
         phases = hypothesis.Phase.generate, hypothesis.Phase.shrink
@@ -82,7 +93,9 @@ class _Subject:
             suppress_health_check=list(hypothesis.HealthCheck),
             verbosity=hypothesis.Verbosity.quiet,
         )
-        @hypothesis.given(st.builds(Case, st.just(self.component), families, SEEDS))
+        @hypothesis.given(
+            st.builds(Case, st.just(self.component), families, SEEDS, st.just(self.context))
+        )
         def run(case: Case) -> None:
             test(case)
 
@@ -153,12 +166,18 @@ class Check:
 
 
 def checks(
-    component: Any, *, encodings: Sequence[Encoding] = (), seed: int = 0, examples: int = 20
+    component: Any,
+    *,
+    encodings: Sequence[Encoding] = (),
+    seed: int = 0,
+    examples: int = 20,
+    context: Mapping[str, object] | None = None,
 ) -> list[Check]:
-    """The checks for an operator, an encoding or a decoder, given as itself or by its name.
+    """The checks for an operator, encoding, decoder or strategy, given as itself or by its name.
 
     encodings: where to try it; by default on the examples of each encoding that it fits.
     examples: how many genomes to try on each.
+    context: values that an operator reads, besides the fitness that the loop would give it.
     """
     if isinstance(component, str):
         component = _BASES[discovery.first_claim(component, *_BASES)].find(component)
@@ -166,19 +185,23 @@ def checks(
         encodings = encodings or component.examples()
     elif isinstance(component, Encoding):
         encodings, component = [component], type(component)
-    elif isinstance(component, type) and issubclass(component, Operator | Decoder):
+    elif isinstance(component, type) and issubclass(component, Operator | Decoder | Strategy):
         component = build(component, component.__name__, {})
     if not (
-        isinstance(component, Operator | Decoder)
+        isinstance(component, Operator | Decoder | Strategy)
         or (isinstance(component, type) and issubclass(component, Encoding))
     ):
         raise MutatisError(
-            f"the audit takes an operator, an encoding or a decoder, got {component!r:.60}."
+            f"the audit takes an operator, encoding, decoder or strategy, got {component!r:.60}."
         )
 
     pairs: list[tuple[Any, Encoding]]
     if isinstance(component, type):
         functions, pairs = encoding_checks.ENCODING_CHECKS, [(each, each) for each in encodings]
+    elif isinstance(component, Strategy):  # Each case is a whole run, so there are fewer.
+        functions, examples = strategy_checks.CHECKS, max(examples // 4, 1)
+        one_of_each = {type(each): each for each in reversed(encodings_for(component))}
+        pairs = [(component, each) for each in encodings or one_of_each.values()]
     else:
         functions = (
             operator_checks.CHECKS
@@ -187,44 +210,23 @@ def checks(
         )
         for encoding in encodings:
             component.require_fit(encoding)
-        pairs = [(component, each) for each in encodings or _fitting(component)]
+        pairs = [(component, each) for each in encodings or encodings_for(component)]
     if not pairs:
         raise MutatisError(
             "there is no encoding to audit on. Pass encodings=, or give the encoding `examples`."
         )
-    subjects = [_Subject(each, encoding, seed, examples) for each, encoding in pairs]
+    subjects = [_Subject(each, encoding, seed, examples, context or {}) for each, encoding in pairs]
     return [Check(function, subjects) for function in functions]
 
 
 def audit(
-    component: Any, *, encodings: Sequence[Encoding] = (), seed: int = 0, examples: int = 20
+    component: Any,
+    *,
+    encodings: Sequence[Encoding] = (),
+    seed: int = 0,
+    examples: int = 20,
+    context: Mapping[str, object] | None = None,
 ) -> list[Failure]:
     """Run all the `checks`, and return every failure."""
-    every = checks(component, encodings=encodings, seed=seed, examples=examples)
+    every = checks(component, encodings=encodings, seed=seed, examples=examples, context=context)
     return [failure for check in every if (failure := check.run())]
-
-
-def _siblings(component: Component, kind: str) -> list[Any]:
-    """The classes of one kind that ship with a third party's component."""
-    origin = discovery.distribution_of(type(component))
-    own = [p for p in discovery.installed() if p.kind == kind and p.distribution == origin]
-    return [] if origin == discovery.BUILT_IN else [plugin.load() for plugin in own]
-
-
-def _companions(encoding: Encoding) -> list[Operator]:
-    classes = _siblings(encoding, "operator")
-    operators = [
-        c() for c in classes if all(f.default is not attrs.NOTHING for f in attrs.fields(c))
-    ]
-    return [each for each in operators if not each.misfit(encoding)]
-
-
-def _fitting(component: Operator | Decoder) -> list[Encoding]:
-    classes = [plugin.load() for plugin in discovery.built_in("encoding")] + _siblings(
-        component, "encoding"
-    )
-    classes += [
-        Encoding.find(e) if isinstance(e, str) else e for e in getattr(component, "encodings", ())
-    ]
-    examples = [example for cls in dict.fromkeys(classes) for example in cls.examples()]
-    return [example for example in examples if not component.misfit(example)]

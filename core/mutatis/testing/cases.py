@@ -1,18 +1,28 @@
 """What a check is given, and how it fails."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mutatis.genome.context import Shared
 from mutatis.genome.population import Population
 
 
 class Case(NamedTuple):
-    """A component, the genome to try it on, two others for mate and company, and a seed."""
+    """A component, a genome with two others for mate and company, a seed, and a context."""
 
     component: Any
     family: Population
     seed: int
+    given: Mapping[str, object]
+
+    @property
+    def context(self) -> dict[str, object]:
+        """What the loop gives operators, and what the caller of the audit added."""
+        ours, theirs = self.rng().normal(size=2).tolist()
+        usual = {"fitness": ours, "score": ours, "mate_fitness": theirs, "mate_score": theirs}
+        return {name: Shared(value) for name, value in {**usual, **self.given}.items()}
 
     @property
     def genome(self) -> Population:

@@ -54,10 +54,10 @@ def default_decoder(case: Case) -> None:
 
 def _behaviours(case: Case, population: Population) -> list[Any]:
     """What each phenotype is, or what it does with sample inputs."""
-    phenotypes, inputs = (
-        decode(population, case.component),
-        Encoding.of(population.encoding).sample_inputs(case.rng()),
-    )
+    phenotypes, encoding = decode(population, case.component), Encoding.of(population.encoding)
+    inputs, ports = encoding.sample_inputs(case.rng()), case.component.ports(encoding)
+    if ports and (inputs is None or ports != getattr(encoding, "ports", None)):
+        inputs = case.rng().normal(size=(3, ports[0]))
     expect(len(phenotypes) == len(population), "it must give one phenotype for each genome")
     results = [phenotypes[genome] for genome in range(len(population))]
     if inputs is not None:

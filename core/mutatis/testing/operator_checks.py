@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError
+from mutatis.extension.encoding import Encoding
 from mutatis.genome.batch import Batch, Candidates
+from mutatis.genome.context import Context
 from mutatis.genome.population import Population
 from mutatis.genome.values import tunable_columns
+from mutatis.genome.view import Genome
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.mutation.builder import find_candidates, trial
 from mutatis.mutation.mutator import Mutator
@@ -25,7 +28,8 @@ _SIBLINGS, _MOST_MOVES, _ATTEMPTS = 8, 200, 40
 
 def _breed(case: Case, operator: Any = None, count: int = _SIBLINGS) -> Offspring:
     parents = case.family[np.zeros(count, int)]
-    return Mutator(operator or case.component).mutate(parents, case.rng(), mates=case.family[1:2])
+    mutator = Mutator(operator or case.component)
+    return mutator.mutate(parents, case.rng(), mates=case.family[1:2], context=case.context)
 
 
 def _topic(error: Exception) -> str:
@@ -33,7 +37,13 @@ def _topic(error: Exception) -> str:
     rules = {v.rule for v in error.violations} if isinstance(error, IllegalGenomeError) else set()
     if "but the column is float" in str(error):
         return "dtype"
-    return "frozen" if "frozen" in rules else "bounds" if rules == {"bounds"} else "legality"
+    return (
+        "frozen"
+        if "frozen" in rules
+        else "bounds"
+        if rules and rules <= {"bounds", "domain"}
+        else "legality"
+    )
 
 
 @contextmanager
@@ -56,6 +66,7 @@ def _candidates(case: Case, key: int = 0) -> tuple[Batch, Candidates]:
         keys,
         case.family[1:2],
         np.ones(1),
+        Context.read(case.context, 1),
     )
     return batch, find_candidates(case.component, batch)
 
@@ -82,6 +93,7 @@ def _every_child(case: Case, attempt: int = 0) -> Iterator[tuple[Any, Population
             keys,
             case.family[each + 1],
             np.ones(len(each)),
+            Context.read(case.context, len(each)),
         )
         children = trial(case.component, batch, moves)
         yield from ((move, children[[place]]) for place, move in enumerate(shown))
@@ -97,7 +109,7 @@ def parents_untouched(case: Case) -> None:
     """Parents and mates are as they were."""
     parents = case.family[:]
     with _only(None):
-        Mutator(case.component).mutate(parents, case.rng(), mates=parents)
+        Mutator(case.component).mutate(parents, case.rng(), mates=parents, context=case.context)
     expect(parents == case.family, "it wrote into a parent's columns")
 
 
@@ -120,7 +132,9 @@ def independence_from_batching(case: Case) -> None:
     """A child is the same alone as in company."""
     mutator, parents = Mutator(case.component), case.family[[2, 1, 0, 0]]
     with _only(None):
-        offspring = mutator.mutate(parents, case.rng(), mates=case.family[1:2])
+        offspring = mutator.mutate(
+            parents, case.rng(), mates=case.family[1:2], context=case.context
+        )
         for child, record in enumerate(offspring.records):
             alone = mutator.replay(record, parents, case.family[1:2])
             expect(
@@ -169,33 +183,54 @@ def uniform_draws(case: Case) -> None:
 
 
 def bounds(case: Case) -> None:
-    """Values stay within the bounds, even from the limits."""
+    """Values stay within their bounds and domains, even from the limits."""
     with _only("bounds"):
         _breed(case, count=64)
 
 
 def frozen_genes(case: Case) -> None:
-    """Frozen genes are neither changed nor deleted."""
-    parent, encoding = case.genome, case.family.encoding
+    """Frozen genes are neither changed nor deleted, and genes that are only inherited stay."""
     with _only("frozen"):
         children = [child for _, child in _every_child(case)]
         siblings = _breed(case, count=32).children
         for child in (*children, *(siblings[[place]] for place in range(len(siblings)))):
-            for name, column in tunable_columns(parent):
-                before, after = parent.tables[name], child.tables[name]
-                if "frozen" in before.columns:
-                    lost = {row for row in getattr(parent[0], name) if row.frozen} - {
-                        *getattr(child[0], name)
-                    }
-                    expect(not lost, f"it changed {min(lost, default=None)}")
-                elif (
-                    "enabled" not in before.columns
-                    and (mutable := encoding.mutable(parent, name)) is not None
-                ):
-                    expect(
-                        (before[column] == after[column])[~mutable].all(),
-                        "it changed a frozen gene",
-                    )
+            for name in child.tables:
+                _expect_frozen_rows(case.genome, child, name)
+                if not case.component.needs_mates:
+                    _expect_fixed_columns(case.genome[0], child[0], name)
+
+
+def _expect_frozen_rows(parent: Population, child: Population, name: str) -> None:
+    before, after = parent.tables[name], child.tables[name]
+    if "frozen" in before.columns:
+        lost = {row for row in getattr(parent[0], name) if row.frozen} - {*getattr(child[0], name)}
+        expect(not lost, f"it changed {min(lost, default=None)}")
+    elif "enabled" not in before.columns and len(before) == len(after):
+        encoding = Encoding.of(parent.encoding)
+        for column in encoding.schema[name].tunables:
+            if (mutable := encoding.mutable_in(parent, name, column)) is not None:
+                expect(
+                    (before[column] == after[column])[~mutable].all(), "it changed a frozen gene"
+                )
+
+
+def _expect_fixed_columns(parent: Genome, child: Genome, name: str) -> None:
+    schema = parent.encoding.schema[name]
+    fixed = [column for column, domain in schema.domains.items() if not domain.mutable]
+    if not fixed or not (schema.key or parent.size(name) == child.size(name)):
+        return
+    for row in range(parent.size(name)):
+        key = [parent.cell(name, column, row) for column in schema.identity] or row
+        reborn = (
+            "born" in schema.columns
+            and child.has(name, key)
+            and child.get(name, key, "born") == child.generation
+        )
+        for column in fixed if child.has(name, key) and not reborn else ():
+            expect(
+                child.get(name, key, column) == parent.cell(name, column, row),
+                f"it changed the {column} of {parent.locus(name, row)}, which has mutable=False",
+            )
 
 
 def dtype(case: Case) -> None:
@@ -204,6 +239,8 @@ def dtype(case: Case) -> None:
         children = _breed(case).children
         for name, column in tunable_columns(children):
             before, after = case.genome.tables[name][column], children.tables[name][column]
+            if before.dtype != np.float64:
+                continue
             narrowed = before.astype(np.float32)
             expect(
                 not np.isin(narrowed[narrowed != before], after).any(),

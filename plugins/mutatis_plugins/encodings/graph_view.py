@@ -1,7 +1,8 @@
 """One graph, to read and to edit, for operators in plain Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
@@ -9,7 +10,11 @@ from mutatis import MutatisError
 from mutatis.genome.draft import Draft
 from mutatis.genome.view import Genome
 from mutatis.kernels import Array
+from mutatis_plugins.encodings.wiring import Wiring
 from mutatis_plugins.topology.naming import name_node
+
+if TYPE_CHECKING:
+    from mutatis_plugins.encodings.wired import Wired
 
 
 class Pairs(Sequence[tuple[int, int]]):
@@ -21,7 +26,11 @@ class Pairs(Sequence[tuple[int, int]]):
     def __len__(self) -> int:
         return len(self._sources)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> tuple[int, int]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[tuple[int, int]]: ...
+    def __getitem__(self, index: int | slice) -> tuple[int, int] | list[tuple[int, int]]:
         if isinstance(index, slice):
             return list(self)[index]
         return self._ids.item(self._sources[index]), self._ids.item(self._targets[index])
@@ -41,8 +50,47 @@ class Pairs(Sequence[tuple[int, int]]):
         return repr(list(self))
 
 
+class Node(Protocol):
+    """A row of `nodes`. It has an attribute for each extra gene too."""
+
+    id: int
+    bias: float
+    gain: float
+    activation: str
+    aggregation: str
+    frozen: bool
+    born: int
+
+    def _asdict(self) -> dict[str, Any]: ...
+
+
+class Edge(Protocol):
+    """A row of `edges`. It has an attribute for each extra gene too."""
+
+    source: int
+    target: int
+    weight: float
+    enabled: bool
+    frozen: bool
+    born: int
+
+    def _asdict(self) -> dict[str, Any]: ...
+
+
+class NoSuchAttribute:
+    """What a type checker takes a misspelt attribute of a graph for, so that it refuses any use."""
+
+
 class GraphGenome(Genome):
     """A genome with `nodes` and `edges`. Its other lists are much quicker to make than those."""
+
+    if TYPE_CHECKING:
+        nodes: list[Node]
+        edges: list[Edge]
+
+        @property
+        def encoding(self) -> "Wired": ...
+        def __getattr__(self, name: str) -> NoSuchAttribute: ...  # type: ignore[override]
 
     @property
     def inputs(self) -> list[int]:
@@ -66,18 +114,71 @@ class GraphGenome(Genome):
         sources, targets = self.column("edges", "source"), self.column("edges", "target")
         return Pairs(self.column("nodes", "id"), sources[mutable], targets[mutable])
 
+    def weight(self, source: int, target: int) -> float:
+        """An edge's weight."""
+        return float(self.get("edges", (source, target), "weight"))
+
     def has_room(self, *, edges: int = 0, nodes: int = 0) -> bool:
         """Whether the caps allow this many more enabled edges, and nodes."""
-        encoding, own = self.encoding, np.array([self.index])
+        encoding, own = self.encoding, np.array([self._place])
         wanted = ("edges", edges, encoding.max_edges), ("nodes", nodes, encoding.max_nodes)
         return all(
             cap is None or more <= 0 or encoding.count(self.population, table, own)[0] + more <= cap
             for table, more, cap in wanted
         )
 
+    def reaches(self, source: int, target: int) -> bool:
+        """Whether a path of enabled edges leads from one node to another. Each reaches itself."""
+        return self._wiring.reaches(source, target)
+
+    def can_add_edge(self, source: int, target: int) -> bool:
+        """Whether adding this edge, or enabling it, gives a legal child within the caps."""
+        return self._wiring.can_add_edge(self, source, target)
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        return Wiring(self)
+
 
 class GraphDraft(Draft):
     """A child graph, edited by node id."""
+
+    parent: GraphGenome
+    _known: Wiring | None = None
+
+    if TYPE_CHECKING:
+
+        @property
+        def mate(self) -> GraphGenome: ...
+
+    def reaches(self, source: int, target: int) -> bool:
+        """Whether a path of enabled edges now leads from one node to another."""
+        return self._wiring().reaches(source, target)
+
+    def can_add_edge(self, source: int, target: int) -> bool:
+        """Whether this edge can be added or enabled, given the edits so far."""
+        return self._wiring().can_add_edge(self, source, target)
+
+    def sweep(self) -> list[int]:
+        """Remove the hidden nodes that the edits left on no path from an input to an output.
+
+        Frozen genes, and nodes that the parent had on no such path either, stay. Returns the ids
+        that went, which the child's record lists too.
+        """
+        before, now = self.parent._wiring, self._wiring()
+        kept = now.live() | (before.ahead.keys() - before.live()) | before.held()
+        ports = self.parent.encoding.inputs + self.parent.encoding.outputs
+        swept = sorted(node for node in now.ahead.keys() - kept if node >= ports)
+        for node in swept:
+            self.remove_node(node)
+            self.note("swept", node)
+        return swept
+
+    def _wiring(self) -> Wiring:
+        wiring = self._known = self._known or Wiring(self.parent)
+        wiring.update(self, self._touched)
+        self._touched.clear()
+        return wiring
 
     def weight(self, source: int, target: int) -> float:
         """An edge's weight."""
@@ -91,10 +192,10 @@ class GraphDraft(Draft):
         """Change a node's `bias`, `activation` or other cells."""
         self.set("nodes", node, **cells)
 
-    def add_edge(self, source: int, target: int, weight: float) -> None:
-        """Add an edge, or enable a disabled one."""
-        cells: dict[str, Any] = {"weight": weight}
-        if "kernel" in self._schemas["edges"].columns:
+    def add_edge(self, source: int, target: int, weight: float, **cells: Any) -> None:
+        """Add an edge, or enable a disabled one. `cells` are its extra genes."""
+        cells["weight"] = weight
+        if "kernel" in self._schemas["edges"].columns.keys() - cells.keys():
             cells["kernel"] = int(self.rng.integers(2**53))
         if self.has("edges", (source, target)) and not self.get(
             "edges", (source, target), "enabled"
@@ -124,9 +225,10 @@ class GraphDraft(Draft):
 
     def remove_node(self, node: int) -> None:
         """Delete a hidden node with its edges. In a masked genome, switch its edges off."""
-        pairs = [(edge.source, edge.target) for edge in self.parent.edges] + list(
-            self._added["edges"]
-        )
+        ids, row = self.parent.column("nodes", "id"), self.parent.find("nodes", (node,))
+        sources, targets = (self.parent.column("edges", end) for end in ("source", "target"))
+        own = (sources == row) | (targets == row)
+        pairs = [*Pairs(ids, sources[own], targets[own]), *self._added["edges"]]
         pairs = [pair for pair in dict.fromkeys(pairs) if node in pair and self.has("edges", pair)]
         if self.parent.encoding.fixed_slots:
             for pair in pairs:
