@@ -59,7 +59,10 @@ def pool_of(state: State, settings: LoopSettings, sizes: Array | None = None) ->
         sizes = genome_sizes(state.population, state.now - 1 - settings.newborn_age)
     scores = settings.scores(state.members.fitness, sizes)
     facts = state.now, state.evaluations, state.is_noisy, settings.target_score
-    return Pool(state.population, scores, rank(scores, sizes), state.members.strengths, *facts)
+    origins = state.has_start, state.trains
+    return Pool(
+        state.population, scores, rank(scores, sizes), state.members.strengths, *facts, *origins
+    )
 
 
 @attrs.define

@@ -111,7 +111,11 @@ class Evolution:
         self.breeder = Breeder(start, plan, rules, self.settings, self._streams, dispatcher)
         epoch = 0 if isinstance(start, Encoding) else int(start.generation.max())
         self.state = State(
-            strategies, self._stream_states(), epoch, is_noisy=bool(self.settings.noisy)
+            strategies,
+            self._stream_states(),
+            epoch,
+            isinstance(start, Population),
+            is_noisy=bool(self.settings.noisy),
         )
         self.task: Task | None = None  # An experiment's, which may keep a memory.
         self.statistics: Statistics | None = None
@@ -244,12 +248,10 @@ class Evolution:
             holds, spent = self._confirm(genome, self.settings.target, question.last_seed)
             return bool(holds), int(spent)
 
-        # A new input scale would change what the genomes of a start compute.
-        task = self.task if isinstance(self.breeder.start, Encoding) else None
         rng = self._streams.selection
         rng.bit_generator.state = question.selection  # In case an earlier call failed.
         state, replacement, pool, statistics = advance(
-            question, scores, self.settings, self.cost, task, confirm, rng
+            question, scores, self.settings, self.cost, self.task, confirm, rng
         )
         if state.generation <= 2:  # By now a field that starts as None shows what it will hold.
             for strategy in state.strategies.values():
@@ -304,6 +306,7 @@ class Evolution:
             assert staled.population is not None
             kept = fitted(staled.population, constraints, "those of the run")
             state = state if kept is staled.population else staled._replace(population=kept)
+        state = state._replace(has_start=isinstance(self.breeder.start, Population))
         self.state, self.told, self._streams_are_ahead = state, None, True
 
     def calibrated(self, genomes: Population, memory: Array | None) -> Population:

@@ -100,12 +100,12 @@ class Replacement(NamedTuple):
         cohort, fitness = self.cohort, self.members.fitness
         own = self.places[cohort.parents]
         if self.before.scores_last or not cohort.retested:
-            return fitness[own]  # type: ignore[no-any-return]
+            return fitness[own]
         retested = cohort.order[: cohort.retested]
         with np.errstate(invalid="ignore", over="ignore"):
             moves = fitness[self.places[retested]] - self.before.members.fitness[retested]
             shift = np.median(moves[np.isfinite(moves)]) if np.isfinite(moves).any() else 0.0
-            return np.where(own < len(cohort.newcomers) + cohort.retested, 0, shift) + fitness[own]  # type: ignore[no-any-return]
+            return np.where(own < len(cohort.newcomers) + cohort.retested, 0, shift) + fitness[own]
 
     def survivors(self, settings: LoopSettings, rng: np.random.Generator) -> tuple[Array, Array]:
         """The next population, and its sizes. One whose score is out of date only fills a gap."""

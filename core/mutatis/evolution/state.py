@@ -100,6 +100,7 @@ class State(NamedTuple):
     strategies: Mapping[str, Strategy]  # By their names among the loop's settings.
     streams: tuple[Any, ...]  # The state of each of the Streams.
     epoch: int  # Genomes count generations from their founders, who may be older than this run.
+    has_start: bool = False  # Whether it began from given genomes.
     generation: int = 0
     evaluations: int = 0
     timesteps: int = 0

@@ -51,8 +51,8 @@ def advance(
             trains=before.trains or trained is not None,
             noise=estimate(before.noise, table) if cohort.repeats > 1 else before.noise,
         )
-        # A run that began without a memory goes on without: its genomes were tuned to that.
-        may_remember = before.memory is not None or not before.generation
+        # Genomes that were tuned without a memory would compute something else with one.
+        may_remember = before.memory is not None or not (before.generation or before.has_start)
         if task and scores.details is not None and may_remember:
             state = state._replace(memory=task.remember(before.memory, scores.details[:searched]))
 

@@ -23,6 +23,8 @@ class Pool(NamedTuple):
     evaluations: those spent so far.
     noisy: whether fitness is noisy.
     target: the score that solves the task, if there is one.
+    has_start: whether the run began from given genomes, and not from random founders.
+    trains: whether scoring changes genomes, so that a child is no longer as it was made.
     """
 
     population: Population
@@ -33,6 +35,8 @@ class Pool(NamedTuple):
     evaluations: int = 0
     noisy: bool = False
     target: float | None = None
+    has_start: bool = False
+    trains: bool = False
 
     @staticmethod
     def of(population: Population, scores: ArrayLike, strengths: ArrayLike = 1.0) -> "Pool":
@@ -97,7 +101,7 @@ class Outcome(NamedTuple):
     def gains(self) -> Array:
         """By how much each child beat its parent; NaN where both failed."""
         with np.errstate(invalid="ignore", over="ignore"):
-            return self.scores - self.parent_scores  # type: ignore[no-any-return]
+            return self.scores - self.parent_scores
 
 
 class Contest(NamedTuple):

@@ -63,7 +63,7 @@ class Stagnation(Restart):
         if is_new and level > -math.inf:
             genes, began = float(genome_sizes(pool.population).mean()), now - outcome.scored
             marks = {"first": level, "mark": level, "average": average, "stalled": False}
-            return attrs.evolve(self, began=began, progressed=now, genes=genes, **marks)  # type: ignore[arg-type]
+            return attrs.evolve(self, began=began, progressed=now, genes=genes, **marks)
         if not self.progressed:  # Nothing has been finite yet.
             return attrs.evolve(self, began=now, progressed=now)
         if level > self._least_progress(pool.target):
