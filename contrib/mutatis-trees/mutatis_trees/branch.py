@@ -1,10 +1,9 @@
 """The structural operator."""
 
-from typing import Any
-
 import numpy as np
 
-from mutatis.extension import PlainOperator
+from mutatis import Genome
+from mutatis.extension import Draft, PlainOperator
 from mutatis_trees.encoding import Tree
 
 _LAST_PARENT = 2**51  # Ids stay small enough for JSON.
@@ -16,11 +15,11 @@ class Branch(PlainOperator):
     api_version = 1
     encodings = (Tree,)
 
-    def moves(self, genome: Any) -> list[tuple[int, int]]:
+    def moves(self, genome: Genome) -> list[tuple[int, int]]:
         leaves = [node.id for node in genome.nodes if not node.enabled and node.id < _LAST_PARENT]
         return [(leaf, feature) for leaf in leaves for feature in range(genome.encoding.features)]
 
-    def edit(self, draft: Any, move: tuple[int, int], rng: np.random.Generator) -> None:
+    def edit(self, draft: Draft, move: tuple[int, int], rng: np.random.Generator) -> None:
         (leaf, feature), tree = move, draft.parent.encoding
         limits, old = tree.limits["nodes"], draft.get("nodes", leaf, "label")
         threshold = rng.uniform(limits.init_low, limits.init_high)

@@ -6,10 +6,8 @@ from typing import ClassVar, TypeAlias
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Candidates, Edits, Operator
-from mutatis.genome.matching import match_rows
-from mutatis.kernels import Array, cells, derive, kernel
-from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, draw_each, fill_noise, noise_block
+from mutatis.extension import Batch, Candidates, Edits, Operator, match_rows
+from mutatis.kernels import Array, derive, draw_each, draw_rows
 from mutatis_contrib.adapters.neat_paths import on_cycle
 from mutatis_plugins.operators.structure import wired
 
@@ -118,20 +116,6 @@ def fresh_cells(attributes: Attributes, keys: Array) -> dict[str, Array | float]
     }
 
 
-@kernel
-def _draw_rows(keys: Array, genomes: Array, offsets: Array, noise: Array, drawn: Array) -> None:
-    for i in range(len(genomes)):
-        first, stop = offsets[genomes[i]], offsets[genomes[i] + 1]
-        for block in range((stop - first + BLOCK - 1) // BLOCK):
-            start = first + block * BLOCK
-            count = min(BLOCK, stop - start)
-            fill_noise(keys[i], block, count, noise)
-            for kind in (UNIFORM, NORMAL):
-                source, target = cells(noise, kind), cells(drawn[kind], start)
-                for place in range(count):
-                    target[place] = source[place]
-
-
 @attrs.frozen
 class _Rows:
     """One table of a batch: each row's genome, and whether it may change."""
@@ -155,11 +139,8 @@ class _Rows:
 
     def draw(self, branch: int) -> Array:
         """Shape (2, rows): a uniform and a normal number for each row."""
-        drawn, table = np.zeros((2, len(self.owners))), self.batch.population.tables[self.table]
-        _draw_rows(
-            derive(self.keys, branch), self.batch.genomes, table.offsets, noise_block(), drawn
-        )
-        return drawn
+        offsets = self.batch.population.tables[self.table].offsets
+        return draw_rows(derive(self.keys, branch), self.batch.genomes, offsets)
 
     def write(self, edits: Edits, column: str, values: Array) -> None:
         """Give the mutable rows these values."""
@@ -231,13 +212,13 @@ class CrossGenes(Operator):
             for branch, column in enumerate(self.nodes if rows.table == "nodes" else ("weight",)):
                 offered = theirs[column][others]
                 if np.count_nonzero(offered != ours[column][shared]):
-                    heads, values = rows.draw(branch)[UNIFORM, shared] < 0.5, ours[column].copy()
+                    heads, values = rows.draw(branch)[0, shared] < 0.5, ours[column].copy()
                     values[shared[heads]] = offered[heads]
                     rows.write(edits, column, values)
             if rows.table == "edges":
                 enabled = ours["enabled"].copy()
                 votes = enabled[shared].view(np.uint8) + theirs["enabled"][others]
                 chances = np.array([self.revival[1], self.revival[0], 1])
-                enabled[shared] = rows.draw(1)[UNIFORM, shared] < chances[votes]
+                enabled[shared] = rows.draw(1)[0, shared] < chances[votes]
                 rows.write(edits, "enabled", enabled)
         return edits

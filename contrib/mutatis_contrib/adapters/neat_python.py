@@ -1,13 +1,11 @@
 """A genome type for neat-python, whose children Mutatis makes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, Self, TypeVar, overload
 
-from mutatis import MutatisError, Population, Record
+from mutatis import Genome, MutatisError, Population, Record
 from mutatis.extension.extras import require_extra
 from mutatis.genome.population import as_population
-from mutatis.genome.view import Genome
-from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.orders import Order
 
 require_extra("neat-python", "the neat-python adapter", "neat")
@@ -61,7 +59,7 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
     connections = _MadeOnReading[Connections]()
     _order: Order | None = None
     _translation: Translation | None = None
-    _made_by: tuple[Records, int] | None = None
+    _made_by: tuple[Sequence[Record], int] | None = None
     _generation = 0
     _has_own_moves = False
 

@@ -9,7 +9,7 @@ import neat
 import mutatis as mt
 from mutatis import MutatisError, Mutator, Population
 from mutatis.errors import unknown
-from mutatis.extension.functions import Activation, Aggregation, NodeFunction
+from mutatis.extension import Activation, Aggregation
 from mutatis_contrib.adapters.neat_attributes import (
     Attributes,
     CrossGenes,
@@ -91,7 +91,10 @@ def _choice(first: list[str], options: list[str]) -> mt.Choice:
 
 
 def _functions(
-    kind: type[NodeFunction], defined: Any, built_in: dict[str, str], taken: tuple[str, ...]
+    kind: type[Activation | Aggregation],
+    defined: Any,
+    built_in: dict[str, str],
+    taken: tuple[str, ...],
 ) -> tuple[dict[str, str], tuple[Any, ...]]:
     """Our name for each function of the config, and those that the user added or redefined."""
     names: dict[str, str] = {}

@@ -10,8 +10,7 @@ import attrs
 import numpy as np
 
 from mutatis.extension import Batch, Candidates, Edits, Operator
-from mutatis.kernels import Array, derive
-from mutatis.kernels.noise import UNIFORM, draw_each
+from mutatis.kernels import Array, derive, draw_each
 from mutatis_contrib.adapters.neat_attributes import Attributes, fresh_cells
 from mutatis_contrib.adapters.neat_paths import closes_cycle, dangling
 from mutatis_plugins.operators.structure import wired
@@ -134,7 +133,7 @@ class AddNode(_EdgeTry):
     def apply(self, batch: Batch, moves: Array) -> Edits:
         edits = super().apply(batch, moves)
         if self.otherwise and len((bare := batch.only(self.count(batch) == 0)).genomes):
-            draws = draw_each(derive(bare.keys, -1))[UNIFORM]
+            draws, _ = draw_each(derive(bare.keys, -1))
             moves = self.otherwise.choose(bare, (draws * self.otherwise.count(bare)).astype(int))
             made = moves[0] >= 0
             self.otherwise.make(edits, bare.only(made), *moves[:, made])

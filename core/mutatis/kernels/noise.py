@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
+from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, inline, kernel, multiply_add, same_bits
 from mutatis.kernels.keys import word
 from mutatis.kernels.rows import aligned
@@ -159,6 +160,27 @@ def _draw_each(keys: Array, drawn: Array) -> None:
         bits = word(keys[i], 0)
         drawn[UNIFORM, i] = _unit(uint32(word(keys[i], 1)))
         drawn[NORMAL, i] = _turn(_radius(uint32(bits)), bits >> np.uint64(48))[0]
+
+
+def draw_rows(keys: Array, genomes: Array, offsets: Array) -> Array:
+    """Shape (2, rows): the same for each row of a table, from its genome's key. Others get 0."""
+    drawn = np.zeros((2, offsets.item(-1)))
+    _draw_rows(keys, genomes, offsets, noise_block(), drawn)
+    return drawn
+
+
+@kernel
+def _draw_rows(keys: Array, genomes: Array, offsets: Array, noise: Array, drawn: Array) -> None:
+    for i in range(len(genomes)):
+        first, stop = offsets[genomes[i]], offsets[genomes[i] + 1]
+        for block in range((stop - first + BLOCK - 1) // BLOCK):
+            start = first + block * BLOCK
+            count = min(BLOCK, stop - start)
+            fill_noise(keys[i], block, count, noise)
+            for kind in (UNIFORM, NORMAL):
+                source, target = cells(noise, kind), cells(drawn[kind], start)
+                for place in range(count):
+                    target[place] = source[place]
 
 
 def normals(key: int, count: int) -> Array:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
-from mutatis import MutatisError
-from mutatis.genome.draft import Draft
-from mutatis.genome.view import Genome
+from mutatis import Genome, MutatisError
+from mutatis.extension import Draft
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wiring import Wiring
 from mutatis_plugins.topology.naming import name_node

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from mutatis import MutatisError
-from mutatis.genome.draft import Draft
-from mutatis.genome.view import Genome, Key
+from mutatis import Genome, MutatisError
+from mutatis.extension import Draft
 
 
 class Wiring:
@@ -22,7 +21,7 @@ class Wiring:
         self._reach = self._encoding.sizes(genome.population).reach
         self._descendants: dict[int, set[int]] = {}
 
-    def update(self, draft: Draft, touched: Iterable[tuple[str, Key]]) -> None:
+    def update(self, draft: Draft, touched: Iterable[tuple[str, tuple[int, ...]]]) -> None:
         """Follow a draft's edits of these rows."""
         for table, key in touched:
             if table == "nodes" and draft.has(table, key):
