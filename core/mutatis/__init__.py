@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mutatis.genome.domains import Choice, Integer, Real
     from mutatis.genome.legality import check
     from mutatis.genome.population import Population, concatenate
+    from mutatis.genome.view import Genome
     from mutatis.mutation.brood import propose_batch
     from mutatis.mutation.listing import candidates
     from mutatis.mutation.mutator import Mutator, preset
@@ -40,6 +41,7 @@ __all__ = [
     "Evaluator",
     "Evolution",
     "FromContext",
+    "Genome",
     "Gesmr",
     "IllegalGenomeError",
     "Integer",
@@ -107,6 +109,7 @@ __getattr__, __dir__ = exports(
         "mutatis.genome.domains": ["Choice", "Integer", "Real"],
         "mutatis.genome.legality": ["check"],
         "mutatis.files.payload": ["from_payload", "to_payload"],
+        "mutatis.genome.view": ["Genome"],
         "mutatis.genome.population": ["Population", "concatenate"],
         "mutatis.mutation.brood": ["propose_batch"],
         "mutatis.mutation.listing": ["candidates"],

@@ -31,8 +31,10 @@ if TYPE_CHECKING:
     from mutatis.extension.task import DecodingTask, Scores, Task
     from mutatis.genome.batch import Batch, Candidates
     from mutatis.genome.context import Context
+    from mutatis.genome.draft import Draft
     from mutatis.genome.edits import Edits
     from mutatis.genome.limits import Limits
+    from mutatis.genome.matching import match_rows
     from mutatis.genome.schema import Column, Schema
     from mutatis.genome.sizes import genome_sizes
     from mutatis.genome.table import Table
@@ -53,6 +55,7 @@ __all__ = [
     "Controller",
     "Decoder",
     "DecodingTask",
+    "Draft",
     "Edits",
     "Encoding",
     "Format",
@@ -85,6 +88,7 @@ __all__ = [
     "as_networks",
     "genome_sizes",
     "hookimpl",
+    "match_rows",
     "networks_misfit",
     "parameter_operator",
     "state",
@@ -121,6 +125,8 @@ __getattr__, __dir__ = exports(
         "mutatis.genome.batch": ["Batch", "Candidates"],
         "mutatis.extension.preset": ["Brood", "Preset"],
         "mutatis.extension.task": ["DecodingTask", "Scores", "Task"],
+        "mutatis.genome.draft": ["Draft"],
+        "mutatis.genome.matching": ["match_rows"],
         "mutatis.genome.edits": ["Edits"],
         "mutatis.genome.limits": ["Limits"],
         "mutatis.genome.schema": ["Column", "Schema"],
