@@ -12,6 +12,23 @@ markdown_extensions:
   - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [core, plugins]
+          options:
+            extensions: [tests/api_pages.py]
+            preload_modules: [mutatis_plugins]
+            docstring_style: null
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            separate_signature: true
+            merge_init_into_class: true
+            show_source: false
+            show_bases: true
+            filters: ["!^_", "!^mutatis_"]
 nav:
   - index.md
   - tutorial.md
@@ -47,6 +64,8 @@ nav:
   - Reference:
       - components.md
       - api.md
+      - extension-api.md
+      - glossary.md
       - files.md
       - limits.md
       - benchmarks.md

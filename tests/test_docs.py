@@ -60,7 +60,7 @@ def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists()
-        if anchor:
+        if anchor and not anchor.startswith("mutatis."):  # The strict build checks those.
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [h.lower().replace("`", "").replace(" ", "-") for h in headings]
 

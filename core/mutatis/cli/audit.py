@@ -12,7 +12,7 @@ from mutatis.cli.feedback import feedback
 
 def audit(
     name: Annotated[
-        str, typer.Argument(help="An operator, encoding or decoder; or module:object.")
+        str, typer.Argument(help="An operator, encoding, decoder or strategy; or module:object.")
     ],
     settings: options.Settings = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed tries other genomes.")] = 0,
@@ -20,14 +20,14 @@ def audit(
     as_json: options.Json = False,
 ) -> None:
     """Check a component against every promise, and exit with 1 if it breaks one."""
+    from mutatis.evolution.settings import KEY_OF_KIND
     from mutatis.extension import discovery
     from mutatis.settings import build
     from mutatis.testing import checks
 
     with feedback():
-        component: Any = discovery.find(
-            discovery.first_claim(name, "operator", "encoding", "decoder"), name
-        )
+        kind = discovery.first_claim(name, "operator", "encoding", "decoder", *KEY_OF_KIND)
+        component: Any = discovery.find(kind, name)
         if settings:
             component = build(component, name, options.nested_settings(settings))
         results = []

@@ -1,0 +1,34 @@
+"""How the API reference reads docstrings."""
+
+import re
+
+import griffe
+
+# Members that other layers of the core use, and that are no promise to users.
+INTERNAL = {
+    "Column": "kind code of",
+    "Constraint": "overshoot",
+    "Context": "concatenate read take with_mates",
+    "Edits": "moved",
+    "Encoding": "bounded_columns check fingerprint has_value_rules referred_tables",
+    "Evaluator": "scores",
+    "Evolution": "batches calibrated go_on_from tell_scores",
+    "FromContext": "takers",
+    "Mutator": "plan",
+    "Population": "derived detached overwritten",
+    "Records": "take",
+    "Schema": "attached defaults groups identity referring required settable",
+    "Scores": "join",
+    "Table": "copied interleave",
+}
+
+
+class Reference(griffe.Extension):
+    """Hides those members, and turns `name: meaning` lines into a list."""
+
+    def on_instance(self, *, obj, **_):
+        if obj.parent and obj.name in INTERNAL.get(obj.parent.name, "").split():
+            obj.docstring = None
+        if obj.docstring:
+            text = re.sub(r"(?<=\S)\n {4}", " ", obj.docstring.value)
+            obj.docstring.value = re.sub(r"(?m)^(\w+(?:, \w+)*): (.*)", r"\n- `\1`: \2\n", text)
