@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -61,8 +62,21 @@ def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    modules: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--import",
+            metavar="MODULE",
+            help="Import a module first, for the activations or the encoding that a file names.",
+        ),
+    ] = None,
 ) -> None:
     sys.path.append(str(Path.cwd()))  # For `module:object` names.
+    for module in modules or ():
+        try:
+            import_module(module.removesuffix(".py"))
+        except Exception as error:  # It runs the user's own code.
+            raise MutatisError(f"--import {module}: {type(error).__name__}: {error}") from error
 
 
 def main() -> None:

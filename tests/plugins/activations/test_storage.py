@@ -65,6 +65,15 @@ def test_an_installed_activation_needs_only_its_name(name, wanted, install, tmp_
     assert population.encoding.describe()["activations"] == [name]
 
 
+def test_a_command_opens_such_a_file_once_its_user_names_the_module(cli, install, tmp_path):
+    install("script", {}, script=MODULE.replace("halved", "scripted"))
+    arguments = "convert", naming("__main__:scripted", tmp_path / "a.json"), "a.py"
+    assert "--import MODULE" in cli(*arguments).stderr
+    assert "--import scrip: ModuleNotFoundError" in cli("--import", "scrip", *arguments).stderr
+    assert cli("--import", "script.py", *arguments).returncode == 0
+    assert "return x / 2.0" in (tmp_path / "a.py").read_text()
+
+
 def test_a_change_to_another_setting_keeps_the_codes():
     before = mt.encoding("graph", inputs=1, outputs=1, activation_pool=[own.softsign, own.mish])
     after = attrs.evolve(before, activation_pool=["mish"], output_activation=own.window)
