@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -25,6 +25,16 @@ from mutatis_contrib.adapters.orders import Order, OrderBook
 from mutatis_plugins.encodings.graph import Graph
 
 _GENE_TYPES = {"node_gene_type": DefaultNodeGene, "connection_gene_type": DefaultConnectionGene}
+
+
+def require_default_genes(settings: Mapping[str, Any]) -> None:
+    """Refuse classes of genes whose further attributes a graph would lose."""
+    for name, kind in _GENE_TYPES.items():
+        if settings.get(name, kind) not in (kind, kind.__base__):
+            raise MutatisError(
+                f"{name} is {settings[name].__name__}, but Mutatis holds neat-python's default "
+                "genes only. Keep neat-python's own genome for this config."
+            )
 
 
 class NodeKeys:
@@ -110,12 +120,7 @@ class GenomeConfig(neat.genome.DefaultGenomeConfig):  # type: ignore[misc]
     node_keys: NodeKeys
 
     def __init__(self, params: dict[str, Any], section: str) -> None:
-        for name, kind in _GENE_TYPES.items():
-            if params.get(name, kind) not in (kind, kind.__base__):
-                raise MutatisError(
-                    f"{name} is {params[name].__name__}, but Mutatis breeds neat-python's default "
-                    "genes only. Derive this genome from neat.DefaultGenome instead."
-                )
+        require_default_genes(params)
         tidy = {  # neat-python would take a comma as part of a name.
             name: " ".join(params[name].replace(",", " ").split())
             for name in ("activation_options", "aggregation_options")

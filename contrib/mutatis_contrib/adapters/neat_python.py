@@ -12,7 +12,7 @@ require_extra("neat-python", "the neat-python adapter", "neat")
 
 import neat  # noqa: E402
 
-from mutatis_contrib.adapters.neat_config import GenomeConfig  # noqa: E402
+from mutatis_contrib.adapters.neat_config import GenomeConfig, require_default_genes  # noqa: E402
 from mutatis_contrib.adapters.neat_genes import Connections, Genes, Nodes, distance  # noqa: E402
 from mutatis_contrib.adapters.neat_listing import Listing  # noqa: E402
 from mutatis_contrib.adapters.neat_settings import released_listing, translation_for  # noqa: E402
@@ -163,8 +163,9 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         own["_order"] = order
         own["_translation"] = translation
         if "nodes" in own or "connections" in own:
-            own.pop("nodes", None)
-            own.pop("connections", None)
+            own["_before"] = {
+                name: own.pop(name) for name in ("nodes", "connections") if name in own
+            }
 
     def _make_genes(self) -> None:
         own = self.__dict__
@@ -172,7 +173,13 @@ class DefaultGenome(neat.DefaultGenome):  # type: ignore[misc]
         nodes: Nodes = {}
         connections: Connections = {}
         if order is not None:
-            listing, place = order.row
+            try:
+                listing, place = order.row
+            except Exception:
+                if "_before" in own:  # So that the user can mend the edit at fault, and go on.
+                    own.update(own.pop("_before"), _order=None)
+                raise
+            own.pop("_before", None)
             nodes, connections, own["_births"] = listing.genes(place)
             own["_generation"], own["_made_by"] = order.generation, order.made_by
         own.setdefault("nodes", nodes)
@@ -197,6 +204,7 @@ def to_population(genomes: Any, config: Any) -> Population:
         if not isinstance(genome, neat.DefaultGenome):
             raise MutatisError(f"to_population takes neat-python's genomes, got {genome!r:.60}.")
     config = getattr(config, "genome_config", config)
+    require_default_genes(vars(config))
     translation = (
         config.translation if isinstance(config, GenomeConfig) else translation_for(config)
     )

@@ -65,10 +65,9 @@ def _examples(classes: list[type[Encoding]]) -> list[Encoding]:
     return [example for cls in dict.fromkeys(classes) for example in cls.examples()]
 
 
-def _subclasses(base: type) -> Iterator[type[Encoding]]:
+def _subclasses(base: Any) -> Iterator[type[Encoding]]:
     """Those that their modules hold, and so not the ones that attrs has replaced."""
-    children: list[type[Encoding]] = base.__subclasses__()
-    for cls in children:
+    for cls in base.__subclasses__():
         if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls:
             yield cls
         yield from _subclasses(cls)

@@ -87,11 +87,12 @@ def test_an_edit_that_makes_no_network_is_refused_with_the_genomes_key(edit, mes
     config = neat_config(2, 1, DefaultGenome)
     genomes = bred(config, 3, 1)
     edit(genomes[1], config.genome_config)
-    genomes[0].size()
+    nodes = genomes[1].nodes
     for genome in genomes:
         genome.mutate(config.genome_config)
     with pytest.raises(mt.MutatisError, match=f"the key 1: .*{message}"):
         genomes[1].size()
+    assert genomes[1].nodes is nodes
 
 
 def test_a_subclass_keeps_its_own_attribute_and_its_own_move():
@@ -116,6 +117,9 @@ def test_a_subclass_keeps_its_own_attribute_and_its_own_move():
 def test_genes_of_another_class_and_a_stock_config_are_refused():
     with pytest.raises(mt.MutatisError, match="node_gene_type is IZNodeGene"):
         DefaultGenome.parse_config({"node_gene_type": neat.iznn.IZNodeGene})
+    (config := neat_config(2, 1)).genome_config.node_gene_type = neat.iznn.IZNodeGene
+    with pytest.raises(mt.MutatisError, match="node_gene_type is IZNodeGene"):
+        to_population([], config)
     with pytest.raises(mt.MutatisError, match=r"super\(\).parse_config"):
         DefaultGenome(1).configure_new(neat_config(2, 1).genome_config)
 
@@ -400,3 +404,11 @@ def test_a_time_constant_is_inherited_and_is_exported_only_if_it_was_set(tmp_pat
     genome.nodes[0].time_constant = 0.001
     genome.mutate(config.genome_config)
     assert genome.nodes[0].time_constant == genome.population[0].nodes[2].time_constant == 0.001
+
+
+@pytest.mark.parametrize("name", ["winner.pickle", "checkpoint-4"])
+def test_convert_says_that_a_pickle_is_one_and_where_the_recipe_is(name, cli):
+    result = cli("convert", str(RELEASED / name), "winner.json")
+    assert result.returncode != 0
+    assert "pickle" in result.stderr.replace(name, "")
+    assert "to_population" in result.stderr
