@@ -64,14 +64,14 @@ class Population(Displayed):
     """Genomes of one encoding, stored as read-only columns.
 
     `population[i]` is a readable view of one genome. A slice, a mask or an array of indices gives
-    another population. `checked` says that it is known to be legal, so that it is checked once.
+    another population.
     """
 
     encoding: Layout  # What the tables mean, and the rules that they follow.
     tables: MappingProxyType[str, Table]
     generation: Array  # Each genome's.
     attachments: Mapping[int, Array]  # Arrays that rows name by a handle, such as trained kernels.
-    _checked: bool
+    _checked: bool  # Whether it is known to be legal, so that it is checked only once.
     _derived: dict[Any, Any]
 
     def __init__(
@@ -122,13 +122,13 @@ class Population(Displayed):
         attachments: Mapping[int, Array] | None = None,
     ) -> Population:
         """A population with some tables or the generations replaced, or with more attachments."""
-        return Population(
+        replaced = Population(
             self.encoding,
             self.tables | dict(tables or ()),
             self.generation if generation is None else generation,
             {**self.attachments, **attachments} if attachments else self.attachments,
-            checked=self._checked and not tables,
         )
+        return known_legal(replaced) if self._checked and not tables else replaced
 
     def overwritten(self, genomes: Array, others: Population) -> Population:
         """A population with these genomes replaced by the others."""
@@ -138,13 +138,13 @@ class Population(Displayed):
 
     def detached(self) -> Population:
         """The tables without their attachments: all that mutation needs."""
-        return Population(self.encoding, self.tables, self.generation, checked=self._checked)
+        return known_legal(Population(self.encoding, self.tables, self.generation), self._checked)
 
     def __len__(self) -> int:
         return len(self.generation)
 
     def __iter__(self) -> Iterator[Genome]:
-        return (self.encoding.view(self, index) for index in range(len(self)))
+        return (self.encoding.view(self, index)._detach() for index in range(len(self)))
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Genome: ...
@@ -154,18 +154,17 @@ class Population(Displayed):
         if isinstance(index, _WHOLE):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no genome {index}: the population has {len(self)}")
-            return self.encoding.view(self, int(index) % len(self))
+            return self.encoding.view(self, int(index) % len(self))._detach()
         genomes = np.arange(len(self))[index]
         if genomes.ndim != 1:
             raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")
         tables = {name: table.take(genomes) for name, table in self.tables.items()}
-        return Population(
-            self.encoding,
-            tables,
-            self.generation[genomes],
-            self.attachments,
-            checked=self._checked,
-        )
+        return self._part(tables, self.generation[genomes])
+
+    def _part(self, tables: Mapping[str, Table], generation: Array) -> Population:
+        """A population of some of these genomes, which is known to be legal if this one is."""
+        part = Population(self.encoding, tables, generation, self.attachments)
+        return known_legal(part, self._checked)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Population) and self.digest() == other.digest()
@@ -237,22 +236,22 @@ def concatenate(populations: Iterable[Population | Genome]) -> Population:
         raise MutatisError("concatenate needs at least one population, got none.")
     for part in parts:
         require_same_encoding(parts[0], part, "populations to concatenate")
-    return Population(
+    joined = Population(
         parts[0].encoding,
         {name: Table.concatenate([p.tables[name] for p in parts]) for name in parts[0].tables},
         np.concatenate([part.generation for part in parts]),
         {handle: array for part in parts for handle, array in part.attachments.items()},
-        checked=all(part._checked for part in parts),
     )
+    return known_legal(joined, all(part._checked for part in parts))
 
 
 def interleave(parts: Sequence[Population], places: Array) -> Population:
     """Join populations that have no attachments, and move each genome to its place."""
     generation = np.empty(len(places), np.int32)
     generation[places] = np.concatenate([part.generation for part in parts])
-    return Population(
+    joined = Population(
         parts[0].encoding,
         {n: Table.interleave([p.tables[n] for p in parts], places) for n in parts[0].tables},
         generation,
-        checked=all(part._checked for part in parts),
     )
+    return known_legal(joined, all(part._checked for part in parts))

@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Population
+from mutatis import Choice, Integer, MutatisError, Population, Real
 from mutatis.extension import Batch, Edits, Encoding, Table
 from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
@@ -57,6 +57,12 @@ class Graph(Wired):
             cls(inputs=2, outputs=1),
             cls(inputs=1, outputs=2, dtype="float64", bounds=(-0.5, 0.5), max_edges=5, max_nodes=6),
             cls(inputs=1, outputs=1, recurrent=True, self_loops=True),
+            cls(
+                inputs=2,
+                outputs=1,
+                node_genes={"tau": Real(0.1, 5, log=True), "kind": Integer(0, 3, mutable=False)},
+                edge_genes={"rule": Choice(["a", "b", "c"])},
+            ),
         )
 
     def founder_layers(self) -> tuple[Sequence[int], str]:
