@@ -9,7 +9,7 @@ import numpy as np
 
 from mutatis import log
 from mutatis.errors import MutatisError, PluginError
-from mutatis.evolution.fitness import as_fitness, as_task, first_genome
+from mutatis.evolution.fitness import as_fitness, as_scores, as_task, first_genome
 from mutatis.extension.decoder import decode
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.task import Scores, Task
@@ -150,12 +150,7 @@ class _Job:
 
 
 def _score(task: Task, population: Population, seeds: Array) -> Scores:
-    scored: Any = task.evaluate(population, seeds)
-    if not isinstance(scored, Scores):
-        trains = (
-            isinstance(scored, tuple) and len(scored) == 2 and isinstance(scored[1], Population)
-        )
-        scored = Scores(*scored) if trains else Scores(scored)
+    scored = as_scores(task.evaluate(population, seeds))
     for name in ("timesteps", "details"):
         if (own := getattr(scored, name)) is not None and len(own) != len(population):
             raise PluginError(f"{task.blame} gave {len(own)} {name} for {len(population)} genomes.")

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
@@ -16,7 +16,7 @@ from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.decoder import Decoder
-from mutatis.extension.task import DecodingTask, Task
+from mutatis.extension.task import DecodingTask, Scores, Task
 from mutatis.genome.legality import check, require_legal
 from mutatis.genome.population import Population, as_population, require_same_encoding
 from mutatis.kernels.compiler import Array
@@ -74,11 +74,16 @@ class FunctionTask(DecodingTask):
         is_other = bool(second) and second[0].default is not second[0].empty
         return len(arguments) == 2 and (not is_other or second[0].name in _NAMES_OF_CHANCE)
 
-    def evaluate(self, population: Population, seeds: Array) -> Array:
+    def evaluate(self, population: Population, seeds: Array) -> Scores:
         phenotypes = self.decode(population)
         if getattr(self.function, "takes_batch", False):
-            return self.function(phenotypes, *[seeds] * self._wants_chance)  # type: ignore[no-any-return]
-        fitness, wants_chance = np.empty(len(population)), self._wants_chance
+            scores = as_scores(self.function(phenotypes, *[seeds] * self._wants_chance))
+        else:
+            scores = Scores(self._score_each(phenotypes, seeds))
+        return scores._replace(inputs=getattr(phenotypes, "last_inputs", None))
+
+    def _score_each(self, phenotypes: Sequence[object], seeds: Array) -> Array:
+        fitness, wants_chance = np.empty(len(seeds)), self._wants_chance
         for genome, seed in enumerate(seeds.tolist()):
             try:
                 chance = (np.random.default_rng(seed),) if wants_chance else ()
@@ -128,6 +133,14 @@ def with_decoder(task: Task, decoder: object) -> Task:
             "mutatis.extension.DecodingTask, and call self.decode in it."
         )
     return attrs.evolve(task, decoder=Decoder.of(decoder))
+
+
+def as_scores(given: Any) -> Scores:
+    """What a task or a batched function returned: a fitness, that with genomes, or `Scores`."""
+    if isinstance(given, Scores):
+        return given
+    trains = isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Population)
+    return Scores(*given) if trains else Scores(given)
 
 
 def as_fitness(fitness: Any, count: int) -> Array:

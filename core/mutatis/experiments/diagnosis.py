@@ -9,22 +9,11 @@ import attrs
 
 from mutatis.evolution.settings import LoopSettings
 from mutatis.experiments.history import History
+from mutatis.extension.finding import Finding
 
 # Most faults show only over time, and small counts prove nothing.
-_LEAST_GENERATIONS = 15
+LEAST_GENERATIONS = 15
 _LEAST_TRIES = 100
-
-
-@attrs.frozen
-class Finding:
-    """One fault of a search: its `kind`, the `evidence` for it, and the `advice`."""
-
-    kind: str
-    evidence: str
-    advice: str
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.evidence} {self.advice}"
 
 
 @attrs.frozen
@@ -42,7 +31,7 @@ class _Case:
     @property
     def is_judged(self) -> bool:
         """Whether the search has had its time, and has not yet got there."""
-        return not self.solved and self.generations >= _LEAST_GENERATIONS
+        return not self.solved and self.generations >= LEAST_GENERATIONS
 
     def lately(self, name: str) -> float:
         """A figure's median over the last quarter of the run."""

@@ -12,8 +12,9 @@ from mutatis.errors import MutatisError, counted
 from mutatis.evolution.settings import STRATEGIES, LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.ancestry import Ancestor, lines_back_from, read_ancestor
-from mutatis.experiments.diagnosis import Finding, diagnose
+from mutatis.experiments.diagnosis import diagnose
 from mutatis.experiments.history import LATER_FIGURES, STEP_COUNTS, History
+from mutatis.extension.finding import Finding
 from mutatis.files.genomes import load
 from mutatis.genome.population import Population
 from mutatis.settings import build, flag, text, whole
@@ -105,6 +106,12 @@ class Run:
     @cached_property
     def diagnosis(self) -> list[Finding]:
         """What seems to be wrong with the search."""
+        if "diagnosis" in self.summary:  # A run that has ended has seen more than its log holds.
+            with interpreting(self.folder / SUMMARY):
+                return [
+                    Finding(**{k: text(v) for k, v in each.items()})
+                    for each in self.summary["diagnosis"]
+                ]
         return diagnose(self.history, self.loop, self.strategies, solved=self.summary["solved"])
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from mutatis.evolution.evaluator import Evaluator
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.configuration import read_configuration
-from mutatis.experiments.diagnosis import Finding, diagnose
+from mutatis.experiments.diagnosis import LEAST_GENERATIONS, diagnose
 from mutatis.experiments.experiment import Experiment, set_up
 from mutatis.experiments.folder import POPULATION, Run
 from mutatis.experiments.history import History
@@ -22,10 +22,12 @@ from mutatis.experiments.lifecycle import begin, reopen
 from mutatis.experiments.recorder import Recorder
 from mutatis.extension.decoder import Decoder, decode
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.finding import Finding
 from mutatis.extension.task import Scores
 from mutatis.files.genomes import load
 from mutatis.genome.population import Population, as_population
 from mutatis.genome.view import Genome
+from mutatis.kernels.compiler import Array
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
 from mutatis.parallel.dispatcher import Dispatcher
@@ -83,13 +85,14 @@ def drive(
 ) -> Result:
     """Ask, evaluate and tell until the loop is done, or the callback stops it."""
     evolution, workers = experiment.evolution, experiment.evolution.breeder.dispatcher.workers
-    history, stops = history_so_far(evolution, recorder), False
+    history, stops, inputs = history_so_far(evolution, recorder), False, None
     try:
         while not (evolution.done or stops):
             with limited_to(workers or 0):
                 evolution.ask()
             parts = [(own, evaluator.scores(own, seeds)) for own, seeds in evolution.batches()]
-            statistics = evolution.tell_scores(Scores.join(parts))
+            statistics = evolution.tell_scores(scores := Scores.join(parts))
+            inputs = scores.inputs
             try:  # First, so that a checkpoint has what the callback did to the run.
                 stops = callback is not None and _is_true(callback(evolution))
             finally:
@@ -101,7 +104,7 @@ def drive(
     finally:
         if recorder:
             recorder.save()
-    return conclude(experiment, history, recorder)
+    return conclude(experiment, history, recorder, inputs)
 
 
 def _is_true(answer: object) -> bool:
@@ -116,8 +119,13 @@ def history_so_far(evolution: Evolution, recorder: Recorder | None) -> History:
     return History(evolution.settings.sign)
 
 
-def conclude(experiment: Experiment, history: History, recorder: Recorder | None) -> Result:
-    """The result of a run that has ended, which is also written to its folder."""
+def conclude(
+    experiment: Experiment, history: History, recorder: Recorder | None, inputs: Array | None = None
+) -> Result:
+    """The result of a run that has ended, which is also written to its folder.
+
+    inputs: some that its networks were last given.
+    """
     evolution = experiment.evolution
     champion, population = evolution.champion, evolution.population
     assert population is not None
@@ -125,6 +133,19 @@ def conclude(experiment: Experiment, history: History, recorder: Recorder | None
         experiment.task.report(champion, evolution.evaluations, evolution.seed) if champion else {}
     )
     timesteps = {"timesteps": evolution.state.timesteps} if evolution.state.timesteps else {}
+    findings = diagnose(
+        history, evolution.settings, evolution.state.strategies, solved=evolution.solved
+    )
+    if (
+        champion
+        and inputs is not None
+        and not evolution.solved
+        and history.generations >= LEAST_GENERATIONS
+    ):
+        decoder = Decoder.of(
+            getattr(experiment.task, "decoder", None) or evolution.encoding.decoder
+        )
+        findings += decoder.diagnose(champion, inputs)
     result = Result(
         evolution.solved,
         evolution.evaluations,
@@ -134,7 +155,7 @@ def conclude(experiment: Experiment, history: History, recorder: Recorder | None
         evolution.seed,
         population.digest(),
         {name: float(figure) for name, figure in {**report, **timesteps}.items()},
-        diagnose(history, evolution.settings, evolution.state.strategies, solved=evolution.solved),
+        findings,
         champion,
         population,
         history,

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mutatis.extension.constraint import Constraint, Observer
     from mutatis.extension.decoder import Decoder, networks_misfit
     from mutatis.extension.encoding import Encoding
+    from mutatis.extension.finding import Finding
     from mutatis.extension.format import Format, Source
     from mutatis.extension.functions import Activation, Aggregation, activation, aggregation
     from mutatis.extension.generation import Contest, Outcome, Pool, Proposal
@@ -58,6 +59,7 @@ __all__ = [
     "Draft",
     "Edits",
     "Encoding",
+    "Finding",
     "Format",
     "Limits",
     "Math",
@@ -97,6 +99,7 @@ __all__ = [
 __getattr__, __dir__ = exports(
     __name__,
     {
+        "mutatis.extension.finding": ["Finding"],
         "mutatis.genome.sizes": ["genome_sizes"],
         "mutatis.extension.strategy": [
             "Allocator",

@@ -1,6 +1,7 @@
 """The base class of decoders, and the call that uses them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, ClassVar, Literal, overload
 
@@ -9,12 +10,14 @@ import attrs
 from mutatis.errors import MutatisError
 from mutatis.extension.component import Component, hooks
 from mutatis.extension.encoding import Encoding
+from mutatis.extension.finding import Finding
 from mutatis.extension.networks import Network, Networks
 from mutatis.genome.attachments import require_attachments
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, as_population
 from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
+from mutatis.kernels.compiler import Array
 from mutatis.settings import build
 
 
@@ -31,6 +34,10 @@ class Decoder(Component, ABC):
     def ports(self, encoding: Encoding) -> tuple[int, int] | None:
         """The numbers of its networks' inputs and outputs. By default, the encoding's `ports`."""
         return getattr(encoding, "ports", None)
+
+    def diagnose(self, champion: Population, inputs: Array) -> Iterable[Finding]:
+        """Faults in the champion of an unsolved run, given its phenotypes' `last_inputs`."""
+        return ()
 
     @staticmethod
     @hookimpl

@@ -19,17 +19,19 @@ def _decoder(given: object) -> Decoder | None:
 
 
 class Scores(NamedTuple):
-    """What a task may give in place of a bare fitness. Each part has an entry for each genome.
+    """What a task may give in place of a bare fitness. Its parts have an entry for each genome.
 
     population: the genomes, if scoring trained them.
     timesteps: the steps that each evaluation took, for the loop's budget of that name.
     details: a row of numbers for `Task.remember`.
+    inputs: the last rows that any of the networks was given, for the diagnosis.
     """
 
     fitness: Array
     population: Population | None = None
     timesteps: Array | None = None
     details: Array | None = None
+    inputs: Array | None = None
 
     @staticmethod
     def join(parts: Sequence[tuple[Population, "Scores"]]) -> "Scores":
@@ -52,6 +54,7 @@ class Scores(NamedTuple):
             concatenate(own.population or asked for asked, own in parts) if trains else None,
             column([own.timesteps for _, own in parts]),
             column([own.details for _, own in parts]),
+            parts[-1][1].inputs,
         )
 
 

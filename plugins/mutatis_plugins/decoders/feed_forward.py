@@ -4,13 +4,13 @@ import attrs
 
 from mutatis import Population
 from mutatis.extension import Encoding
-from mutatis_plugins.decoders.further_genes import StandardDecoder
+from mutatis_plugins.decoders.diagnosis import NetworkDecoder
 from mutatis_plugins.decoders.networks import CompiledNetworks
 from mutatis_plugins.encodings.network import network_misfit
 
 
 @attrs.frozen(kw_only=True)
-class FeedForward(StandardDecoder):
+class FeedForward(NetworkDecoder):
     """Batched networks in which each input row passes all the way to the outputs."""
 
     def misfit(self, encoding: Encoding) -> str | None:

@@ -18,6 +18,7 @@ from mutatis_plugins.encodings.network import NetworkEncoding
 
 _MOST_NANOSECONDS_UNSPREAD = 60_000  # Past this, a step is worth threads.
 _MOST_NANOSECONDS_ROW_BY_ROW = 4_000  # Past this, rows are worth computing side by side.
+_MOST_ROWS_SAMPLED = 256
 _MOST_LISTED_INPUTS = 32  # Up to here, an array is checked and packed sooner as a list.
 
 
@@ -39,6 +40,7 @@ class Compiled:
         self.mean_work = (15 * len(bias) + 2 * len(weight)) / (len(graphs.generation) or 1)
         self.state = np.zeros(len(bias) * recurrent, self.dtype)
         self.shortcut: Shortcut | None = None
+        self.last_inputs: ArrayLike | None = None  # Those of one network, for the diagnosis.
 
     def memory(self, lanes: int = 1) -> Memory:
         """Working memory for one thread. Padding keeps it off other threads' cache lines."""
@@ -137,7 +139,7 @@ class CompiledNetwork:
     def __call__(self, inputs: ArrayLike) -> Array:
         """Inputs (rows, inputs) to (rows, outputs), or one row to one."""
         compiled, array = self._compiled, np.asarray(inputs)
-        program = compiled.program
+        program, compiled.last_inputs = compiled.program, array
         if array.shape == (program.inputs,) and not program.recurrent:
             return self.step(array)
         if array.shape[1:] != (program.inputs,) or array.dtype.kind != "f":
@@ -152,6 +154,7 @@ class CompiledNetwork:
         """One row of inputs to one of outputs. A recurrent network remembers earlier steps."""
         row: Any = inputs
         compiled, kind = self._compiled, type(row)
+        compiled.last_inputs = row
         address, kernel, pack, is_short, width, dtype, failures = (
             compiled.shortcut or compiled.open_shortcut()
         )
@@ -191,6 +194,7 @@ class CompiledNetworks:
         One row, of shape (inputs,), gives (genomes, outputs).
         """
         array = self.compiled.checked(inputs, ("rows",), (self._count, "rows"), ())
+        self.compiled.last_inputs = array[-1] if array.ndim == 3 and len(array) else array
         outputs = self.compiled.run(0, self._count, array.reshape((1, 1, *array.shape)[-3:]))
         return outputs[:, 0] if array.ndim == 1 else outputs
 
@@ -199,11 +203,23 @@ class CompiledNetworks:
         compiled, array = self.compiled, np.asarray(inputs)
         if array.shape != self._step_shape or array.dtype.kind != "f":
             compiled.checked(array, (self._count,), ())
+        compiled.last_inputs = array[-1:] if array.ndim == 2 else array
         return compiled.step(0, self._count, array)
 
     def reset(self) -> None:
         """Forget earlier steps, whichever handle took them."""
         self.compiled.state.fill(0)
+
+    @property
+    def last_inputs(self) -> Array | None:
+        """A sample of the rows that a network was last given."""
+        if self.compiled.last_inputs is None:
+            return None
+        rows = np.asarray(self.compiled.last_inputs)
+        if rows.dtype.kind not in "biuf" or rows.shape[-1:] != self._step_shape[1:]:
+            return None  # That call was refused.
+        rows = rows.reshape(-1, rows.shape[-1])
+        return rows[:: len(rows) // _MOST_ROWS_SAMPLED + 1].astype(float)
 
     def __len__(self) -> int:
         return self._count

@@ -133,3 +133,29 @@ def test_the_few_members_of_a_brood_may_be_alike():
     result = mt.evolve(alike, start, "cnn-neat", seed=1, population=6, generations=20)
     assert result.history.rows[-1]["diversity"] < 1e-4
     assert not any(finding.kind.startswith("diversity") for finding in result.diagnosis)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize(
+    ("spread", "height", "settings", "kind"),
+    [
+        (500, 0.5, {}, "inputs-saturate-nodes"),
+        (500, 0.5, {"input_scale": 500}, None),
+        (1, 40, {}, "outputs-at-limits"),
+        (1, 4, {"output_activation": "identity"}, None),
+    ],
+)
+def test_inputs_that_saturate_and_targets_out_of_range_are_diagnosed(
+    spread, height, settings, kind, batched, tmp_path
+):
+    points = np.linspace(0, 1, 20)[:, None]
+
+    def error(networks):
+        return ((networks(spread * points) - height * points**2) ** 2).mean(axis=(-2, -1))
+
+    encoding = mt.encoding("graph", inputs=1, outputs=1, **settings)
+    loop = {"seed": 1, "generations": 40, "direction": "minimize", "out": tmp_path / "run"}
+    result = mt.evolve(mt.batched(error) if batched else error, encoding, **loop)
+    found = {"inputs-saturate-nodes", "outputs-at-limits"} & {f.kind for f in result.diagnosis}
+    assert found == ({kind} if kind else set())
+    assert mt.Run(tmp_path / "run").diagnosis == result.diagnosis
