@@ -1,0 +1,1 @@
+"""Four well-known methods of neuroevolution and genetic programming, as plugins."""
