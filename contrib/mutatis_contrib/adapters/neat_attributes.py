@@ -159,14 +159,23 @@ class _Rows:
 
 
 @attrs.frozen(kw_only=True)
-class MutateGenes(Operator):
+class NeatOperator(Operator):
+    """One of neat-python's steps. Only a genome config makes them, so they have no entry points."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def candidates(self, batch: Batch) -> Candidates:
+        return Candidates.one_where(np.ones(len(batch.genomes), bool))
+
+
+@attrs.frozen(kw_only=True)
+class MutateGenes(NeatOperator):
     """Mutate each attribute of each gene by chance, whether or not the gene is enabled."""
 
     nodes: Attributes
     edges: Attributes
-
-    def candidates(self, batch: Batch) -> Candidates:
-        return Candidates.one_where(np.ones(len(batch.genomes), bool))
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         edits = Edits()
@@ -180,7 +189,7 @@ class MutateGenes(Operator):
 
 
 @attrs.frozen(kw_only=True)
-class CrossGenes(Operator):
+class CrossGenes(NeatOperator):
     """The first parent's structure, with each attribute of a shared gene from either parent.
 
     nodes: the columns of the nodes' attributes.
@@ -192,9 +201,6 @@ class CrossGenes(Operator):
 
     nodes: tuple[str, ...]
     revival: tuple[float, float]
-
-    def candidates(self, batch: Batch) -> Candidates:
-        return Candidates.one_where(np.ones(len(batch.genomes), bool))
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
         population, mates, edits = batch.population, batch.mates, Edits()

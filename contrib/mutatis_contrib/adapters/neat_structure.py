@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Candidates, Edits, Operator
+from mutatis.extension import Batch, Candidates, Edits
 from mutatis.kernels import Array, derive, draw_each
-from mutatis_contrib.adapters.neat_attributes import Attributes, fresh_cells
+from mutatis_contrib.adapters.neat_attributes import Attributes, NeatOperator, fresh_cells
 from mutatis_contrib.adapters.neat_paths import closes_cycle, dangling
 from mutatis_plugins.operators.structure import wired
 from mutatis_plugins.topology.lookup import find_edges, rows_around
@@ -20,7 +20,7 @@ NODE_KEY = "node_key"  # In the context: the key that each genome's new node wou
 
 
 @attrs.frozen(kw_only=True)
-class _Try(Operator):
+class _Try(NeatOperator):
     """A move is the rows of a source, a target and their edge. The source is -1 if it fails."""
 
     @abstractmethod
