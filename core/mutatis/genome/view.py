@@ -48,9 +48,7 @@ def _copy_of(population: Population, index: int) -> Population:
         columns = {column: cells[start:stop].copy() for column, cells in table.columns.items()}
         tables[name] = Table(columns, np.array((0, stop - start)))
     generation = population.generation[index : index + 1].copy()
-    return type(population)(
-        population.encoding, tables, generation, population.attachments, checked=population._checked
-    )
+    return population._part(tables, generation)
 
 
 class Genome(Displayed):

@@ -68,7 +68,8 @@ def _examples(classes: list[type[Encoding]]) -> list[Encoding]:
 def _subclasses(base: Any) -> Iterator[type[Encoding]]:
     """Those that their modules hold, and so not the ones that attrs has replaced."""
     for cls in base.__subclasses__():
-        if getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls:
+        held: Any = getattr(sys.modules.get(cls.__module__), cls.__name__, None)
+        if held is cls:
             yield cls
         yield from _subclasses(cls)
 

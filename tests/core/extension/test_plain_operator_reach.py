@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import tracemalloc
 
 import attrs
 import networkx as nx
@@ -215,6 +216,17 @@ def test_a_genome_and_its_rows_pickle_after_they_were_read(rng):
     assert pickle.loads(pickle.dumps((genome, read))) == (genome, read)
     assert pickle.loads(pickle.dumps(genome)).edges[0].weight == genome.edges[0].weight
     assert len(pickle.dumps(genome)) < population.nbytes / 10
+
+
+@pytest.mark.parametrize("pick", [lambda genomes: genomes[3], lambda genomes: next(iter(genomes))])
+def test_kept_genomes_hold_about_their_own_size(pick, rng):
+    parents, plan = mt.encoding("flat", genes=1000).create(200, rng), mt.Mutator("gaussian")
+    plan.mutate(parents, rng)
+    tracemalloc.start()
+    archive = [pick(plan.mutate(parents, rng).children) for _ in range(100)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2.5 * len(archive) * 4000
 
 
 class Revive(PlainOperator):
