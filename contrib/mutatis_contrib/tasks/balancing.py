@@ -1,12 +1,14 @@
-"""Episodes of networks on the cart, compiled."""
+"""Episodes of networks on the cart. Those of the built-in networks are compiled."""
 
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mutatis import Population, decode
+from mutatis import Population
+from mutatis.extension import Network, Networks, as_networks
 from mutatis.kernels import Array, kernel, spread
 from mutatis_contrib.tasks.cart import START, act, is_upright
+from mutatis_plugins.decoders.networks import CompiledNetworks
 from mutatis_plugins.decoders.program import Memory, Program, advance
 from mutatis_plugins.encodings.network import NetworkEncoding
 
@@ -21,19 +23,39 @@ class _Senses(NamedTuple):
     shifts: Array
 
 
-def balance(population: Population, seen: tuple[int, ...], actions: int) -> tuple[Array, Array]:
+def balance(
+    population: Population, networks: Networks, seen: tuple[int, ...], actions: int
+) -> tuple[Array, Array]:
     """Each genome's actions survived, given these variables of the state; and its jiggle.
 
     That is the sum of |x| + |x'| + |θ1| + |θ1'| after each of the last WINDOW of those actions.
     """
-    compiled, encoding = decode(population).compiled, cast(NetworkEncoding, population.encoding)
+    if not isinstance(networks, CompiledNetworks):
+        survived, jiggle = zip(
+            *(episode(n, seen, actions) for n in as_networks(networks)), strict=True
+        )
+        return np.array(survived), np.array(jiggle)
+    compiled, encoding = networks.compiled, cast(NetworkEncoding, population.encoding)
     variables = np.array(seen)
     shifts = encoding.standardise(np.zeros(len(seen)))
     senses = _Senses(variables, encoding.standardise(1 / RANGES[variables]) - shifts, shifts)
-    survived, jiggles = np.empty(len(population), np.int64), np.zeros((len(population), WINDOW))
-    arguments: tuple[Any, ...] = compiled.program, senses, actions, survived, jiggles
-    spread(_balance, len(survived), 50_000 * len(survived), *arguments, scratch=compiled.memory)
-    return survived, jiggles.sum(axis=1)
+    counts, jiggles = np.empty(len(population), np.int64), np.zeros((len(population), WINDOW))
+    arguments: tuple[Any, ...] = compiled.program, senses, actions, counts, jiggles
+    spread(_balance, len(counts), 50_000 * len(counts), *arguments, scratch=compiled.memory)
+    compiled.functions.raise_failure()
+    return counts, jiggles.sum(axis=1)
+
+
+def episode(network: Network, seen: tuple[int, ...], actions: int) -> tuple[int, float]:
+    """The same for one network of any kind, stepped from Python."""
+    network.reset()
+    state, jiggles, ranges = START, list[float](), RANGES.tolist()
+    while len(jiggles) < actions:
+        (output,) = network.step([state[variable] / ranges[variable] for variable in seen])
+        if not is_upright(state := act(state, float(output))):
+            break
+        jiggles.append(sum(map(abs, state[:4])))
+    return len(jiggles), sum(jiggles[-WINDOW:])
 
 
 @kernel

@@ -6,16 +6,15 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Encoding, Task
+from mutatis.extension import DecodingTask, Encoding, networks_misfit
 from mutatis.extension.settings import setting, whole
 from mutatis.kernels import Array
 from mutatis_contrib.tasks.balancing import balance
 from mutatis_contrib.tasks.few_parents import few_parents
-from mutatis_plugins.encodings.network import network_misfit
 
 
 @attrs.frozen(kw_only=True)
-class DoublePole(Task):
+class DoublePole(DecodingTask):
     """Balance two poles on a cart. Fitness is the number of actions survived.
 
     The six inputs are x / 4.8, x' / 2, and θ / 0.52 and θ' / 2 for the long pole and the short.
@@ -30,13 +29,17 @@ class DoublePole(Task):
     actions: int = setting(whole(1), 100_000)
 
     def misfit(self, encoding: Encoding) -> str | None:
-        return network_misfit(encoding, (len(self.seen), 1))
+        return networks_misfit(encoding, (len(self.seen), 1), self.decoder)
 
     def evaluate(self, population: Population, seeds: Array) -> Array:
-        return balance(population, self.seen, self.actions)[0]
+        return self.balance(population, self.actions)[0]
+
+    def balance(self, population: Population, actions: int) -> tuple[Array, Array]:
+        """Each genome's actions survived, of this many, and its jiggle."""
+        return balance(population, self.decode(population), self.seen, actions)
 
     def goal(self) -> Mapping[str, Any]:
-        return {"direction": "maximize", "target": self.actions}
+        return {"direction": "maximize", "target": self.actions, "noisy": False}
 
     def experiment(self) -> Mapping[str, Any]:
         return {

@@ -8,7 +8,7 @@ import numpy as np
 
 from mutatis import Population
 from mutatis.kernels import Array
-from mutatis_contrib.tasks.balancing import WINDOW, balance
+from mutatis_contrib.tasks.balancing import WINDOW
 from mutatis_contrib.tasks.double_pole_blind import DoublePoleBlind
 
 TRIAL = 1000
@@ -29,10 +29,10 @@ class DoublePoleDamped(DoublePoleBlind):
     """
 
     def evaluate(self, population: Population, seeds: Array) -> Array:
-        return damped_fitness(*balance(population, self.seen, TRIAL))
+        return damped_fitness(*self.balance(population, TRIAL))
 
     def confirm(self, candidate: Population, target: float, seed: int) -> tuple[bool, int]:
-        return balance(candidate, self.seen, self.actions)[0].item() == self.actions, 1
+        return self.balance(candidate, self.actions)[0].item() == self.actions, 1
 
     def goal(self) -> Mapping[str, Any]:
-        return {"direction": "maximize", "target": 0.1}
+        return {"direction": "maximize", "target": 0.1, "noisy": False}

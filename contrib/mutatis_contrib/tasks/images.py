@@ -64,6 +64,9 @@ class ImageTask(Task):
         scaling = {"input_offset": float(images.mean()), "input_scale": float(images.std()) or 1.0}
         return {"name": "conv", "image": list(images.shape[1:]), "classes": classes, **scaling}
 
+    def goal(self) -> Mapping[str, Any]:
+        return {"noisy": False}
+
     def misfit_for(self, encoding: Encoding, classes: int) -> str | None:
         """Why an encoding cannot classify the images, or None if it can."""
         if not isinstance(encoding, Conv):

@@ -28,7 +28,7 @@ class Rastrigin(Task):
         return (10 + genes**2 - 10 * np.cos(2 * np.pi * genes)).sum(axis=1)  # type: ignore[no-any-return]
 
     def goal(self) -> Mapping[str, Any]:
-        return {"direction": "minimize"}
+        return {"direction": "minimize", "noisy": False}
 
     def experiment(self) -> Mapping[str, Any]:
         span = [-5.12, 5.12]
