@@ -19,7 +19,7 @@ class Rastrigin(Task):
     plain_python: ClassVar[bool] = False
 
     def misfit(self, encoding: Encoding) -> str | None:
-        if isinstance(encoding, Flat) and not encoding.shapes:
+        if isinstance(encoding, Flat) and encoding.is_vector and not encoding.shapes:
             return None
         return "it scores one vector, so use a flat encoding with `genes`"
 

@@ -1,0 +1,64 @@
+"""Two kinds of search, in turn."""
+
+from typing import Self
+
+import attrs
+import numpy as np
+
+from mutatis.extension import Encoding, Outcome, Pool, Proposal, state
+from mutatis.extension.settings import setting, whole
+from mutatis.kernels import Array
+from mutatis_plugins.encodings.conv import Conv
+from mutatis_plugins.operators.correlated import Correlated
+from mutatis_plugins.strategies.covariance import Covariance
+from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
+from mutatis_plugins.strategies.stagnation import Stagnation
+
+_BLIND = SelfAdaptation()
+
+
+@attrs.frozen(kw_only=True)
+class Alternating(Covariance):
+    """`covariance`, except that every few starts are `self_adaptive` until they stagnate.
+
+    Those breed from the loop's elites, with random changes of structure, so they reach networks
+    that silent nodes cannot. Every start is of that kind where a centre makes no sense: if
+    evaluation trains the genomes, on `conv`, and where all genes are categorical.
+
+    every: one start in this many is self-adaptive, unless fitness is noisy; 0 for none.
+    """
+
+    every: int = setting(whole(0), 4)
+
+    starts: int = state(0)  # Of both kinds.
+    stagnation: Stagnation = state(Stagnation())
+
+    def misfit(self, encoding: Encoding) -> str | None:
+        return None
+
+    def restarted(self, initial: Self) -> Self:
+        if self.cma is not None:
+            following, stagnation = super().restarted(initial), self.stagnation
+        else:
+            kept = {"restarts": self.restarts, "record": self.record, "boost": self.boost}
+            following = attrs.evolve(initial, **kept)  # type: ignore[arg-type]
+            stagnation = self.stagnation.restarted(initial.stagnation)
+        return attrs.evolve(following, starts=self.starts + 1, stagnation=stagnation)
+
+    def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
+        if self._is_blind(pool):
+            return _BLIND.propose(pool, parents, rng)
+        return super().propose(pool, parents, rng)
+
+    def learn(self, outcome: Outcome) -> Self:
+        if not self._is_blind(outcome.pool):
+            return super().learn(outcome)
+        stagnation = self.stagnation.learn(outcome)
+        stalled = self.restart and stagnation.has_stalled
+        return attrs.evolve(self, stagnation=stagnation, stalled=stalled, cma=None)
+
+    def _is_blind(self, pool: Pool) -> bool:
+        encoding = Encoding.of(pool.population.encoding)
+        if pool.trains or isinstance(encoding, Conv) or not encoding.names_of(*Correlated.kinds):
+            return True
+        return self.every > 0 and (self.starts + 1) % self.every == 0 and not pool.noisy
