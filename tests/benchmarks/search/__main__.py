@@ -1,181 +1,186 @@
-"""Print the search tables, as Markdown."""
+"""Print the search tables, as Markdown. Runs are kept in a file, so that it can be resumed."""
 
 import argparse
-import itertools
+import json
+from pathlib import Path
 
-import loky
 import numpy as np
 from scipy import stats
 
 import mutatis as mt
-from mutatis_plugins.presets.auto import Auto
-from tests.benchmarks.search import peers
-from tests.benchmarks.search.unseen import UNSEEN
+from mutatis.evolution.fitness import as_task
+from mutatis.extension import genome_sizes
+from tests.benchmarks.search import peers, solvers
+from tests.benchmarks.search.rows import ROWS, Row
+from tests.benchmarks.search.tuning import PROBLEMS
 
-TARGETS = {"double-pole": 450, "double-pole-blind": 450, "double-pole-damped": 1700, "xor": 2000}
-ENVIRONMENTS = ("CartPole-v1", "Acrobot-v1")
 FIRST_SEED = 1001  # Settings were tuned on other seeds.
-BUDGET = 20_000
-AUTO = {"steps": [{"preset": "auto"}]}
+SOLVERS = {
+    "auto": solvers.auto,
+    "self-adaptive": solvers.self_adaptive,
+    "pycma": peers.pycma,
+    "pycma-hidden": peers.pycma_hidden,
+    "neat-python": peers.neat_python,
+}
 WITHOUT = {
-    "no self-adaptation": {"evolution.control": "none"},
-    "no restarts": {"evolution.restart": False},
-    "no line steps": {"steps.0.line": 0},
-    "GESMR for self-adaptation": {"evolution.control": "gesmr"},
-    "adaptive shares added": {"evolution.shares": True},
-    "species added": {"evolution.species": {"count": 2}},
+    "`auto`": {},
+    "no correlations": {"control": {"name": "alternating", "full_up_to": 0}},
+    "no mirroring": {"control": {"name": "alternating", "mirror": False}},
+    "no growth": {"control": {"name": "alternating", "grow": False}},
+    "no restarts": {"control": {"name": "alternating", "restart": False}},
+    "no self-adaptive turns": {"control": "covariance"},
+    "self-adaptive only": solvers.SELF_ADAPTIVE,
 }
 
 
-def row(*cells):
+class Runs:
+    """The runs so far, by (row, solver) and seed."""
+
+    def __init__(self, options):
+        self.options, self.found = options, {}
+        for line in options.out.read_text().splitlines() if options.out.exists() else ():
+            name, solver, seed, figures = json.loads(line)
+            self.found.setdefault((name, solver), {})[seed] = figures
+
+    def make(self, name, solver, seeds, run):
+        """Add the runs of the first seeds that are still missing."""
+        wanted = not self.options.print and name in (self.options.rows or [name])
+        for seed in range(FIRST_SEED, FIRST_SEED + (self.options.seeds or seeds) * wanted):
+            if seed not in self.found.setdefault((name, solver), {}):
+                self.found[name, solver][seed] = figures = run(seed)
+                with self.options.out.open("a") as file:
+                    print(json.dumps([name, solver, seed, figures]), file=file)
+
+    def of(self, name, solver):
+        return {seed: run for seed, run in self.found.get((name, solver), {}).items() if run}
+
+
+def line(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def head(*names):
     print()
-    row(*names)
-    row("---", *["---:"] * (len(names) - 1))
+    line(*names)
+    line("---", *["---:"] * (len(names) - 1))
 
 
-def task_of(name):
-    return {"name": "gymnasium", "environment": name} if name in ENVIRONMENTS else name
+def cost(row, run):
+    """A run's figure, with the sign that makes less better. A failure counts the whole budget."""
+    if row.judged_by == "evaluations":
+        return run["evaluations"] if run["solved"] else row.budget
+    return -run["reward"] if row.judged_by == "reward" else run["fitness"]
 
 
-def seeds(count):
-    return range(FIRST_SEED, FIRST_SEED + count)
+def figure(row, runs):
+    costs = [cost(row, run) for run in runs.values()]
+    return -np.median(costs) if row.judged_by == "reward" else np.mean(costs)
 
 
-def spent(runs):
-    """Mean evaluations, in which a failed run counts all that it spent."""
-    evaluations, solved = np.transpose(runs)
-    failed = f" ({len(runs) - solved.sum()} failed)" if not solved.all() else ""
-    return f"{evaluations.mean():,.0f} ± {evaluations.std(ddof=1) / len(runs) ** 0.5:,.0f}{failed}"
+def number(value):
+    return f"{value:,.0f}".replace("-", "\N{MINUS SIGN}") if abs(value) >= 100 else f"{value:.3g}"
 
 
-def ours(name, count, options, changes=None):
-    found = mt.compare(
-        task_of(name),
-        {},
-        seeds=seeds(count),
-        evaluations=100_000,
-        changes=changes,
-        workers=options.workers,
-    )
-    return [(run["evaluations"], run["solved"]) for run in found.runs]
+def cell(row, runs, *, count=True):
+    if not runs:
+        return ""
+    failed = sum(not run["solved"] for run in runs.values()) * (row.judged_by == "evaluations")
+    notes = [f"n = {len(runs)}"] * count + [f"{failed} failed"] * bool(failed)
+    return number(figure(row, runs)) + f" ({', '.join(notes)})" * bool(notes)
 
 
-def theirs(peer, name, options):
-    pool = loky.get_reusable_executor(options.workers or None)
-    arguments = itertools.repeat(task_of(name)), seeds(options.peer_seeds), itertools.repeat(BUDGET)
-    return list(pool.map(peer, *arguments))
+def paired(row, first, second):
+    """The first's wins and losses on the seeds that both have, and Wilcoxon's two-sided p."""
+    gaps = np.array([cost(row, second[s]) - cost(row, first[s]) for s in first.keys() & second])
+    return sum(gaps > 0), sum(gaps < 0), stats.wilcoxon(gaps).pvalue if gaps.any() else 1.0
 
 
-def solve(options):
-    head(
-        "Task",
-        "Its own settings",
-        "Target",
-        "`auto`",
-        "neat-python",
-        "neat-python / `auto`",
-        "pycma",
-    )
-    for name in options.tasks or (*TARGETS, *ENVIRONMENTS):
-        count = 20 if name in ENVIRONMENTS else 100
-        own, auto = ours(name, count, options), ours(name, count, options, AUTO)
-        neat, cma = (theirs(peer, name, options) for peer in (peers.neat_python, peers.pycma))
-        target = TARGETS.get(name)
-        verdict = (
-            f"{target:,}, {'met' if np.mean(own, axis=0)[0] <= target else 'missed'}"
-            if target
-            else ""
-        )
-        ratio = np.mean(neat, axis=0)[0] / np.mean(auto, axis=0)[0]
-        row(f"`{name}`", spent(own), verdict, spent(auto), spent(neat), f"{ratio:.1f}", spent(cma))
+def holm(p_values):
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[order.argsort()]
 
 
-def outcome(summary):
-    """A variant's cell: evaluations where runs solve, and else the fitness; bold if p < 0.05."""
-    text = f"fitness {summary['median_fitness']:.5g}"
-    if summary["solved"]:
-        failed = summary["runs"] - summary["solved"]
-        text = f"{summary['mean_evaluations']:,.0f}" + f" ({failed} failed)" * bool(failed)
-    return f"**{text}**" if (summary["p_value"] or 1) < 0.05 else text
+def verdict(row, ours, pycma):
+    needed = row.needed or (pycma and 1.25 * figure(row, pycma))
+    if not (ours and needed):
+        return ""
+    short = (figure(row, ours) - needed) * (-1 if row.judged_by == "reward" else 1)
+    text = f"{number(needed)}: " + ("met" if short <= 0 else f"missed by {number(short)}")
+    edges = np.median([run["edges"] for run in ours.values()])
+    return text + f"; {row.edges} edges: {edges:g}" * bool(row.edges)
 
 
-def ablation(options):
-    tasks = {f"`{name}`": {"task": name} for name in ("double-pole", "double-pole-blind", "xor")}
-    tasks |= {name: UNSEEN[name] for name in ("fitting x * y, masked", "Rosenbrock, 10 genes")}
-    plans = [{}, *WITHOUT.values()]
-    columns = [
-        mt.compare(
-            each | AUTO, plans, seeds=seeds(20), evaluations=4000, workers=options.workers
-        ).summary
-        for each in tasks.values()
-    ]
-    head("`auto`, with", *tasks)
-    for name, *cells in zip(["nothing changed", *WITHOUT], *columns, strict=True):
-        row(name, *map(outcome, cells))
+def table(runs):
+    for name, row in ROWS.items():
+        for solver in runs.options.solvers or SOLVERS:
+            runs.make(name, solver, row.seeds, lambda seed: SOLVERS[solver](row, seed))  # noqa: B023
+    head("Task", "Needed", *SOLVERS)
+    tests = {}
+    for name, row in ROWS.items():
+        own = {solver: runs.of(name, solver) for solver in SOLVERS}
+        line(name, verdict(row, own["auto"], own["pycma"]), *(cell(row, r) for r in own.values()))
+        if own["auto"] and own["self-adaptive"]:
+            tests[name] = paired(row, own["auto"], own["self-adaptive"])
+    head("`auto` against self-adaptive", "Wins", "Losses", "p, with Holm's correction")
+    for (name, test), p in zip(tests.items(), holm([t[2] for t in tests.values()]), strict=True):
+        line(name, *test[:2], f"{p:.2g}")
+    if shares := [run["own_share"] for run in runs.of("LunarLander-v3", "auto").values()]:
+        print(f"\nOutside the task, in a LunarLander-v3 run: {np.median(shares):.1%} of CPU time.")
 
 
-def unseen(options):
-    head("Task", "`auto`", "`basic`")
-    for name, experiment in UNSEEN.items():
-        count, budget = (10, 3000) if "Mountain" in name else (10, 15_000)
-        found = mt.compare(
-            experiment,
-            {"steps": ["auto", "basic"]},
-            seeds=seeds(count),
-            evaluations=budget,
-            workers=options.workers,
-        )
-        row(name, *map(outcome, found.summary))
+def ablation(runs):
+    """On the tuning problems, each seed being another instance. Bold differs at p < 0.05."""
+
+    def row_of(name, seed):
+        experiment = PROBLEMS[name](seed)
+        has_target = experiment["evolution"]["target"] != "none"
+        return Row(experiment, "evaluations" if has_target else "fitness")
+
+    head("Problem", "n", *WITHOUT)
+    for name in PROBLEMS:
+        for variant, settings in WITHOUT.items():
+            runs.make(name, variant, 10, lambda s: solvers.auto(row_of(name, s), s, **settings))  # noqa: B023
+        row, (whole, *others) = row_of(name, 0), (runs.of(name, variant) for variant in WITHOUT)
+        if whole:
+            differ = holm([paired(row, whole, other)[2] for other in others]) < 0.05
+            cells = (cell(row, other, count=False) for other in others)
+            marked = (f"**{c}**" if bold else c for c, bold in zip(cells, differ, strict=True))
+            line(name, len(whole), cell(row, whole, count=False), *marked)
 
 
-def order(options):
-    head("Task", "Order", "Champion's edges", "Evaluations", "p, of the sizes")
-    for name, experiment in (
-        ("`xor`", {"task": "xor"}),
-        ("parity of 3 bits", UNSEEN["parity of 3 bits, graph"]),
-    ):
-        values = {"operator": "gaussian", "rate": 1, "sigma_base": 0.4, "newborn_sigma": 1}
-        structure = {
-            "one_of": {"add_edge": 6, "split_edge": 2, "remove_edge": 2},
-            "probability": 0.5,
-        }
-        loop = Auto().loop()
-        changes = {f"evolution.{key}": value for key, value in loop.items()}
-        vary = {"steps": [[values, structure], [structure, values]]}
-        found = mt.compare(
-            experiment,
-            vary,
-            seeds=seeds(50),
-            evaluations=BUDGET,
-            changes=changes,
-            workers=options.workers,
-        )
-        sizes = np.reshape([run["size"] for run in found.runs], (2, -1))
-        tests = "", f"{stats.wilcoxon(*sizes).pvalue:.2f}"
-        for first, summary, test in zip(
-            ("parameters", "structure"), found.summary, tests, strict=True
-        ):
-            row(
-                name,
-                f"{first} first",
-                f"{summary['mean_size']:.1f}",
-                f"{summary['mean_evaluations']:,.0f}",
-                test,
-            )
+def simplify(runs):
+    """Champions of the multiplexer, before and after."""
+    experiment = ROWS["multiplexer"].experiment
+
+    def run(seed, settings):
+        result, _ = solvers.evolve(experiment, seed, **settings)
+        if not result.solved:
+            return None
+        small = mt.simplify(result.champion, experiment["task"], direction="minimize", seed=seed)
+        error = as_task(experiment["task"]).evaluate(small.genomes, np.zeros(1, int)).item()
+        sizes = (genome_sizes(genome).item() for genome in (result.champion, small.genomes))
+        return [*sizes, small.evaluations, error == 0]
+
+    head("Solved by", "n", "Edges", "After", "At most", "Evaluations", "Every row right")
+    for solver, settings in ("auto", {}), ("self-adaptive", solvers.SELF_ADAPTIVE):
+        runs.make("simplify", solver, 10, lambda seed: run(seed, settings))  # noqa: B023
+        if found := list(runs.of("simplify", solver).values()):
+            before, after, spent, right = np.transpose(found)
+            figures = np.median(before), np.median(after), after.max(), np.median(spent)
+            line(solver, len(found), *map(number, figures), f"{right.sum()} of {len(found)}")
 
 
-TABLES = {"solve": solve, "unseen": unseen, "ablation": ablation, "order": order}
+TABLES = {"table": table, "ablation": ablation, "simplify": simplify}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
-    parser.add_argument("--tasks", nargs="*", choices=[*TARGETS, *ENVIRONMENTS])
-    parser.add_argument("--peer-seeds", type=int, default=20)
-    parser.add_argument("--workers", type=int, default=0)
-    options = parser.parse_args()
-    for table in options.tables or TABLES:
-        TABLES[table](options)
+    parser.add_argument("--rows", nargs="*", choices=[*ROWS, *PROBLEMS], help="run only these")
+    parser.add_argument("--solvers", nargs="*", choices=SOLVERS, help="run only these")
+    parser.add_argument("--seeds", type=int, help="in place of each row's own number")
+    parser.add_argument("--print", action="store_true", help="run nothing, and show what is kept")
+    parser.add_argument("--out", type=Path, default=Path("search-runs.jsonl"))
+    kept = Runs(parser.parse_args())
+    for each in kept.options.tables or TABLES:
+        TABLES[each](kept)
