@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mutatis.evolution.distance import distance
     from mutatis.evolution.evaluator import Evaluator
     from mutatis.evolution.fitness import batched
+    from mutatis.evolution.genes import gene_keys
     from mutatis.evolution.loop import Evolution
     from mutatis.evolution.statistics import Statistics
     from mutatis.experiments.comparison import compare
@@ -32,12 +33,14 @@ if TYPE_CHECKING:
     from mutatis.mutation.records import Offspring, Record
     from mutatis.mutation.schedule import Schedule, operator
     from mutatis.mutation.steps import FromContext, one_of, repeat
+    from mutatis_plugins.strategies.covariance import Covariance
     from mutatis_plugins.strategies.gesmr import Gesmr
     from mutatis_plugins.strategies.one_fifth import OneFifthRule
     from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 __all__ = [
     "Choice",
+    "Covariance",
     "Evaluator",
     "Evolution",
     "FromContext",
@@ -72,6 +75,7 @@ __all__ = [
     "encoding",
     "evolve",
     "from_payload",
+    "gene_keys",
     "load",
     "one_of",
     "operator",
@@ -90,12 +94,14 @@ __getattr__, __dir__ = exports(
         "mutatis.experiments.recording": ["recording"],
         "mutatis.genome.context": ["Shared"],
         "mutatis.errors": ["IllegalGenomeError", "MutatisError", "PluginError", "Violation"],
+        "mutatis_plugins.strategies.covariance": ["Covariance"],
         "mutatis_plugins.strategies.gesmr": ["Gesmr"],
         "mutatis_plugins.strategies.one_fifth": ["OneFifthRule"],
         "mutatis_plugins.strategies.self_adaptation": ["SelfAdaptation"],
         "mutatis.evolution.distance": ["distance"],
         "mutatis.evolution.evaluator": ["Evaluator"],
         "mutatis.evolution.fitness": ["batched"],
+        "mutatis.evolution.genes": ["gene_keys"],
         "mutatis.evolution.loop": ["Evolution"],
         "mutatis.evolution.statistics": ["Statistics"],
         "mutatis.experiments.comparison": ["compare"],
