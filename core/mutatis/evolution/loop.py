@@ -82,7 +82,7 @@ class Evolution:
             require_legal(start, "cannot start from illegal genomes")
         self.encoding = start if isinstance(start, Encoding) else Encoding.of(start.encoding)
         self.settings = build(
-            LoopSettings, "evolution", _over(loop_defaults(plan), settings, start)
+            LoopSettings, "evolution", _over(loop_defaults(plan, settings), settings, start)
         )
         self.cost: int = checked("evolution", "cost", whole(1), cost)
         self.settings.require_fit(brood=isinstance(plan, Brood), cost=self.cost)

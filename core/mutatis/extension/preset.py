@@ -24,6 +24,10 @@ class Preset(Component, ABC):
         """The loop settings that go with the plan. The user's own take their place."""
         return {}
 
+    def loop_with(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The same, for a preset whose choice depends on the settings that the user has given."""
+        return self.loop()
+
 
 @attrs.frozen(kw_only=True)
 class Brood(Preset):

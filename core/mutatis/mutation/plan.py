@@ -94,10 +94,11 @@ def _read_options(options: Any) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def loop_defaults(plan: Mutator | Brood) -> dict[str, Any]:
-    """The loop settings that the plan's presets bring."""
+def loop_defaults(plan: Mutator | Brood, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The loop settings that the plan's presets bring, beside those that the user has given."""
     parts = [plan] if isinstance(plan, Brood) else plan._steps
-    return {k: v for part in parts if isinstance(part, Preset) for k, v in part.loop().items()}
+    brought = [part.loop_with(given or {}) for part in parts if isinstance(part, Preset)]
+    return {key: value for own in brought for key, value in own.items()}
 
 
 def describe_steps(plan: Mutator | Brood, encoding: Encoding) -> list[dict[str, Any]]:

@@ -93,7 +93,7 @@ def test_a_stall_brings_founders_and_keeps_the_champion_and_the_count():
 
 
 def test_a_large_population_is_not_restarted_after_one_idle_generation():
-    evolution = mt.Evolution(FLAT, seed=1, population=500)
+    evolution = mt.Evolution(FLAT, seed=1, population=500, control="self_adaptive")
     restarts = [evolution.tell(np.zeros(len(evolution.ask()))).restarts for _ in range(13)]
     assert restarts.index(1) == 12
 
@@ -181,7 +181,7 @@ def test_species_shelter_a_structure_that_selection_alone_would_lose():
 )
 def test_the_size_never_drifts_with_species_and_restarts(settings, rng):
     evolution = mt.Evolution(
-        ENCODINGS["graph"], "auto", seed=1, population=23, immigrants=0.1, **settings
+        ENCODINGS["graph"], "auto", seed=1, population=23, breeders=0.2, immigrants=0.1, **settings
     )
     for _ in range(200):
         count = len(evolution.ask())
