@@ -1,6 +1,7 @@
 """How the API reference reads docstrings."""
 
 import re
+from importlib import import_module
 
 import griffe
 
@@ -25,6 +26,12 @@ INTERNAL = {
 
 class Reference(griffe.Extension):
     """Hides those members, and turns `name: meaning` lines into a list."""
+
+    def on_package(self, *, pkg, **_):
+        """A lazy package's names are those that its stub imports."""
+        for module in (pkg, *(each for each in pkg.modules.values() if not each.is_alias)):
+            if module.is_init_module and module.filepath.with_suffix(".pyi").exists():
+                module.exports = list(import_module(module.path).__all__)
 
     def on_instance(self, *, obj, **_):
         if obj.parent and obj.name in INTERNAL.get(obj.parent.name, "").split():

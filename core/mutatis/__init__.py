@@ -1,6 +1,6 @@
 """Mutatis turns parent genomes into legal children: reproducibly, on record, and fast."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
 from mutatis.lazy import exports
 
@@ -125,3 +125,5 @@ __getattr__, __dir__ = exports(
         "mutatis.mutation.steps": ["FromContext", "one_of", "repeat"],
     },
 )
+# The public names are listed in __init__.pyi. Each loads on first use: numba is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

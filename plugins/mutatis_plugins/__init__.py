@@ -1,12 +1,6 @@
 """The components that ship with Mutatis, and the types of their genomes."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from mutatis.lazy import exports
-
-if TYPE_CHECKING:
-    from mutatis_plugins.encodings.graph_view import GraphDraft, GraphGenome
-
-__all__ = ["GraphDraft", "GraphGenome"]
-
-__getattr__, __dir__ = exports(__name__, {"mutatis_plugins.encodings.graph_view": __all__})
+# The public names are listed in __init__.pyi. Each loads on first use: numba is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

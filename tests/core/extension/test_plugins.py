@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+from typing import get_origin
 
 import attrs
 import numpy as np
@@ -50,7 +51,8 @@ def test_importing_mutatis_loads_nothing_heavy():
 @pytest.mark.parametrize("package", [mt, mt.extension])
 def test_the_public_names_are_exactly_those_listed(package):
     assert dir(package) == sorted(package.__all__)
-    assert all(getattr(package, name).__doc__ for name in package.__all__)
+    offered = [getattr(package, name) for name in package.__all__]
+    assert all(each.__doc__ for each in offered if get_origin(each) is None)  # But type aliases.
 
 
 def test_an_installed_operator_is_found_and_loads_only_when_named(install, rng):
