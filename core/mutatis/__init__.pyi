@@ -1,3 +1,4 @@
+from .controllers import Covariance as Covariance
 from .controllers import Gesmr as Gesmr
 from .controllers import OneFifthRule as OneFifthRule
 from .controllers import SelfAdaptation as SelfAdaptation
