@@ -14,6 +14,7 @@ from mutatis.errors import MutatisError, offer, unknown
 
 _Settings = TypeVar("_Settings")
 Check = Callable[[Any], Any]
+"""Returns a value in its proper type, or raises `InvalidSettingError`."""
 _WHOLE = int, np.integer
 _REAL: tuple[Any, ...] = float, int, np.floating, np.integer
 
@@ -26,7 +27,7 @@ class InvalidSettingError(MutatisError):
         self.expected, self.hint = expected, hint
 
 
-def checked(owner: str, name: str, check: Check, value: Any) -> Any:
+def checked(owner: str, name: str, check: Check, value: object) -> Any:
     """The value as the check converts it, or an error that names owner, setting and value."""
     try:
         return check(value)
@@ -35,7 +36,7 @@ def checked(owner: str, name: str, check: Check, value: Any) -> Any:
         raise MutatisError(message.strip()) from None
 
 
-def setting(check: Check, default: Any = attrs.NOTHING, **options: Any) -> Any:
+def setting(check: Check, default: object = attrs.NOTHING, **options: Any) -> Any:
     """A field with a check. If its default is None, it takes None too."""
 
     def convert(value: Any, instance: Any, field: Any) -> Any:
@@ -61,7 +62,7 @@ def number(least: float = -math.inf, most: float = math.inf) -> Check:
     return check
 
 
-def probability(value: Any) -> float:
+def probability(value: object) -> float:
     """A number from 0 to 1."""
     share: float = number()(value)
     if not 0 <= share <= 1:
@@ -85,21 +86,21 @@ def whole(least: float = 0, most: float = math.inf) -> Check:
     return check
 
 
-def flag(value: Any) -> bool:
+def flag(value: object) -> bool:
     """True or false."""
     if not isinstance(value, bool | np.bool_):
         raise InvalidSettingError("true or false")
     return bool(value)
 
 
-def text(value: Any) -> str:
+def text(value: object) -> str:
     """A string."""
     if not isinstance(value, str):
         raise InvalidSettingError("text")
     return value
 
 
-def path(value: Any) -> str:
+def path(value: object) -> str:
     """The name of a file or a folder. In an experiment file, it counts from that file's folder."""
     return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
@@ -138,7 +139,7 @@ def several(each: Check, least: int = 0) -> Check:
     return check
 
 
-def interval(value: Any) -> tuple[float, float]:
+def interval(value: object) -> tuple[float, float]:
     """A pair [low, high] of finite numbers."""
     ends = several(number())(value)
     if len(ends) != 2 or ends[0] > ends[1]:
@@ -172,7 +173,7 @@ def _fields(cls: Any) -> dict[str, Any]:
     return {field.alias: field for field in attrs.fields(cls) if field.init}
 
 
-def build(cls: type[_Settings], owner: str, settings: Mapping[str, Any]) -> _Settings:
+def build(cls: type[_Settings], owner: str, settings: Mapping[str, object]) -> _Settings:
     """Make an attrs class from settings, refusing unknown and missing ones by name."""
     fields, values = _fields(cast("Any", cls)), {}
     for name, value in settings.items():

@@ -21,6 +21,7 @@ from .exchanged import genome_sizes as genome_sizes
 from .exchanged import hookimpl as hookimpl
 from .exchanged import match_rows as match_rows
 from .exchanged import require_legal as require_legal
+from .exchanged import row_violations as row_violations
 from .exchanged import unknown as unknown
 from .extras import require_extra as require_extra
 from .finding import Finding as Finding

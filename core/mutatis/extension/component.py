@@ -29,6 +29,8 @@ class Component:
 
     kind: ClassVar[str]
     api_version: ClassVar[int] = 1  # The version of the plugin API that it was written for.
+    advice: ClassVar[Mapping[str, str]] = {}
+    """For an encoding or an operator: what the diagnosis should advise, by the kind of finding."""
 
     @property
     def name(self) -> str:
@@ -66,7 +68,7 @@ class Component:
         return found
 
     @classmethod
-    def named(cls, name: str, settings: Mapping[str, Any], *, may_import: bool = True) -> Self:
+    def named(cls, name: str, settings: Mapping[str, object], *, may_import: bool = True) -> Self:
         """The component of this name, with these settings."""
         token = discovery.importing.set(may_import := may_import and discovery.importing.get())
         try:
@@ -75,10 +77,11 @@ class Component:
             discovery.importing.reset(token)
 
     @classmethod
-    def of(cls, given: Any, *, may_import: bool = True) -> Self:
+    def of(cls, given: object, *, may_import: bool = True) -> Self:
         """The component that an instance, a name, or a table of a name and settings stands for."""
         if isinstance(given, cls):
             return given
+        settings: dict[str, Any]
         settings = dict(given) if isinstance(given, Mapping) else {"name": given}
         if not isinstance(settings.get("name"), str):
             raise MutatisError(

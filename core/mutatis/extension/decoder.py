@@ -1,9 +1,9 @@
 """The base class of decoders, and the call that uses them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import attrs
 
@@ -45,20 +45,26 @@ class Decoder(Component, ABC):
         return decoder.decode(population)
 
 
+if TYPE_CHECKING:
+    # An encoding's own decoder gives networks, arrays or dictionaries. A type checker cannot know
+    # which, so it allows what any of them offers, and refuses the rest.
+
+    class Phenotype(Network, Array):
+        def __getitem__(self, index: Any) -> Any: ...
+
+    class Phenotypes(Networks, Array):
+        def __getitem__(self, index: Any) -> Phenotype: ...
+        def __iter__(self) -> Iterator[Phenotype]: ...
+
+
 @overload
-def decode(
-    population: Population,
-    decoder: Literal["feed-forward", "recurrent"] | None = None,
-    **settings: Any,
-) -> Networks: ...
+def decode(population: Population, decoder: None = None, **settings: object) -> "Phenotypes": ...
 @overload
-def decode(
-    population: Genome, decoder: Literal["feed-forward", "recurrent"] | None = None, **settings: Any
-) -> Network: ...
+def decode(population: Genome, decoder: None = None, **settings: object) -> "Phenotype": ...
 @overload
-def decode(population: Population | Genome, decoder: str | Decoder, **settings: Any) -> Any: ...
+def decode(population: Population | Genome, decoder: str | Decoder, **settings: object) -> Any: ...
 def decode(
-    population: Population | Genome, decoder: str | Decoder | None = None, **settings: Any
+    population: Population | Genome, decoder: str | Decoder | None = None, **settings: object
 ) -> Any:
     """Turn a population into networks or arrays, by default with its encoding's own decoder.
 
@@ -92,8 +98,8 @@ def networks_misfit(
         return f"the decoder {chosen.name!r} does not fit: {reason}"
     if (given := chosen.ports(encoding)) is None:
         return (
-            "its genomes are not networks; use graph, masked, flat with `layers`, or an encoding "
-            "or decoder that has `ports`"
+            "its genomes are not networks; use an encoding or a decoder that has `ports`, such as "
+            "graph, masked, or flat with `layers`"
         )
     if ports not in (None, tuple(given)):
         return "it needs {} inputs and {} outputs, not {} and {}".format(*ports or (), *given)

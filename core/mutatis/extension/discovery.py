@@ -30,7 +30,7 @@ KINDS = (
     "restart",
 )
 BUILT_IN = "mutatis"
-_KINDS_GROUP = "mutatis.kinds"
+_KINDS_GROUP, _DEFAULTS_GROUP = "mutatis.kinds", "mutatis-defaults"
 # False while a component is built from a genome file, whose settings must not choose code to run.
 importing: ContextVar[bool] = ContextVar("importing", default=True)
 
@@ -119,6 +119,19 @@ def built_in(kind: str) -> list[Plugin]:
     return [
         plugin for plugin in installed() if (plugin.kind, plugin.distribution) == (kind, BUILT_IN)
     ]
+
+
+def default(role: str) -> str:
+    """The name of the built-in component that fills a role where the user names none."""
+    return _defaults()[role]
+
+
+@cache
+def _defaults() -> dict[str, str]:
+    """Only our own distribution is asked, so that installing a package changes no default."""
+    points = metadata.distribution(BUILT_IN).entry_points
+    named = {point.value: point.name for point in points if point.group.startswith("mutatis.")}
+    return {point.name: named[point.value] for point in points.select(group=_DEFAULTS_GROUP)}
 
 
 def _normalise(distribution: str) -> str:

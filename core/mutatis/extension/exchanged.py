@@ -6,6 +6,7 @@ from mutatis.genome.batch import Candidates as Candidates
 from mutatis.genome.context import Context as Context
 from mutatis.genome.draft import Draft as Draft
 from mutatis.genome.edits import Edits as Edits
+from mutatis.genome.integrity import row_violations as row_violations
 from mutatis.genome.legality import require_legal as require_legal
 from mutatis.genome.limits import Limits as Limits
 from mutatis.genome.matching import match_rows as match_rows

@@ -1,5 +1,6 @@
 """Fields for components, each of which checks its value for Python, TOML and the command line."""
 
+from mutatis.extension.encoding import float_type, no_bounds, optional_bounds
 from mutatis.genome.domains import ByName, domains
 from mutatis.settings import (
     Check,
@@ -27,8 +28,11 @@ __all__ = [
     "choice",
     "domains",
     "flag",
+    "float_type",
     "interval",
+    "no_bounds",
     "number",
+    "optional_bounds",
     "path",
     "probability",
     "setting",

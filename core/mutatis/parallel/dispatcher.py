@@ -12,7 +12,7 @@ from mutatis.kernels.threads import limited_to, usable_cpus
 from mutatis.settings import checked, whole
 
 if TYPE_CHECKING:
-    from mutatis.parallel.backends import Backend
+    from mutatis.parallel.backends import Backend, ExecutorLike
 
 _SECONDS_TO_START = 2.0
 _LEAST_SECONDS = 0.015  # That a pool must save on a call.
@@ -34,7 +34,7 @@ _paces: dict[Hashable, _Pace] = {}
 class Dispatcher:
     """A call's `workers` and `executor`."""
 
-    def __init__(self, workers: int | None = None, executor: Any = None) -> None:
+    def __init__(self, workers: int | None = None, executor: ExecutorLike | None = None) -> None:
         self.workers = None if workers is None else checked("mutatis", "workers", whole(0), workers)
         self.executor = executor
 
