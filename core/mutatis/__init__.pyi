@@ -54,4 +54,4 @@ from .mutation.schedule import operator as operator
 from .mutation.steps import FromContext as FromContext
 from .mutation.steps import one_of as one_of
 from .mutation.steps import repeat as repeat
-from .parallel.backends import ExecutorLike as ExecutorLike
+from .parallel.dispatcher import ExecutorLike as ExecutorLike

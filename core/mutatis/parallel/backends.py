@@ -11,21 +11,13 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any
 
 import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.modules import own_modules
 from mutatis.parallel.serialisation import attempt, pack, perform
-
-
-class DaskClient(Protocol):
-    def get_executor(self) -> Executor: ...
-
-
-ExecutorLike: TypeAlias = str | Executor | DaskClient
-"""Where work runs: "threads", "processes", a `concurrent.futures.Executor` or a Dask client."""
 
 
 class Backend:

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import attrs
 
@@ -12,7 +13,7 @@ from mutatis.kernels.threads import limited_to, usable_cpus
 from mutatis.settings import checked, whole
 
 if TYPE_CHECKING:
-    from mutatis.parallel.backends import Backend, ExecutorLike
+    from mutatis.parallel.backends import Backend
 
 _SECONDS_TO_START = 2.0
 _LEAST_SECONDS = 0.015  # That a pool must save on a call.
@@ -29,6 +30,14 @@ class _Pace:
 
 
 _paces: dict[Hashable, _Pace] = {}
+
+
+class DaskClient(Protocol):
+    def get_executor(self) -> Executor: ...
+
+
+ExecutorLike: TypeAlias = str | Executor | DaskClient
+"""Where work runs: "threads", "processes", a `concurrent.futures.Executor` or a Dask client."""
 
 
 class Dispatcher:
