@@ -2,6 +2,8 @@
 
 import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +20,8 @@ from mutatis_contrib.adapters.members import (
     width_of,
 )
 from mutatis_contrib.adapters.orders import Order, OrderBook
+from mutatis_contrib.adapters.steering import CHILDREN_A_GENERATION, controller_of
+from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 _Individual = TypeVar("_Individual")
 
@@ -64,10 +68,47 @@ class Individual:
         return repr(list(self))
 
 
+@dataclass
+class _Line:
+    """The strength that made an individual, and how many of its clones have been mutated since."""
+
+    strength: float = 1.0
+    children: int = 0
+
+    def __deepcopy__(self, _: object) -> "_Line":
+        return self
+
+
+class _Book(OrderBook):
+    """An order's tag is its strength. A parent is its own mate, if a preset's steps want one."""
+
+    @cached_property
+    def _is_mated(self) -> bool:
+        return self.plans[0].needs_mates(self.encoding)
+
+    def mutated(self, parent: Order, strength: float) -> Order:
+        """The child that `order` would give, for an individual that cannot wait for a batch."""
+        if any(self._open):
+            self.fill()
+        genome = from_rows(self.encoding, parent.row[None])
+        if parent.generation or genome.generation.item():
+            genome = genome.replace(generation=np.array([parent.generation], np.int32))
+        mates = genome if self._is_mated else None
+        offspring = self.plans[0].mutate(genome, self._streams[0], mates=mates, strength=strength)
+        return Order(to_rows(offspring.children)[0], parent.generation + 1)
+
+    def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
+        populations = super()._populations(sides)
+        return populations * 2 if self._is_mated and len(sides) == 1 else populations
+
+    def _strengths(self, orders: Sequence[Order]) -> list[float]:
+        return [order.tag for order in orders]
+
+
 class Operators:
     """Has `mutate` and `mate` to register in a toolbox, and `create` for the first individuals.
 
-    mutator: any step or plan without a crossover.
+    mutator: any step or plan without a crossover, or "auto".
     start: an encoding; or genomes, for `create` to start from.
     seed: a whole number or a Generator, since DEAP passes none.
     crossover: the step or plan for `mate`.
@@ -83,10 +124,12 @@ class Operators:
     ) -> None:
         self._start, self._mutator = start, Mutator(mutator)
         self.encoding = encoding_of(start)
-        if self._mutator.needs_mates(self.encoding):
+        # DEAP never tells an operator a fitness, and only this controller needs none.
+        self._control = SelfAdaptation() if controller_of(self._mutator, None) else None
+        if self._mutator.needs_mates(self.encoding) and not self._control:
             raise MutatisError("DEAP's mutate has no mate. Pass this plan as crossover= instead.")
         self._rng, breeding = np.random.default_rng(seed).spawn(2)
-        self._book = OrderBook(self.encoding, self._mutator, Mutator(crossover), breeding)
+        self._book = _Book(self.encoding, self._mutator, Mutator(crossover), breeding)
         self._width = width_of(self.encoding)
 
     def create(self, container: Callable[[Any], _Individual], n: int) -> list[_Individual]:
@@ -100,7 +143,10 @@ class Operators:
 
     def mutate(self, individual: _Individual) -> tuple[_Individual]:
         """Turn an individual into its child."""
-        return (self._become(individual, self._book.order(self._order_of(individual))),)
+        parent, strength = self._order_of(individual), self._strength_for(individual)
+        if isinstance(individual, Individual):
+            return (self._become(individual, self._book.order(parent, tag=strength)),)
+        return (self._become(individual, self._book.mutated(parent, strength)),)
 
     def mate(self, first: _Individual, second: _Individual) -> tuple[_Individual, _Individual]:
         """Turn each of two individuals into its child by the other."""
@@ -111,6 +157,17 @@ class Operators:
     def gather(self, individuals: Iterable[Any]) -> Population:
         """The individuals as a population, to decode or to save."""
         return from_rows(self.encoding, [self._order_of(each).row for each in individuals])
+
+    def _strength_for(self, individual: Any) -> float:
+        if self._control is None:
+            return 1.0
+        line = getattr(individual, "mutatis_line", None) or _Line()
+        line.children += 1
+        age = line.children // CHILDREN_A_GENERATION
+        strength: float = self._control.draw(np.array([line.strength]), self._rng, age).item()
+        if hasattr(individual, "__dict__"):
+            individual.mutatis_line = _Line(strength)
+        return strength
 
     def _order_of(self, individual: Any) -> Order:
         if len(individual) != self._width:

@@ -3,6 +3,7 @@
 A flat genome's row is its genes. Any other's row has one item, a `Member`.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -111,6 +112,12 @@ def _apart(population: Population) -> Iterator[Population]:
         yield known_legal(
             Population(population.encoding, tables, generation, population.attachments)
         )
+
+
+def digest_of(row: Array) -> bytes:
+    """A short value that is equal for rows with equal genes."""
+    parts = row[0]._genes if row.dtype == object else (row.tobytes(),)
+    return hashlib.sha256(b"".join(parts)).digest()
 
 
 def width_of(encoding: Encoding) -> int:

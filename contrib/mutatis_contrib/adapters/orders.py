@@ -24,7 +24,7 @@ class Order:
     __slots__ = ("_book", "_failure", "_parents", "_row", "generation", "made_by", "tag")
     _failure: Exception
     _parents: tuple["Order", ...]
-    tag: int  # For its book's own use.
+    tag: float  # For its book's own use.
 
     def __init__(self, row: Any, generation: int = 0) -> None:
         self._row, self.generation = row, generation
@@ -69,7 +69,7 @@ class OrderBook:
         self._streams = np.random.default_rng(seed).spawn(2)
         self._open: tuple[list[Order], list[Order]] = [], []
 
-    def order(self, *parents: Order, tag: int = 0) -> Order:
+    def order(self, *parents: Order, tag: float = 0) -> Order:
         """Order the mutation of one parent, or the crossover of two."""
         for parent in parents:
             if parent._book is not self and parent._row is None:
@@ -111,7 +111,8 @@ class OrderBook:
         offspring = self.plans[crossing].mutate(
             before_crossover(parents) if crossing else parents,
             self._streams[crossing],
-            mates=mates[0] if crossing else None,
+            mates=mates[0] if mates else None,
+            strength=1.0 if crossing else self._strengths(ready),
             context=None if crossing else self._context(ready),
         )
         rows, generations = self._rows(offspring.children), offspring.children.generation.tolist()
@@ -130,6 +131,9 @@ class OrderBook:
 
     def _rows(self, children: Population) -> Sequence[Any]:
         return [row.copy() for row in to_rows(children)]
+
+    def _strengths(self, orders: Sequence[Order]) -> float | list[float]:
+        return 1.0
 
     def _context(self, orders: Sequence[Order]) -> dict[str, Any] | None:
         return None

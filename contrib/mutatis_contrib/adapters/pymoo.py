@@ -17,6 +17,7 @@ from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import (
     before_crossover,
     bounds_of,
+    digest_of,
     encoding_of,
     founders,
     from_rows,
@@ -26,6 +27,8 @@ from mutatis_contrib.adapters.members import (
     to_rows,
     width_of,
 )
+from mutatis_contrib.adapters.pymoo_control import Control
+from mutatis_contrib.adapters.steering import ControlLike, controller_of
 from mutatis_plugins.encodings.flat import Flat
 
 require_extra("pymoo", "the pymoo adapter", "pymoo")
@@ -44,13 +47,15 @@ def operators(
     start: Encoding | Population | None = None,
     *,
     crossover: StepLike = "aligned_crossover",
+    control: ControlLike = None,
 ) -> dict[str, Any]:
     """The arguments that give an algorithm our operators, as in `NSGA2(**operators(...))`.
 
     start: an encoding, or genomes to start from. Without one, genomes are the problem's vectors.
+    control: the controller of the step size; by default the preset's, and "none" for none.
     """
     encoding = None if start is None else encoding_of(start)
-    sampling, mutation = Sampling(start, mutator), Mutation(mutator, encoding)
+    sampling, mutation = Sampling(start, mutator), Mutation(mutator, encoding, control=control)
     crossing = Crossover(crossover, encoding)
     mutation._run = crossing._run = sampling._run
     return {"sampling": sampling, "mutation": mutation, "crossover": crossing}
@@ -65,9 +70,12 @@ class _Run:
     def join(self, algorithm: Any) -> None:
         self._algorithm = algorithm
 
+    def algorithm(self, context: dict[str, Any]) -> Any:
+        return context.get("algorithm", self._algorithm)
+
     def generation(self, parents: Population, context: dict[str, Any]) -> int | None:
         """Vectors carry no generation for schedules to read, so theirs is the algorithm's."""
-        count = getattr(context.get("algorithm", self._algorithm), "n_gen", None)
+        count = getattr(self.algorithm(context), "n_gen", None)
         return max(count - 1, 0) if count and is_vector(parents.encoding) else None
 
 
@@ -142,14 +150,21 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
     """Mutates each individual with the chance `prob`. `records` tell of the last call's children.
 
     Without an encoding, genomes are the problem's vectors, within its bounds. A plan with a
-    crossover takes its mates from among the same individuals.
+    crossover takes its mates from among the same individuals. `control` is as in `operators`.
     """
 
     def __init__(
-        self, mutator: StepLike, encoding: Encoding | None = None, *, prob: float = 1.0
+        self,
+        mutator: StepLike,
+        encoding: Encoding | None = None,
+        *,
+        prob: float = 1.0,
+        control: ControlLike = None,
     ) -> None:
         super().__init__(prob=prob)
         self._mutator, self._fitted, self._run = Mutator(mutator), _Fitted(encoding), _Run()
+        self._controller = controller_of(self._mutator, control)
+        self._control: Control | None = None
         self.records: Records | None = None
 
     @default_random_state  # type: ignore[untyped-decorator]
@@ -161,15 +176,28 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
         if not people:
             return pop
         rows = np.concatenate([each.X for each in people]).reshape(len(people), -1)
-        rows = self._do(problem, rows, random_state=random_state, **context)
         # NoCrossover hands over the parents themselves, which must keep their genes and fitness.
         if not inplace or any(map(attrgetter("evaluated"), people)):
             pop = pop.copy()
             people = [_unevaluated_copy(p) if p.evaluated or not inplace else p for p in people]
             pop[chosen] = people
+        if control := self._control_for(self._run.algorithm(context)):
+            parents = from_rows(self._fitted.to(problem), rows)
+            generation = self._run.generation(parents, context)
+            self.records = control.mutate(people, parents, random_state, generation)
+            return pop
+        rows = self._do(problem, rows, random_state=random_state, **context)
         for child, row in zip(people, rows, strict=True):
             child.X = row
         return pop
+
+    def _control_for(self, algorithm: Any) -> Control | None:
+        """Outside an algorithm there is no population to learn from."""
+        if self._controller is None or getattr(algorithm, "pop", None) is None:
+            return None
+        if self._control is None or self._control.algorithm is not algorithm:
+            self._control = Control(self._mutator, self._controller, algorithm)
+        return self._control
 
     def _do(self, problem: Any, rows: Array, *_: Any, random_state: Any, **context: Any) -> Array:
         parents = from_rows(self._fitted.to(problem), rows)
@@ -220,16 +248,12 @@ class Duplicates(duplicate.DuplicateElimination):  # type: ignore[misc]
     """Finds individuals with equal genes. pymoo's own way takes numbers only."""
 
     def _do(self, pop: Any, other: Any, is_duplicate: Array) -> Array:
-        seen = set() if other is None else {_genes(each.X) for each in other}
+        seen = set() if other is None else {digest_of(each.X) for each in other}
         for place, each in enumerate(pop):
-            is_duplicate[place] = (genes := _genes(each.X)) in seen
+            is_duplicate[place] = (genes := digest_of(each.X)) in seen
             if other is None:
                 seen.add(genes)
         return is_duplicate
-
-
-def _genes(row: Array) -> Any:
-    return row[0] if row.dtype == object else row.tobytes()
 
 
 def _replace_duplicate_elimination(algorithm: Any) -> None:
