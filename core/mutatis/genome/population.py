@@ -80,8 +80,6 @@ class Population(Displayed):
         tables: Mapping[str, Table],
         generation: Array,
         attachments: Mapping[int, Array] = NO_ATTACHMENTS,
-        *,
-        checked: bool = False,
     ) -> None:
         generation.setflags(write=False)
         self.__dict__.update(
@@ -89,7 +87,7 @@ class Population(Displayed):
             tables=MappingProxyType(dict(tables)),
             generation=generation,
             attachments=in_use(attachments, encoding, tables) if attachments else NO_ATTACHMENTS,
-            _checked=checked,
+            _checked=False,
             _derived={},
         )
 

@@ -23,6 +23,15 @@ def test_genomes_are_joined_with_populations_and_measured_against_them(graphs):
     assert mt.distance(graphs[1], graphs[1]).tolist() == [0]
 
 
+def test_a_population_that_is_built_by_hand_cannot_skip_the_check(graphs):
+    edges = graphs.tables["edges"]
+    tables = graphs.tables | {"edges": edges.replace({"weight": edges["weight"] + 99})}
+    with pytest.raises(TypeError, match="checked"):
+        mt.Population(graphs.encoding, tables, graphs.generation, checked=True)
+    with pytest.raises(mt.IllegalGenomeError):
+        mt.decode(mt.Population(graphs.encoding, tables, graphs.generation)[1:])
+
+
 def test_anything_else_is_refused_with_the_way_to_make_a_population():
     with pytest.raises(TypeError, match=r"must be a Population or one genome, got list.*encode"):
         mt.check([1.0])
