@@ -1,7 +1,7 @@
 """How a population makes the next one's candidates."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -22,7 +22,7 @@ from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.brood import MOST_CHILDREN, propose_batch
 from mutatis.mutation.mutator import Mutator
-from mutatis.mutation.records import Records
+from mutatis.mutation.records import Offspring, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import value_at
 from mutatis.mutation.steps import OneOf, Repeat, Step
@@ -50,6 +50,35 @@ class Cohort(NamedTuple):
     def scored(self) -> int:
         """How many different genomes are scored."""
         return len(self.newcomers if self.asked is None else self.asked) + self.retested
+
+
+class _Choice(NamedTuple):
+    """Who breeds and who may stay, as indices of members."""
+
+    parents: Array
+    mates: Array | None
+    proposal: Proposal
+    order: Array
+    elites: int
+    size: int
+    species: int
+
+    def first(self, count: int) -> "_Choice":
+        """For no more than `count` children."""
+        if count >= (wanted := len(self.parents)):
+            return self
+
+        def cut(value: Any) -> Any:
+            is_list = isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+            return value[:count] if is_list and len(value) == wanted else value
+
+        context = {name: cut(value) for name, value in self.proposal.context.items()}
+        strengths = cut(self.proposal.strengths)
+        return self._replace(
+            parents=self.parents[:count],
+            mates=cut(self.mates),
+            proposal=self.proposal._replace(strengths=strengths, context=context),
+        )
 
 
 def pool_of(state: State, settings: LoopSettings, sizes: Array | None = None) -> Pool:
@@ -89,6 +118,17 @@ class Breeder:
         joined = concatenate([founders, state.migrants]) if state.migrants else founders
         return Cohort(joined, self.settings.population)
 
+    def rescore(self, state: State, pool: Pool, budget: int) -> Cohort:
+        """The members, to be scored again; if the budget is short, the best of them."""
+        count = len(pool.scores)
+        if state.was_stale and budget > 2 * count:
+            # The fitness changes in every generation, as in self-play. The search must go on.
+            return self.breed(state, pool, budget - count)._replace(retested=count, repeats=1)
+        room = max(budget // 2, 1) if state.is_noisy else budget  # The rest is for the play-off.
+        order, is_cut = np.arange(count) if count <= room else pool.ranking, count > room
+        size, retested = self.settings.population, min(count, room)
+        return Cohort(pool.population[:0], size, order, retested, is_cut=is_cut or state.was_stale)
+
     def breed(self, state: State, pool: Pool, budget: int) -> Cohort:
         """The next generation, for which at most `budget` genomes can be scored."""
         retests = not state.scores_last
@@ -114,82 +154,94 @@ class Breeder:
         self, state: State, pool: Pool, mutator: Mutator, budget: int, *, retests: bool
     ) -> Cohort:
         """Elites, immigrants, and one child each of selected parents."""
-        settings, population, strategies = self.settings, pool.population, state.strategies
-        encoding, niching = (
-            Encoding.of(population.encoding),
-            cast(Niching | None, strategies.get("species")),
-        )
-        species = divide(niching, pool)
-        order = np.append(in_turn(species), pool.ranking[sum(map(len, species)) :])
-        elites = min(settings.elite_count, sum(map(len, species)))
-        migrants = state.migrants
+        migrants, settings = state.migrants, self.settings
         arrivals = settings.immigrant_count + len(migrants or ())
-        wanted = max(settings.population - elites - arrivals, 1)
-        mated = mutator.needs_mates(encoding)
-        parents, *mates = self._couples(state, pool, species, wanted, mated=mated)
-
-        proposal, size = Proposal(), settings.population
-        if control := cast(Controller | None, strategies.get("control")):
-            proposal = control.propose(pool, parents, self.streams.control)
-            if not isinstance(proposal, Proposal):
-                raise PluginError(f"{control.blame} must return a Proposal, got {proposal!r:.60}.")
-            if proposal.survivors is not None:
-                first = indices_from(control, proposal.survivors, len(population))
-                order, elites = np.append(first, order[~np.isin(order, first)]), len(first)
-            if proposal.parents is not None:
-                parents = indices_from(control, proposal.parents, len(population))
-                size = len(parents) + arrivals + elites
-                mates = mates and [np.resize(mates[0], len(parents))]
+        wanted = self._select(state, pool, mutator, arrivals)
 
         # With a budget that is nearly spent, more of the last generation stay in their places.
-        repeats = repeats_for(state, len(parents), proposal.repeats)
-        is_cut = repeats * (len(parents) + arrivals + elites * retests) > budget
-        if is_cut:
-            repeats = max(budget // (len(parents) + arrivals + elites * retests), 1)
-        retested = min(elites * retests, budget - 1)
-        count = min(len(parents), budget - retested)
-        room = budget - retested - count
+        scored = len(wanted.parents) + arrivals + wanted.elites * retests
+        repeats = repeats_for(state, len(wanted.parents), wanted.proposal.repeats)
+        if is_cut := repeats * scored > budget:
+            repeats = max(budget // scored, 1)
+        retested = min(wanted.elites * retests, budget - 1)
+        chosen = wanted.first(budget - retested)
+        room = budget - retested - len(chosen.parents)
 
-        if allocator := cast(Allocator | None, strategies.get("shares")):
-            steps = _reweighed(mutator.plan(encoding), allocator, state.now)
+        if allocator := cast(Allocator | None, state.strategies.get("shares")):
+            steps = _reweighed(
+                mutator.plan(Encoding.of(pool.population.encoding)), allocator, state.now
+            )
             mutator = Mutator(
                 *steps, constraints=self.rules.constraints, observers=self.rules.observers
             )
-        kept, context = parents[:count], _cut(proposal.context, count, len(parents))
-        chosen_mates = mates[0][:count] if mates else None
-        context |= _standing(state, pool, kept)
-        if chosen_mates is not None:
-            context |= _standing(state, pool, chosen_mates, "mate_")
-        strengths = proposal.strengths
-        offspring = mutator.mutate(
-            population[kept],
-            self.streams.mutation,
-            mates=None if chosen_mates is None else population[chosen_mates],
-            generation=state.now,
-            strength=np.asarray(strengths)[:count]
-            if np.shape(strengths) == parents.shape
-            else strengths,
-            context=context,
-            workers=self.dispatcher.workers,
-            executor=self.dispatcher.executor,
-        )
+        offspring = self._mutate(state, pool, mutator, chosen)
         parts = [offspring.children, *([migrants[:room]] if migrants else ())]
         if (founders := min(settings.immigrant_count, room - len(migrants or ()))) > 0:
             rng = self.streams.initialisation
             parts.append(immigrants(self.start, founders, rng, self.rules.constraints, state.now))
         return Cohort(
             concatenate(parts) if len(parts) > 1 else parts[0],
-            size,
-            order,
+            chosen.size,
+            chosen.order,
             retested,
             offspring.records,
-            kept,
-            chosen_mates,
+            chosen.parents,
+            chosen.mates,
             mutator,
-            proposal,
-            len(species),
+            wanted.proposal,
+            chosen.species,
             repeats,
             is_cut=is_cut,
+        )
+
+    def _select(self, state: State, pool: Pool, mutator: Mutator, arrivals: int) -> _Choice:
+        """What selection wants, as the controller has amended it."""
+        size, members = self.settings.population, len(pool.scores)
+        species = divide(cast(Niching | None, state.strategies.get("species")), pool)
+        finite = sum(map(len, species))
+        order = pool.ranking
+        if state.strategies.get("species"):
+            order = np.append(in_turn(species), order[finite:])
+        elites = min(self.settings.elite_count, finite)
+        mated = mutator.needs_mates(Encoding.of(pool.population.encoding))
+        pairs = self._couples(state, pool, species, max(size - elites - arrivals, 1), mated=mated)
+        parents, mates, proposal = pairs[0], pairs[1] if mated else None, Proposal()
+
+        if control := cast(Controller | None, state.strategies.get("control")):
+            proposal = self._propose(control, pool, parents)
+            if proposal.survivors is not None:
+                first, others = (
+                    indices_from(control, proposal.survivors, members),
+                    np.ones(members, bool),
+                )
+                others[first] = False
+                order, elites = np.concatenate([first, order[others[order]]]), len(first)
+            if proposal.parents is not None:
+                parents = indices_from(control, proposal.parents, members)
+                size = len(parents) + arrivals + elites
+                mates = None if mates is None else mates.take(np.arange(len(parents)), mode="wrap")
+        return _Choice(parents, mates, proposal, order, elites, size, len(species))
+
+    def _propose(self, control: Controller, pool: Pool, parents: Array) -> Proposal:
+        proposal = control.propose(pool, parents, self.streams.control)
+        if not isinstance(proposal, Proposal):
+            raise PluginError(f"{control.blame} must return a Proposal, got {proposal!r:.60}.")
+        return proposal
+
+    def _mutate(self, state: State, pool: Pool, mutator: Mutator, chosen: _Choice) -> Offspring:
+        parents, mates = chosen.parents, chosen.mates
+        context = {**chosen.proposal.context, **_standing(state, pool, parents)}
+        if mates is not None:
+            context |= _standing(state, pool, mates, "mate_")
+        return mutator.mutate(
+            pool.population[parents],
+            self.streams.mutation,
+            mates=None if mates is None else pool.population[mates],
+            generation=state.now,
+            strength=chosen.proposal.strengths,
+            context=context,
+            workers=self.dispatcher.workers,
+            executor=self.dispatcher.executor,
         )
 
     def _couples(
@@ -216,7 +268,7 @@ class Breeder:
         migrants = state.migrants and state.migrants[: budget - retested]
         room = budget - retested - len(migrants or ())
         if control := cast(Controller | None, state.strategies.get("control")):
-            proposal = control.propose(pool, elites, self.streams.control)
+            proposal = self._propose(control, pool, elites)
         offspring = propose_batch(
             pool.population[elites],
             self.streams.mutation,
@@ -258,16 +310,6 @@ def _standing(state: State, pool: Pool, members: Array, prefix: str = "") -> dic
     return {
         f"{prefix}fitness": state.members.fitness[members],
         f"{prefix}score": pool.scores[members],
-    }
-
-
-def _cut(context: Mapping[str, object], count: int, wanted: int) -> dict[str, object]:
-    """A controller's context for the first `count` of the children that it wanted."""
-    return {
-        name: value[:count]
-        if count < wanted and isinstance(value, list | np.ndarray) and len(value) == wanted
-        else value
-        for name, value in context.items()
     }
 
 

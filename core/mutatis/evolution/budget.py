@@ -32,6 +32,10 @@ class Budget(NamedTuple):
     def is_spent(self) -> bool:
         return not (self.scores and self.generations)
 
+    @property
+    def is_unlimited(self) -> bool:
+        return self.scores == self.generations == UNLIMITED
+
     def or_unlimited(self) -> "Budget":
         """Past its budget the loop runs on, for callers with other rules."""
         return Budget(UNLIMITED, UNLIMITED, self.spent) if self.is_spent else self

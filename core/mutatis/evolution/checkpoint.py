@@ -13,7 +13,7 @@ from mutatis.errors import MutatisError
 from mutatis.evolution import first_checkpoints
 from mutatis.evolution.packing import pack, pack_strategy, unpack
 from mutatis.evolution.settings import BUDGETS, LoopSettings
-from mutatis.evolution.state import PlayOff, State
+from mutatis.evolution.state import State
 from mutatis.extension.component import Component
 from mutatis.extension.encoding import Encoding
 from mutatis.files.genomes import from_arrays
@@ -89,7 +89,7 @@ def read_checkpoint(
         is_noisy = state.is_noisy if settings.noisy is None else settings.noisy
         was_ending = state.play_off.is_final or state.play_off.stage == "closed"
         if was_ending and any(old.get(name) != new[name] for name in BUDGETS):
-            state = state._replace(play_off=PlayOff(tests=state.play_off.tests))
+            state = state._replace(play_off=state.play_off.afresh())
         same_goal = all(old[name] == new[name] for name in ("direction", "target"))
         if not (is_same and same_goal and is_noisy == state.is_noisy):
             state = state.staled()._replace(is_noisy=is_noisy)

@@ -267,7 +267,8 @@ class Evolution:
 
     def rescore(self) -> None:
         """Say that the fitness has changed. The next `ask` gives the members and the champion."""
-        self.state = self.state.staled()
+        # The run may end before that, so the champion keeps its title meanwhile.
+        self.state = self.state.staled()._replace(champion=self.state.champion)
 
     def inject(self, genomes: Population | Genome) -> None:
         """Add migrants, which take the places of children in the next generation that is bred."""

@@ -31,38 +31,46 @@ _MOST_EVIDENCE = 100
 
 def prepare(state: State, budget: Budget, settings: LoopSettings) -> tuple[State, Trial, int]:
     """The state at its next stage, that stage's trial, and what the search may still score."""
-    own = state.play_off
-    if own.stage == "closed":  # The caller goes on past the budget.
-        own = PlayOff(tests=own.tests, evidence=own.evidence, nominee=own.nominee)
     if state.champion is None:
         return state, Trial(), budget.scores
+    own = state.play_off
+    if own.stage == "closed" or (own.is_final and budget.is_unlimited):  # The caller goes on.
+        own = own.afresh()._replace(evidence=own.evidence, nominee=own.nominee)
     if own.stage == "waiting" and own.debt <= 0 and not state.solved:
         own = _race(state, own, settings, min(max(budget.spent // 40, 12), 96), _ROUNDS)
-    trial = _trial(state, own, budget)
-    if own.is_final or own.has_passed:
-        return state._replace(play_off=own), trial, 0
+    trial, room = _trial(state, own, budget), 0
+    if own.is_final and own.stage == "race" and trial.size >= budget.scores:
+        own = own._replace(stage="measurement", contenders=own.contenders[:1])
+        trial = _trial(state, own, budget)
+    elif not (own.is_final or own.has_passed):
+        is_testing = own.stage == "test"  # The search waits, and a pass needs no final race.
+        total = budget.spent + budget.scores
+        spare = budget.scores - trial.size - _measurements(total)
+        spare -= 0 if is_testing else _final_race(total)
+        is_short = spare < (0 if is_testing else max(state.searched, 1))
+        is_long = state.generation + budget.generations >= 4 * _ROUNDS
+        if is_short or budget.generations <= (_ROUNDS if is_long and not is_testing else 1):
+            own = _final(state, own, budget, settings, takes_all=is_short)
+            trial = _trial(state, own, budget)
+        elif not is_testing:
+            room = spare
+    return state._replace(play_off=own), trial, room
 
-    total = budget.spent + budget.scores
-    if own.stage == "test":
-        room, last = budget.scores - trial.size - _measurements(total), 1
-    else:
-        room = budget.scores - trial.size - _measurements(total) - _final_race(total)
-        last = _ROUNDS if state.generation + budget.generations >= 4 * _ROUNDS else 1
-    is_short = room < (0 if own.stage == "test" else max(state.searched, 1))
-    if not is_short and budget.generations > last:
-        return state._replace(play_off=own), trial, 0 if own.stage == "test" else room
 
-    total = total if is_short else budget.spent
+def _final(
+    state: State, own: PlayOff, budget: Budget, settings: LoopSettings, *, takes_all: bool
+) -> PlayOff:
+    """The last race. It takes all the evaluations that are left, or else the last generations."""
+    total = budget.spent + budget.scores * takes_all
     measurements = min(_measurements(total), budget.scores)
-    allowance = budget.scores - measurements if is_short else _final_race(total)
-    own = _race(
-        state, own, settings, allowance, min(_ROUNDS, budget.generations - 1), is_final=True
-    )
-    own = own._replace(measurements=0 if is_short else measurements)
-    if not own.rounds or allowance < own.rounds * len(own.contenders):
-        known = next(each for each in own.contenders if each.id == state.champion.id)
-        own = own._replace(stage="measurement", contenders=(known,))
-    return state._replace(play_off=own), _trial(state, own, budget), 0
+    allowance = budget.scores - measurements if takes_all else _final_race(total)
+    rounds = min(_ROUNDS, budget.generations - 1)
+    own = _race(state, own, settings, allowance, rounds, is_final=True)
+    own = own._replace(measurements=0 if takes_all else measurements)
+    if rounds and allowance >= rounds * len(own.contenders):
+        return own
+    assert state.champion is not None
+    return own._replace(stage="measurement", contenders=(state.champion,))
 
 
 def _measurements(total: int) -> int:
@@ -105,7 +113,9 @@ def _race(
 
 def _trial(state: State, own: PlayOff, budget: Budget) -> Trial:
     if own.stage == "race":
-        return Trial(own.contenders, max(own.allowance // own.rounds // len(own.contenders), 1))
+        # A budget of timesteps shrinks as episodes get longer, and the measurement needs its part.
+        allowance = min(own.allowance, budget.scores - _measurements(budget.spent + budget.scores))
+        return Trial(own.contenders, max(allowance // own.rounds // len(own.contenders), 1))
     if own.stage == "test":
         known = own.scores.shape[1]
         return Trial(own.contenders, next(look for look in LOOKS if look > known) - known)
@@ -139,7 +149,9 @@ def judge(
         return state._replace(play_off=_after_round(own, trial.size, settings, solved=state.solved))
 
     assert settings.target_score is not None
-    passed, spent = verdict(own.scores[0] - settings.target_score, own.tests), 0
+    margins = own.scores[0] - settings.target_score
+    passed, spent = verdict(margins, own.tests, own.shortfall), 0
+    own = own._replace(shortfall=float(-margins[np.isfinite(margins)].min(initial=-own.shortfall)))
     if passed:
         passed, spent = confirm(own.contenders[0])
     if passed is not None:
@@ -208,10 +220,9 @@ def _after_round(own: PlayOff, spent: int, settings: LoopSettings, *, solved: bo
 
 def _install(state: State, fitness: Array, budget: Budget) -> State:
     """Give the title to the winner, with the mean of its measurements."""
-    own, champion, finite = state.play_off, state.champion, fitness[np.isfinite(fitness)]
-    if len(finite):
-        error = float(finite.std(ddof=1)) / math.sqrt(len(finite)) if len(finite) > 1 else None
-        champion = own.contenders[0]._replace(fitness=float(finite.mean()), error=error)
+    own, champion, is_finite = state.play_off, state.champion, bool(np.isfinite(fitness).any())
+    if is_finite:
+        champion = own.contenders[0].measured(fitness)
     following = own._replace(
         stage="closed" if own.is_final else "waiting",
         contenders=(),
@@ -220,5 +231,5 @@ def _install(state: State, fitness: Array, budget: Budget) -> State:
         checked=budget.spent,
     )
     return state._replace(
-        champion=champion, solved=own.has_passed and bool(len(finite)), play_off=following
+        champion=champion, solved=own.has_passed and is_finite, play_off=following
     )

@@ -1,10 +1,12 @@
 """The title under an exact fitness, and the probes that notice noise or a change.
 
 Now and then the champion is scored again. If its fitness has moved, it is scored twice more in the
-next generation: two values that differ are noise, and two that agree are a change.
+next generation. Two values that differ are noise, and so is a return to the first value. Two new
+ones that agree are a change.
 """
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +23,8 @@ Confirm: TypeAlias = Callable[[Champion], tuple[bool, int]]
 
 _SCORES_PER_PROBE = 100
 _MOST_AT_ONCE = 8
+# So many equal scores show, with 95% confidence, that under a tenth of a genome's scores differ.
+_REPEATS_TO_SOLVE = 29
 # While fitness keeps changing, no score can be repeated, so the target must be met this often.
 _STREAK_TO_SOLVE = 20
 
@@ -36,8 +40,10 @@ def probes(state: State, budget: Budget, rng: np.random.Generator) -> Trial:
     watch, champion = state.watch, state.champion
     assert champion is not None
     if watch.claims_target:
-        affordable = 2 * budget.spent // _SCORES_PER_PROBE - watch.probes
-        return Trial((champion,), max(min(affordable, _MOST_AT_ONCE, budget.scores), 1))
+        repeats = _REPEATS_TO_SOLVE
+        if not _is_round(champion.fitness):
+            repeats = min(repeats, 2 * budget.spent // _SCORES_PER_PROBE - watch.probes)
+        return Trial((champion,), max(min(repeats, budget.scores), 1))
     if watch.suspects:
         return Trial(watch.suspects[: max(budget.scores // 2, 1)], min(budget.scores, 2))
     due = max(budget.spent // _SCORES_PER_PROBE, 1) - watch.probes
@@ -47,6 +53,13 @@ def probes(state: State, budget: Budget, rng: np.random.Generator) -> Trial:
     own = due > 1 or watch.probes % 3 < 2
     others = rng.integers(len(state.population), size=min(due, _MOST_AT_ONCE, budget.scores) - own)
     return Trial((champion,) * own + tuple(map(state.member, others.tolist())), 1)
+
+
+def _is_round(fitness: float) -> bool:
+    """Whether it looks like a count, a share or a cap, which noise too gives again and again."""
+    nearest = float(Fraction(fitness).limit_denominator(200))
+    rounding = 1e-7 if abs(fitness) <= 1 else 1e-13  # A share may be in single precision.
+    return abs(nearest - fitness) <= rounding * abs(fitness)
 
 
 def judge(
@@ -59,62 +72,87 @@ def judge(
 ) -> State:
     """The state with its champion. `fitness` is the trial's, with a row for each entrant."""
     watch, champion = state.watch, state.champion
-    if not watch.spread and len(
-        finite := state.members.fitness[np.isfinite(state.members.fitness)]
-    ):
-        ordered = np.sort(finite)
-        watch = watch._replace(
-            spread=ordered.item(-1 - len(ordered) // 4) - ordered.item(len(ordered) // 4)
-        )
+    if not watch.spread:
+        watch = watch._replace(spread=_spread(state.members.fitness))
     if not (trial.size or watch.suspects):
         least = -np.inf if champion is None else settings.sign * champion.fitness
         least = least if settings.target_score is None else min(least, settings.target_score)
-        return _crown(
-            state, watch, replacement and replacement.best(settings, least), settings, confirm
-        )
+        newest = replacement and replacement.best(settings, least)
+        return _crown(state, watch, newest, settings, confirm)
 
     if not watch.suspects:
         watch = watch._replace(probes=watch.probes + trial.size)
-    # One failure may be an accident, such as a lost worker. It only makes a suspect.
     before = np.array([entrant.fitness for entrant in trial.entrants])
-    failed = ~np.isfinite(fitness)
-    spare = (
-        before[:, None]
-        if trial.seeds == 1
-        else np.fmax.reduce(
-            np.where(failed, np.nan, fitness), axis=1, keepdims=True, initial=np.nan
-        )
-    )
-    fitness = np.where(failed, spare, fitness)
-    if _differ(fitness[:, :1], fitness, watch.spread).any():
-        return state._replace(is_noisy=True, solved=False, watch=Watch())
-    again = [
-        e._replace(fitness=f)
-        for e, f in zip(trial.entrants, fitness[:, :1].ravel().tolist(), strict=True)
-    ]
-    has_moved = _differ(before, fitness[:, :1].ravel(), watch.spread)
-    has_moved |= failed.all(axis=1) & np.isfinite(before)
-    moved = [entrant for entrant, moves in zip(again, has_moved, strict=True) if moves]
+    has_failed = ~np.isfinite(fitness).any(axis=1) & np.isfinite(before)
+    fitness = _without_accidents(fitness, before)
+    now = fitness[:, :1].ravel()
+    has_moved = _differ(before, now, watch.spread)
+    former = np.array([watch.former.get(entrant.id, np.nan) for entrant in trial.entrants])
+    has_returned = has_moved & np.isfinite(former) & ~_differ(former, now, watch.spread)
+    if has_returned.any() or _differ(fitness[:, :1], fitness, watch.spread).any():
+        return _found_noisy(state, trial, fitness)
+
+    again = [e._replace(fitness=f) for e, f in zip(trial.entrants, now.tolist(), strict=True)]
+    moved = [entrant for entrant, moves in zip(again, has_moved | has_failed, strict=True) if moves]
     moved += _retests_that_moved(replacement, watch.spread) if replacement else []
     newest = replacement and replacement.best(settings)
-    if not moved:
-        if watch.claims_target:
-            return state._replace(solved=True, watch=watch._replace(claims_target=False))
-        newest = _best([*again, newest], settings) if watch.suspects else newest
-        return _crown(state, watch._replace(suspects=(), streak=0), newest, settings, confirm)
+    if moved:
+        left = {
+            e.id: e.fitness for e, moves in zip(trial.entrants, has_moved, strict=True) if moves
+        }
+        watch = watch._replace(former=left, claims_target=False)
+        return _follow_change(state, watch, again, newest, moved[0], settings, confirm)
+    if watch.claims_target:
+        return state._replace(solved=True, watch=watch._replace(claims_target=False))
+    newest = _best([*again, newest], settings) if watch.suspects else newest
+    return _crown(state, Watch(watch.probes, watch.spread), newest, settings, confirm)
 
-    # Only what has just been scored can hold the title. The old champion is tried again.
-    best, target = _best([*again, newest], settings), settings.target_score
+
+def _spread(fitness: Array) -> float:
+    """The interquartile range."""
+    ordered = np.sort(fitness[np.isfinite(fitness)])
+    quarter = len(ordered) // 4
+    return float(ordered.item(-1 - quarter) - ordered.item(quarter)) if len(ordered) else 0.0
+
+
+def _without_accidents(fitness: Array, before: Array) -> Array:
+    """A failure may be a lost worker, so another score of the same genome takes its place."""
+    finite = np.where(np.isfinite(fitness), fitness, np.nan)
+    spare = before if fitness.shape[1] == 1 else np.fmax.reduce(finite, axis=1, initial=np.nan)
+    return np.where(np.isnan(finite), spare[:, None], fitness)
+
+
+def _found_noisy(state: State, trial: Trial, fitness: Array) -> State:
+    """The run may end here, so the champion's fresh scores take the place of its lucky one."""
+    champion = state.champion
+    for entrant, scores in zip(trial.entrants, fitness, strict=True):
+        if champion and entrant.id == champion.id:
+            champion = champion.measured(scores)
+    return state._replace(champion=champion, is_noisy=True, solved=False, watch=Watch())
+
+
+def _follow_change(
+    state: State,
+    watch: Watch,
+    again: list[Champion],
+    newest: Champion | None,
+    moved: Champion,
+    settings: LoopSettings,
+    confirm: Confirm,
+) -> State:
+    """Only what has just been scored can hold the title. The old champion is tried again."""
+    champion, target = state.champion, settings.target_score
+    best = _best([*again, newest], settings)
     old = next((entrant for entrant in again if champion and entrant.id == champion.id), None)
     holds = old is not None and target is not None and settings.sign * old.fitness >= target
-    suspects = {each.id: each for each in (best, old or champion, moved[0]) if each}
+    suspects = {each.id: each for each in (best, old or champion, moved) if each}
     streak = watch.streak + 1 if holds else 0
     solved, spent = confirm(best) if best and streak >= _STREAK_TO_SOLVE else (False, 0)
     return state._replace(
         champion=best,
         solved=solved,
         evaluations=state.evaluations + spent,
-        watch=Watch(watch.probes, watch.spread, tuple(suspects.values()), streak),
+        watch=watch._replace(suspects=tuple(suspects.values()), streak=streak),
     )
 
 

@@ -56,8 +56,8 @@ def pose(origin: State, pool: Pool | None, breeder: Breeder, budget: Budget) -> 
     if pool is None:
         cohort = breeder.found(state)
     elif state.is_stale:
-        members = np.arange(len(pool.scores))
-        cohort = Cohort(pool.population[:0], settings.population, members, len(members))
+        cohort = breeder.rescore(state, pool, room)
+        state = state._replace(champion=None)
     else:
         if state.is_noisy:
             state, trial, room = play_off.prepare(state, budget, settings)

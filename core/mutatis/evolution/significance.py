@@ -14,21 +14,26 @@ _FALSE_CLAIMS = 0.05  # The chance of any, in a whole run.
 _OUTLIER = 1e-3
 
 
-def verdict(margins: Array, number: int) -> bool | None:
+def verdict(margins: Array, number: int, shortfall: float = 0.0) -> bool | None:
     """Whether the true mean of these margins is at least 0; None if it takes more to tell.
 
     The `number`-th test of a run gets 1 / (number (number + 1)) of the error rate, which adds up
     to all of it however many there are. It shares that evenly among its looks.
+
+    shortfall: the most by which earlier tests have seen a score miss the target.
     """
     count, mean = len(margins), float(margins.mean())
     if not mean >= 0:
         return False
     if count < _LEAST_TO_PASS:
         return None
-    if not (deviation := float(margins.std(ddof=1))):
-        return True
     looks = sum(look >= _LEAST_TO_PASS for look in LOOKS)
-    needed = _critical(count, _FALSE_CLAIMS / (number * (number + 1) * looks))
+    chance = _FALSE_CLAIMS / (number * (number + 1) * looks)
+    if not np.ptp(margins):
+        # Equal scores only limit how often it fails, and a failure may be as bad as any seen.
+        failures = -math.log(chance) / count
+        return (1 - failures) * mean >= failures * shortfall or count >= LOOKS[-1] or None
+    needed, deviation = _critical(count, chance), float(margins.std(ddof=1))
     effect, skew = mean / deviation, float((((margins - mean) / deviation) ** 3).mean())
     # Hall's transformation (1992): with a long lower tail, the plain t statistic is too hopeful.
     corrected = effect + skew * effect**2 / 3 + skew**2 * effect**3 / 27 + skew / (6 * count)

@@ -1,5 +1,6 @@
 """All that the loop carries from one generation to the next. It is replaced, never changed."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -47,6 +48,13 @@ class Champion(NamedTuple):
     memory: Array | None = None  # The task's, under which it is scored.
     error: float | None = None  # The standard error, once it has been measured under noise.
 
+    def measured(self, fitness: Array) -> "Champion":
+        """With the mean of those of these fresh scores that are finite."""
+        if not len(finite := fitness[np.isfinite(fitness)]):
+            return self
+        error = float(finite.std(ddof=1)) / math.sqrt(len(finite)) if len(finite) > 1 else None
+        return self._replace(fitness=float(finite.mean()), error=error)
+
 
 class Trial(NamedTuple):
     """Genomes that are scored beside the search, all on the same number of fresh seeds."""
@@ -67,6 +75,7 @@ class Watch(NamedTuple):
     suspects: tuple[Champion, ...] = ()  # While fitness is changing, those to score again.
     streak: int = 0  # Of generations in which the champion reached the target again, meanwhile.
     claims_target: bool = False
+    former: Mapping[int, float] = {}  # By id, the fitness from which suspects have just moved.
 
 
 class PlayOff(NamedTuple):
@@ -81,10 +90,15 @@ class PlayOff(NamedTuple):
     is_final: bool = False
     has_passed: bool = False
     tests: int = 0  # Of whether the target is reached, in the whole run.
+    shortfall: float = 0.0  # The most by which a score in those tests has missed it.
     debt: float = 0.0  # Evaluations that the search must earn back before the next race.
     nominee: Champion | None = None
     evidence: Array = np.empty(0)  # The champion's scores that decisions have seen.
     checked: int = 0  # The evaluations at which the last of those was taken.
+
+    def afresh(self) -> "PlayOff":
+        """With nothing under way. The tests so far still count towards the error rate."""
+        return PlayOff(tests=self.tests, shortfall=self.shortfall)
 
 
 class NoiseLevel(NamedTuple):
@@ -113,6 +127,7 @@ class State(NamedTuple):
     members: Members = Members()
     migrants: Population | None = None  # Those that join the next generation.
     is_stale: bool = False  # Whether the members' fitness is that of another task.
+    was_stale: bool = False  # Whether it was in the last generation too.
     trains: bool = False  # Whether scoring changes genomes, so that no score can be repeated.
     memory: Array | None = None  # The task's.
     champion: Champion | None = None
@@ -141,7 +156,8 @@ class State(NamedTuple):
     @property
     def scores_last(self) -> bool:
         """Whether the scores of one generation can be compared with those of the next."""
-        return not (self.is_noisy or self.watch.suspects or self.memory is not None)
+        moves = self.is_noisy or self.is_stale or self.watch.suspects
+        return not moves and self.memory is None
 
     def restarted(self, initial: Mapping[str, Strategy]) -> "State":
         """The state with no population, and strategies that start afresh."""

@@ -46,8 +46,9 @@ def advance(
             searched=cohort.scored,
             population=replacement.genomes(kept),
             members=replacement.members.take(kept),
-            migrants=before.migrants if before.is_stale else None,
+            migrants=None if len(cohort.newcomers) else before.migrants,
             is_stale=False,
+            was_stale=before.is_stale,
             trains=before.trains or trained is not None,
             noise=estimate(before.noise, table) if cohort.repeats > 1 else before.noise,
         )
