@@ -268,7 +268,8 @@ class Evolution:
     def rescore(self) -> None:
         """Say that the fitness has changed. The next `ask` gives the members and the champion."""
         # The run may end before that, so the champion keeps its title meanwhile.
-        self.state = self.state.staled()._replace(champion=self.state.champion)
+        state = self.state
+        self.state = state.staled()._replace(champion=state.champion, was_stale=state.was_stale)
 
     def inject(self, genomes: Population | Genome) -> None:
         """Add migrants, which take the places of children in the next generation that is bred."""

@@ -41,7 +41,7 @@ def estimate(level: NoiseLevel | None, fitness: Array) -> NoiseLevel | None:
     residual = ((table - by_genome - by_seed) ** 2).sum() / ((seeds - 1) * (genomes - 1))
     real = by_genome.var(ddof=1) - residual / seeds
     shared = max(by_seed.var(ddof=1) - residual / genomes, 0)
-    if real + residual < 1e-24:  # The genomes are all alike.
+    if real + residual < 1e-12:  # The genomes are all alike, but for rounding in single precision.
         return level
     # A share may pass 1 here: clipping each estimate would bias their average.
     found = 1 - real / (real + residual + shared), residual / (real + residual)

@@ -186,6 +186,7 @@ class State(NamedTuple):
             population=population,
             members=members,
             is_stale=True,
+            was_stale=False,
             solved=False,
             champion=None,
             watch=Watch(self.watch.probes),

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.evolution.noise import estimate
 from mutatis.evolution.significance import LOOKS, verdict
+from mutatis.evolution.state import NoiseLevel
 from mutatis.extension import Scores
 
 FLAT = mt.encoding("flat", genes=4)
@@ -104,3 +106,9 @@ def test_the_champion_is_measured_though_episodes_grow_as_the_timesteps_run_out(
         steps = np.full(count, 10 + evolution.generation)
         evolution.tell_scores(Scores(rng.normal(size=count), timesteps=steps))
     assert evolution.standard_error
+
+
+def test_rounding_among_genomes_that_have_converged_is_no_noise_in_the_ranking(rng):
+    shared = rng.normal(size=(2, 1))
+    scores = (shared + 1e-7 * rng.random(20)).astype(np.float32).astype(float)
+    assert estimate(NoiseLevel(0.9, 0.0), scores).ranking == 0
