@@ -23,6 +23,7 @@ from mutatis.cli import (
     report,
     resume,
     run,
+    simplify,
 )
 from mutatis.errors import MutatisError
 
@@ -38,6 +39,7 @@ for command in (
     resume.resume,
     report.report,
     play.play,
+    simplify.simplify,
     diff.diff,
     compare.compare,
     mutate.mutate,
