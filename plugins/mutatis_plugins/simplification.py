@@ -9,7 +9,7 @@ import numpy as np
 
 import mutatis as mt
 from mutatis import MutatisError, Population
-from mutatis.extension import Encoding, Operator, genome_sizes
+from mutatis.extension import Encoding, Operator, as_population, genome_sizes
 from mutatis.extension.settings import choice, flag, number, setting, whole
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wired import Wired
@@ -63,7 +63,7 @@ class _Scored(NamedTuple):
 
 
 def simplify(
-    genomes: object,
+    genomes: Population | mt.Genome,
     fitness: object,
     *,
     direction: str | None = None,
@@ -85,7 +85,7 @@ def simplify(
     noisy: whether one genome can get different scores. By default the task says, or a test shows.
     evaluations: the budget for each genome; by default 30,000, or 4,000 under noise.
     """
-    population = mt.concatenate([genomes])  # type: ignore[list-item]
+    population = as_population(genomes, "genomes")
     evaluator, encoding = mt.Evaluator(fitness, workers=workers), Encoding.of(population.encoding)
     if reason := RemoveEdge().misfit(encoding):
         raise MutatisError(f"simplify does not fit the encoding {encoding.name!r}: {reason}.")
@@ -180,7 +180,11 @@ class _Search:
     def operators(self, genome: Population, most: int) -> Iterator[tuple[Operator, int]]:
         edges = genome.tables["edges"]
         weights = np.sort(abs(edges["weight"][edges["enabled"]]))
-        for share in (2, 4, 16):  # Many weak edges at once, so that a large network shrinks quickly.
+        for share in (
+            2,
+            4,
+            16,
+        ):  # Many weak edges at once, so that a large network shrinks quickly.
             if (count := len(weights) // share) > 1:
                 yield PruneSilent(threshold=weights.item(count - 1), count=min(count, 256)), 1
         for operator in (RemoveNode(), DissolveNode(), RemoveEdge()):
@@ -245,7 +249,9 @@ class _Search:
             sample = self.score(genome, self.seeds(min(measurements, 32)))[0][0]
             tolerance = _NOISE_SHARE * float(sample[np.isfinite(sample)].std())
         while failures < _ROUNDS_WITHOUT_A_CUT:
-            cuts = self.cuts(best, _MOVES_UNDER_NOISE * (1 + failures))[: self.room // _SCREENING_SEEDS]
+            cuts = self.cuts(best, _MOVES_UNDER_NOISE * (1 + failures))[
+                : self.room // _SCREENING_SEEDS
+            ]
             if not len(cuts):
                 break
             seeds = self.seeds(_SCREENING_SEEDS - 1)
@@ -291,4 +297,4 @@ def _bulk(genomes: Population) -> Array:
     encoding = Encoding.of(genomes.encoding)
     assert isinstance(encoding, Wired)
     nodes = encoding.count(genomes, "nodes", np.arange(len(genomes)))
-    return genome_sizes(genomes) * 2**31 + nodes
+    return np.add(genome_sizes(genomes) * 2**31, nodes)

@@ -61,9 +61,9 @@ def simplify(
     names = ("edges_before", "edges", "fitness_before", "fitness")
     figures = {name: getattr(found, name).item() for name in names}
     if as_json:
-        print(json.dumps(figures | {"evaluations": found.evaluations, "seed": seed, "out": str(out)}))
+        further = {"evaluations": found.evaluations, "seed": seed, "out": str(out)}
+        print(json.dumps(figures | further))
     else:
-        print(
-            "Edges: {edges_before:,} → {edges:,}. Fitness: {fitness_before:.6g} → {fitness:.6g}.".format(**figures),
-            f"It took {found.evaluations:,} evaluations, with seed {seed}. Wrote {out}.",
-        )
+        print("Edges: {edges_before:,} to {edges:,}.".format(**figures))
+        print("Fitness: {fitness_before:.6g} to {fitness:.6g}.".format(**figures))
+        print(f"It took {found.evaluations:,} evaluations, with seed {seed}. Wrote {out}.")

@@ -30,20 +30,17 @@ class Alternating(Covariance):
 
     every: int = setting(whole(0), 4)
 
-    starts: int = state(0)  # Of both kinds.
+    restarts: int = state(0)  # Of both kinds of search.
     stagnation: Stagnation = state(Stagnation())
 
     def misfit(self, encoding: Encoding) -> str | None:
         return None
 
     def restarted(self, initial: Self) -> Self:
-        if self.cma is not None:
-            following, stagnation = super().restarted(initial), self.stagnation
-        else:
-            kept = {"restarts": self.restarts, "record": self.record, "boost": self.boost}
-            following = attrs.evolve(initial, **kept)  # type: ignore[arg-type]
-            stagnation = self.stagnation.restarted(initial.stagnation)
-        return attrs.evolve(following, starts=self.starts + 1, stagnation=stagnation)
+        following, stagnation = super().restarted(initial), self.stagnation
+        if self.cma is None:
+            stagnation = stagnation.restarted(initial.stagnation)
+        return attrs.evolve(following, restarts=self.restarts + 1, stagnation=stagnation)
 
     def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
         if self._is_blind(pool):
@@ -61,4 +58,4 @@ class Alternating(Covariance):
         encoding = Encoding.of(pool.population.encoding)
         if pool.trains or isinstance(encoding, Conv) or not encoding.names_of(*Correlated.kinds):
             return True
-        return self.every > 0 and (self.starts + 1) % self.every == 0 and not pool.noisy
+        return self.every > 0 and (self.restarts + 1) % self.every == 0 and not pool.noisy

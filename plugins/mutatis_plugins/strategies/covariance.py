@@ -29,24 +29,31 @@ class _Regime(NamedTuple):
     children: float  # A factor on CMA-ES's usual 4 + 3 ln(genes).
     pace: Pace
     steps: tuple[float, float, float, float]  # The first step size of each role, in its units.
-    sharpness: float = 1.0  # A factor on a new hidden node's weights.
 
 
 _VECTOR = _Regime(1.3, Pace(1.25, 2.0, 2.0), (0.5, 0.5, 0.5, 0.5))
 # Outputs that start near 0 and move slowly do not saturate before the hidden nodes find a use.
 _NETWORK = _Regime(0.9, Pace(1.5, 2.0, 2.0), (0.08, 0.15, 0.5, 0.5))
-_NOISY = _Regime(1.2, Pace(1.2, 2.0, 0.5), (0.3, 0.4, 0.5, 0.5), sharpness=0.62)
+_NOISY = _Regime(1.2, Pace(1.2, 2.0, 0.5), (0.3, 0.4, 0.5, 0.5))
 _FOUNDERS_STEP, _GIVEN_STEP = 0.55, 0.2
 
 _GENERATIONS_PER_CENTRE = 4  # With an exact fitness, the centre is scored this seldom.
 _SWITCHING = 0.25  # The share of children whose categorical genes may change.
 _FIRST_NODES, _MOST_FIRST_NODES = 3, 16
 _FIRST_GENES_UNDER_NOISE, _MOST_NODES_UNDER_NOISE = 30, 6
+_MOST_IN_A_ROW = 3  # Starts of one kind: with new nodes, or without.
 _CHEAP_TO_RELEARN = 32  # Genes.
 _LEAST_GAIN, _LEAST_GAIN_OF_GROWTH = 0.06, 0.18  # Shares of `Progress.stake`.
 _WINDOW_UNDER_NOISE, _STALLS_UNDER_NOISE = 25, 4
 _MOST_BOOST = 64.0
 _MOST_HALVINGS = 16
+
+
+class _Start(NamedTuple):
+    """Whether a start began with new hidden nodes, and its best score."""
+
+    had_nodes: bool
+    top: float
 
 
 class _Notes(NamedTuple):
@@ -80,13 +87,14 @@ class Covariance(Controller):
     grow: bool = setting(flag, True)
     restart: bool = setting(flag, True)
 
-    restarts: int = state(0)
+    starts: tuple[_Start, ...] = state(())  # The earlier ones.
     record: float = state(-math.inf)  # The best score of any start.
     boost: float = state(1.0)  # A factor on the number of children.
     # Of this start.
     space: SearchSpace | None = state(None)
     cma: Cma | None = state(None)
     progress: Progress = state(Progress())
+    had_nodes: bool = state(False)
     founders: int = state(0)
     children: int = state(0)  # Of the last generation. They stand first in the pool.
     anchor: float | None = state(None)  # The score of a given start that no child has yet reached.
@@ -104,9 +112,8 @@ class Covariance(Controller):
         return self.stalled
 
     def restarted(self, initial: Self) -> Self:
-        return attrs.evolve(
-            initial, restarts=self.restarts + 1, record=self.record, boost=self.boost
-        )
+        starts = self.starts + (_Start(self.had_nodes, self.progress.top),) * (self.cma is not None)
+        return attrs.evolve(initial, starts=starts, record=self.record, boost=self.boost)
 
     def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
         parent, ready = self._prepared(pool)
@@ -187,9 +194,9 @@ class Covariance(Controller):
         parent = best if is_migrant or not len(ours) else ours.item(0)
         genome, ready = pool.population[[parent]], self
         if not self.space.fits(genome):
-            space, regime = SearchSpace.of(genome), _regime(pool)
-            centre = coordinates(genome) * np.where(space.roles == HIDDEN, regime.sharpness, 1)
-            cma = self._around(space, centre, np.take(regime.steps, space.roles))
+            space = SearchSpace.of(genome)
+            steps = np.take(_regime(pool).steps, space.roles)
+            cma = self._around(space, coordinates(genome), steps)
             cma = cma.inherit(self.cma, space.places_in(self.space))
             ready = attrs.evolve(ready, space=space, cma=cma)
         if is_migrant and ready.cma:
@@ -205,9 +212,10 @@ class Covariance(Controller):
         best = pool.population[pool.ranking[:1]]
         space, centre = SearchSpace.of(best), coordinates(best)
         has_hidden = bool((space.roles == HIDDEN).any())
-        owed = self._first_nodes(pool) if self.restarts or (pool.noisy and not has_hidden) else 0
+        wants_nodes = not has_hidden or bool(self.starts) if pool.noisy else self._wants_nodes(pool)
+        owed, is_wide = self._first_nodes(pool) * wants_nodes, len(self.starts) % 2
         if pool.has_start:
-            steps = np.full(len(centre), _FOUNDERS_STEP if self.restarts % 2 else _GIVEN_STEP)
+            steps = np.full(len(centre), _FOUNDERS_STEP if is_wide else _GIVEN_STEP)
         elif owed or has_hidden:
             centre[space.roles < HIDDEN] = 0
             steps = np.take(_regime(pool).steps, space.roles)
@@ -222,14 +230,30 @@ class Covariance(Controller):
             progress=Progress(founded.first),
             record=max(self.record, founded.top),
             founders=len(pool.scores),
-            anchor=founded.top if pool.has_start and not self.restarts % 2 else None,
+            anchor=founded.top if pool.has_start and not is_wide else None,
             owed=owed,
+            had_nodes=owed > 0,
             was_noisy=pool.noisy,
         )
 
     def _around(self, space: SearchSpace, centre: Array, steps: Array) -> Cma:
         scales = _within(self.step_size * steps * space.units, space)
         return Cma.around(centre, scales, full=len(centre) <= self.full_up_to)
+
+    def _wants_nodes(self, pool: Pool) -> bool:
+        """Whether this start should add hidden nodes. It follows the kind that has done better."""
+        # A recurrent network can do much with none, and new ones slow its search down.
+        is_recurrent = getattr(pool.population.encoding, "recurrent", False)
+        if len(self.starts) < (_MOST_IN_A_ROW if is_recurrent else 1):
+            return False
+        lately = {start.had_nodes for start in self.starts[-_MOST_IN_A_ROW:]}
+        if not self._starts_with_nodes or (len(self.starts) >= _MOST_IN_A_ROW and len(lately) == 1):
+            return not lately.pop()
+        return max(self.starts, key=lambda start: start.top).had_nodes
+
+    @property
+    def _starts_with_nodes(self) -> int:
+        return sum(start.had_nodes for start in self.starts)
 
     def _first_nodes(self, pool: Pool) -> int:
         encoding = Encoding.of(pool.population.encoding)
@@ -238,7 +262,7 @@ class Covariance(Controller):
         if pool.noisy:  # A stall takes long to show under noise, so the nodes come at once.
             nodes = math.ceil(_FIRST_GENES_UNDER_NOISE / (encoding.inputs + encoding.outputs + 1))
             return min(nodes, _MOST_NODES_UNDER_NOISE)
-        return min(_FIRST_NODES + max(self.restarts - 1, 0), _MOST_FIRST_NODES)
+        return min(_FIRST_NODES + self._starts_with_nodes, _MOST_FIRST_NODES)
 
     @property
     def _has_hidden(self) -> bool:
@@ -262,15 +286,15 @@ class Covariance(Controller):
                 return attrs.evolve(self, stalled=True, boost=min(2 * self.boost, _MOST_BOOST))
             return self
 
-        # Each start is twice as exacting as the last, so that the fit is polished in the end.
-        stake = progress.stake(pool.target) * 0.5 ** min(max(self.restarts - 1, 0), 30)
-        window = (9 + genes / 4) * (1 if self._has_hidden else 0.7)
+        # Each start with nodes is twice as exacting as the last, to polish the fit.
+        stake = progress.stake(pool.target) * 0.5 ** min(self._starts_with_nodes, 30)
+        window = (9 + genes / 4) * (1 if self._has_hidden else 2)
         if not progress.has_slowed(int(window), _LEAST_GAIN * stake):
             return self
         # Outputs that have settled without hidden nodes are often saturated, and deaf to new ones.
-        is_first = not (self._has_hidden or self.restarts) and genes <= _CHEAP_TO_RELEARN
+        is_bare = not (self._has_hidden or pool.has_start) and genes <= _CHEAP_TO_RELEARN
         has_gained = progress.top - self.mark > _LEAST_GAIN_OF_GROWTH * stake
-        if self.restart and ((is_first and not pool.has_start) or not has_gained):
+        if self.restart and (is_bare or not has_gained):
             return attrs.evolve(self, stalled=True)
         owed = 1 if self._has_hidden else _FIRST_NODES
         return attrs.evolve(self, owed=owed, mark=progress.top, progress=progress.afresh())

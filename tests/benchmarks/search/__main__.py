@@ -14,7 +14,7 @@ from tests.benchmarks.search import peers, solvers
 from tests.benchmarks.search.rows import ROWS, Row
 from tests.benchmarks.search.tuning import PROBLEMS
 
-FIRST_SEED = 1001  # Settings were tuned on other seeds.
+FIRST_SEED = 2001  # Settings were tuned on other seeds.
 SOLVERS = {
     "auto": solvers.auto,
     "self-adaptive": solvers.self_adaptive,

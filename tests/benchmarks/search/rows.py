@@ -1,4 +1,4 @@
-"""The rows of the search table. Nothing was tuned on them."""
+"""The rows of the search table. No constant was tuned on them."""
 
 from functools import partial
 from typing import NamedTuple
@@ -27,7 +27,8 @@ def _built_in(name, budget=20_000):
     """A built-in task and its encoding, without the settings that were tuned for it."""
     task = Task.named(name, {})
     encoding = task.experiment()["encoding"]
-    return {"task": task, "encoding": encoding, "evolution": {"evaluations": budget}}
+    budgets = {"evaluations": budget, "generations": budget}
+    return {"task": task, "encoding": encoding, "evolution": budgets}
 
 
 def _control(environment, budget, needed, fresh=100):

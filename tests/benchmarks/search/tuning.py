@@ -107,17 +107,25 @@ def starts(seeds, count):
     return np.array([np.random.default_rng(seed).uniform(-1, 1, count) for seed in seeds]).T
 
 
-def swing(networks, seeds):
-    """A damped arm whose motor is too weak to lift it at once, from a random start."""
+def swing(gravity, motor, damping, top_speed, networks, seeds):
+    """An arm whose motor is too weak to lift it at once, from a random start."""
     angle, spin = starts(seeds, 2) * [[np.pi], [1.5]]
     cost = 0
     for _ in range(110):
         seen = np.column_stack([(np.cos(angle) + 0.3) / 0.65, np.sin(angle) / 0.7, spin / 3])
-        torque = 2.6 * networks.step(seen)[:, 0]
-        spin = (spin + 0.08 * (11 * np.sin(angle) + torque - 0.05 * spin)).clip(-9, 9)
+        torque = motor * networks.step(seen)[:, 0]
+        spin = spin + 0.08 * (gravity * np.sin(angle) + torque - damping * spin)
+        spin = spin.clip(-top_speed, top_speed)
         angle = (angle + 0.08 * spin + np.pi) % (2 * np.pi) - np.pi
         cost += 0.25 * angle**2 + 0.02 * spin**2
     return cost
+
+
+def rotor(rng):
+    """An undamped arm with a stronger motor, for which spinning round is a local optimum."""
+    gravity = rng.uniform(9, 15)
+    motor, top_speed = gravity * rng.uniform(0.3, 0.5), gravity**0.5 * rng.uniform(2.05, 2.35)
+    return experiment(partial(swing, gravity, motor, 0, top_speed), graph(3), 4000, noisy=True)
 
 
 def regulator(rng):
@@ -187,7 +195,8 @@ _KINDS = {
     "miscount": miscount,
     "plant": partial(plant, blind=False),
     "blind plant": partial(plant, blind=True),
-    "swing": lambda rng: experiment(swing, graph(3), 4000, noisy=True),
+    "swing": lambda rng: experiment(partial(swing, 11, 2.6, 0.05, 9), graph(3), 4000, noisy=True),
+    "rotor": rotor,
     "regulator": regulator,
     "badly scaled": partial(vector, 20, badly_scaled),
     "cigar": partial(vector, 12, cigar, rotate=True),
