@@ -40,6 +40,8 @@ nav:
       - noise.md
       - changing-fitness.md
       - runs.md
+      - auto.md
+      - simplify.md
       - search.md
       - parallel.md
       - convolution.md
@@ -69,6 +71,7 @@ nav:
       - files.md
       - limits.md
       - benchmarks.md
+      - search-benchmarks.md
       - changelog.md
   - Project:
       - architecture.md

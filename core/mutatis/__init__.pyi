@@ -55,3 +55,6 @@ from .mutation.steps import FromContext as FromContext
 from .mutation.steps import one_of as one_of
 from .mutation.steps import repeat as repeat
 from .parallel.dispatcher import ExecutorLike as ExecutorLike
+from .parallel.backends import ExecutorLike as ExecutorLike
+from .simplifier import Simplified as Simplified
+from .simplifier import simplify as simplify
