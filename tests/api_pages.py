@@ -7,6 +7,7 @@ import griffe
 
 # Members that other layers of the core use, and that are no promise to users.
 INTERNAL = {
+    "Candidates": "judges",
     "Column": "kind code of",
     "Constraint": "overshoot",
     "Context": "concatenate read take with_mates",
@@ -15,6 +16,8 @@ INTERNAL = {
     "Evaluator": "scores",
     "Evolution": "batches calibrated go_on_from tell_scores",
     "FromContext": "takers",
+    "History": "add",
+    "Moves": "__init__",
     "Mutator": "plan",
     "Population": "derived detached overwritten",
     "Records": "take",
@@ -27,6 +30,12 @@ INTERNAL = {
 class Reference(griffe.Extension):
     """Hides those members, and turns `name: meaning` lines into a list."""
 
+    @staticmethod
+    def shows(member):
+        """Whether a class's member is a promise."""
+        hidden = INTERNAL.get(member.parent.name, "").split()
+        return not re.match("(?!__init__)_|mutatis_", member.name) and member.name not in hidden
+
     def on_package(self, *, pkg, **_):
         """A lazy package's names are those that its stub imports."""
         for module in (pkg, *(each for each in pkg.modules.values() if not each.is_alias)):
@@ -34,7 +43,7 @@ class Reference(griffe.Extension):
                 module.exports = list(import_module(module.path).__all__)
 
     def on_instance(self, *, obj, **_):
-        if obj.parent and obj.name in INTERNAL.get(obj.parent.name, "").split():
+        if obj.parent and obj.parent.is_class and not self.shows(obj):
             obj.docstring = None
         if obj.docstring:
             text = re.sub(r"(?<=\S)\n {4}", " ", obj.docstring.value)
