@@ -27,8 +27,8 @@ class TorchDecoder(StandardDecoder):
     def misfit(self, encoding: Encoding) -> str | None:
         if getattr(encoding, "recurrent", False):
             return "it allows cycles; use the decoder 'recurrent'"
-        unfit = None if isinstance(encoding, Conv) else network_misfit(encoding)
-        return unfit or super().misfit(encoding)
+        reason = None if isinstance(encoding, Conv) else network_misfit(encoding)
+        return reason or super().misfit(encoding)
 
     def decode(self, population: Population) -> Any:
         require_extra("torch", "the torch decoder", "torch")

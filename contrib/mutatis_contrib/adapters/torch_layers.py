@@ -34,31 +34,31 @@ def layers_of(model: nn.Module) -> list[tuple[Any, Any, str]]:
         module = root.get_submodule(step.target) if step.op == "call_module" else None
         name = type(module).__name__ if module else getattr(step.target, "__name__", step.target)
         if step.all_input_nodes != [before] or step.args[:1] != (before,):
-            raise _unfit(f"{name} does not follow from the step before it alone")
+            raise _refusal(f"{name} does not follow from the step before it alone")
         if type(module) is nn.Linear:
             if any(module.weight is weight for weight, _, _ in layers):
-                raise _unfit(f"the layer {step.target} shares its weights")
+                raise _refusal(f"the layer {step.target} shares its weights")
             layers.append((module.weight, module.bias, "identity"))
         elif step is not last and type(module) not in (nn.Identity, nn.Dropout, nn.Flatten):
             activation = _activation(name, vars(module) if module else step.kwargs, step.args[1:])
             if not layers or layers[-1][2] != "identity":
-                raise _unfit(f"{name} does not come straight after a linear layer")
+                raise _refusal(f"{name} does not come straight after a linear layer")
             layers[-1] = (*layers[-1][:2], activation)
     return layers
 
 
 def _activation(name: str, keywords: Any, positional: Any) -> str:
     if (key := name.lower().replace("_", "")) not in _ACTIVATIONS:
-        raise _unfit(f"a node cannot compute {name}")
+        raise _refusal(f"a node cannot compute {name}")
     activation, usual = _ACTIVATIONS[key]
     given = {**keywords, **dict(zip(usual, positional, strict=False))}
     for argument, value in usual.items():
         if given.get(argument, value) != value:
-            raise _unfit(f"a node computes {name} with {argument}={value}, not {given[argument]}")
+            raise _refusal(f"a node computes {name} with {argument}={value}, not {given[argument]}")
     return activation
 
 
-def _unfit(reason: str) -> MutatisError:
+def _refusal(reason: str) -> MutatisError:
     return MutatisError(
         f"the model is not a plain perceptron: {reason}. from_model takes any module."
     )

@@ -1,19 +1,37 @@
 """One graph, to read and to edit, for operators in plain Python."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
-from mutatis import Genome, MutatisError
+from mutatis import Choice, Genome, Integer, MutatisError, Population, Real
 from mutatis.extension import Draft
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wiring import Wiring
 from mutatis_plugins.topology.naming import name_node
 
-if TYPE_CHECKING:
-    from mutatis_plugins.encodings.wired import Wired
+
+class GraphSettings(Protocol):
+    """A graph genome's encoding, as far as an operator in plain Python needs it."""
+
+    name: str
+    inputs: int
+    outputs: int
+    recurrent: bool
+    self_loops: bool
+    fixed_slots: bool
+    max_edges: int | None
+    max_nodes: int | None
+    activation_pool: tuple[str, ...]
+    hidden_activation: str
+    output_activation: str
+    node_genes: Mapping[str, Real | Integer | Choice]
+    edge_genes: Mapping[str, Real | Integer | Choice]
+
+    def bounds_of(self, name: str) -> tuple[float, float]: ...
+    def count(self, population: Population, table: str, genomes: Array) -> Array: ...
 
 
 class Pairs(Sequence[tuple[int, int]]):
@@ -50,7 +68,7 @@ class Pairs(Sequence[tuple[int, int]]):
 
 
 class Node(Protocol):
-    """A row of `nodes`. It has an attribute for each extra gene too."""
+    """A row of `nodes`. It has an attribute for each further gene too."""
 
     id: int
     bias: float
@@ -64,7 +82,7 @@ class Node(Protocol):
 
 
 class Edge(Protocol):
-    """A row of `edges`. It has an attribute for each extra gene too."""
+    """A row of `edges`. It has an attribute for each further gene too."""
 
     source: int
     target: int
@@ -84,11 +102,12 @@ class GraphGenome(Genome):
     """A genome with `nodes` and `edges`. Its other lists are much quicker to make than those."""
 
     if TYPE_CHECKING:
+        population: Population
         nodes: list[Node]
         edges: list[Edge]
 
         @property
-        def encoding(self) -> "Wired": ...
+        def encoding(self) -> GraphSettings: ...
         def __getattr__(self, name: str) -> NoSuchAttribute: ...  # type: ignore[override]
 
     @property
@@ -192,7 +211,7 @@ class GraphDraft(Draft):
         self.set("nodes", node, **cells)
 
     def add_edge(self, source: int, target: int, weight: float, **cells: Any) -> None:
-        """Add an edge, or enable a disabled one. `cells` are its extra genes."""
+        """Add an edge, or enable a disabled one. `cells` are its further genes."""
         cells["weight"] = weight
         if "kernel" in self._schemas["edges"].columns.keys() - cells.keys():
             cells["kernel"] = int(self.rng.integers(2**53))
