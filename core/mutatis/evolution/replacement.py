@@ -35,18 +35,10 @@ class Replacement(NamedTuple):
         state: State, cohort: Cohort, fitness: Array, trained: Population | None
     ) -> "Replacement":
         """`fitness` and `trained` have the newcomers that were asked, and then the retested."""
-        old, parents, count = state.members, cohort.parents, len(cohort.newcomers)
-        ids = np.arange(state.births, state.births + count)
-        arrivals = np.full(count, state.now if state.generation else 0)
-        members = Members(np.empty(count), ids, ids.copy(), np.ones(count), arrivals)
-        if cohort.records:
-            for new, inherited in zip(members, old, strict=True):
-                if new is not ids:
-                    new[: len(parents)] = inherited[parents]
-            members.strengths[: len(parents)] = cohort.records.strengths
+        count = len(cohort.newcomers)
         newcomers, places = cohort.newcomers, np.empty(len(cohort.order), np.int64)
         places[cohort.order] = np.arange(count, count + len(places))
-        members, stayers = members.joined(old.take(cohort.order)), state.population or newcomers
+        members, stayers = _candidates(state, cohort), state.population or newcomers
         fresh = np.arange(count + cohort.retested)
         if cohort.asked is not None:
             fresh = np.append(cohort.asked, fresh[count:])
@@ -60,11 +52,16 @@ class Replacement(NamedTuple):
     def genomes(self, candidates: Array) -> Population:
         """These candidates, in this order."""
         count = len(self.newcomers)
+        if 0 < count <= len(candidates) and _is_leading(candidates):  # As in most generations.
+            elites = self.cohort.order[: len(candidates) - count]
+            return (
+                concatenate([self.newcomers, self.old[elites]]) if len(elites) else self.newcomers
+            )
         is_old = candidates >= count
         new, old = candidates[~is_old], self.cohort.order[candidates[is_old] - count]
         if not len(new):
             return cast(Population, self.old[old])
-        is_all = new.tobytes() == np.arange(count).tobytes()
+        is_all = len(new) == count and _is_leading(new)
         genomes = self.newcomers if is_all else self.newcomers[new]
         genomes = concatenate([genomes, self.old[old]]) if len(old) else genomes
         return (
@@ -121,6 +118,27 @@ class Replacement(NamedTuple):
         survival = cast(Survival, state.strategies["survival"])
         contest = Contest(scores, ranking, count, self.places[cohort.parents])
         kept = indices_from(survival, survival.survive(contest, size, rng), len(scores), size)
-        if np.bincount(kept).max() > 1:
+        if np.count_nonzero(np.bincount(kept)) < size:
             raise PluginError(f"{survival.blame} must return different indices, got {kept!r:.60}.")
         return kept, sizes[kept]
+
+
+def _candidates(state: State, cohort: Cohort) -> Members:
+    """The newcomers, of whom children start with their parents' figures, and the old members."""
+    children, count = len(cohort.parents), len(cohort.newcomers)
+    members = state.members.take(np.concatenate([cohort.parents, cohort.order]))
+    ids = np.arange(state.births, state.births + count)
+    members.ids[:children] = ids[:children]
+    if cohort.records:
+        members.strengths[:children] = cohort.records.strengths
+    if not (strangers := count - children):
+        return members
+    arrivals = np.full(strangers, state.now if state.generation else 0)
+    own = np.empty(strangers), ids[children:], ids[children:], np.ones(strangers), arrivals
+    pairs = zip(members, own, strict=True)
+    return Members(*[np.concatenate([old[:children], new, old[children:]]) for old, new in pairs])
+
+
+def _is_leading(indices: Array) -> bool:
+    """Whether they are 0, 1, 2 and so on."""
+    return indices.tobytes() == np.arange(len(indices)).tobytes()

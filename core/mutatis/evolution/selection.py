@@ -44,9 +44,10 @@ def indices_from(author: Strategy, given: object, limit: int, count: int | None 
     ):
         wanted = "a list of" if count is None else count
         raise PluginError(f"{author.blame} must return {wanted} indices, got {chosen!r:.60}.")
-    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < limit:
+    indices = chosen.astype(np.int64, copy=False)
+    if len(chosen) and np.maximum.reduce(indices.view(np.uint64)) >= limit:  # Or negative.
         raise PluginError(f"{author.blame} must return indices below {limit}, got {chosen!r:.60}.")
-    return chosen.astype(np.int64, copy=False)
+    return indices
 
 
 def divide(niching: Niching | None, pool: Pool) -> list[Array]:

@@ -1,6 +1,7 @@
 """What a generation looks like, in numbers."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import attrs
@@ -8,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.evolution.gene_statistics import gene_statistics
-from mutatis.evolution.genes import mean_size, sized_tables
+from mutatis.evolution.genes import NO_FLAGS, mean_size, sized_tables
 from mutatis.genome.population import Population
-from mutatis.kernels.compiler import Array
+from mutatis.kernels.compiler import Array, kernel
 from mutatis.mutation.records import Records
 
 
@@ -119,9 +120,8 @@ class Statistics:
         finite = np.sort(scores[np.isfinite(scores)])[:: 1 if direction == "minimize" else -1]
         generation = int(population.generation.max()) if generation is None else generation
         diversity, mutable, at_bounds = gene_statistics(population, immigrants)
-        born = _births(population)
+        birth, births, settled = _births(population, arrivals, generation, newborn_age)
         per_genome = {name: number / count for name, number in mutable.items()}
-        old = max(generation - newborn_age - 1, 1)
         steps = {}
         if records:
             used = records.uses() if uses is None else uses
@@ -135,9 +135,9 @@ class Statistics:
             diversity=diversity,
             at_bounds=at_bounds / max(sum(mutable.values()), 1),
             mean_size=mean_size(population),
-            mean_age=generation - _mean_birth(population, born, arrivals),
-            births=None if born is None else int(np.count_nonzero(born == max(generation, 1))),
-            settled=None if born is None else int(np.count_nonzero(born[born < old])),
+            mean_age=generation - birth,
+            births=births,
+            settled=settled,
             strength=_median(np.sort(records.strengths)) if records else 1.0,
             steps=steps,
             digest=population.digest(),
@@ -146,38 +146,55 @@ class Statistics:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data."""
-        plain = {name: getattr(self, name) for name in _FIELDS}
+        plain = dict(zip(_FIELDS, _figures(self), strict=True))
         plain["steps"] = {
-            name: {field: getattr(step, field) for field in _STEP_FIELDS}
+            name: dict(zip(_STEP_FIELDS, _step_figures(step), strict=True))
             for name, step in self.steps.items()
         }
         return plain
 
 
 _FIELDS, _STEP_FIELDS = (list(attrs.fields_dict(cls)) for cls in (Statistics, StepStatistics))
+_figures, _step_figures = attrgetter(*_FIELDS), attrgetter(*_STEP_FIELDS)
 
 
 def _median(ordered: Array) -> float:
     return ordered.item((len(ordered) - 1) // 2) / 2 + ordered.item(len(ordered) // 2) / 2  # type: ignore[no-any-return]
 
 
-def _births(population: Population, arrivals: Array | None = None) -> Array | None:
-    """When the genes that count towards size were born; or else arrived, if that was later."""
-    births = []
-    for table in (population.tables[name] for name in sized_tables(population)):
-        if (born := table.columns.get("born")) is not None:
-            born = born if arrivals is None else np.maximum(born, arrivals.repeat(table.sizes))
-            births.append(born[table.columns.get("enabled", ...)])
-    return np.concatenate(births) if births else None
+def _births(
+    population: Population, arrivals: Array | None, generation: int, newborn_age: int
+) -> tuple[float, int | None, int | None]:
+    """Of the genes that count towards size: the mean birth, and how many are new, and settled.
+
+    A founder's genes are born at 0, though after a restart they have only just arrived.
+    """
+    arrivals = np.zeros(len(population), np.int64) if arrivals is None else arrivals
+    times, counts = (max(generation, 1), max(generation - newborn_age - 1, 1)), []
+    for name in sized_tables(population):
+        table = population.tables[name]
+        if "born" in table.columns:
+            enabled = table.columns.get("enabled", NO_FLAGS)
+            counts.append(_count_births(table["born"], enabled, table.offsets, arrivals, *times))
+    if not counts:
+        return int(np.add.reduce(arrivals)) / len(arrivals), None, None
+    genes, total, births, settled = map(sum, zip(*counts, strict=True))
+    return total / max(genes, 1), births, settled
 
 
-def _mean_birth(population: Population, born: Array | None, arrivals: Array | None) -> float:
-    """A founder's genes are born at 0, though after a restart they have only just arrived."""
-    if arrivals is not None and arrivals.any():
-        if born is None:
-            return float(arrivals.mean())
-        born = _births(population, arrivals)
-    return 0.0 if born is None else int(born.sum()) / max(len(born), 1)
+@kernel
+def _count_births(
+    born: Array, enabled: Array, offsets: Array, arrivals: Array, now: int, old: int
+) -> tuple[int, int, int, int]:
+    genes = total = births = settled = 0
+    for genome in range(len(arrivals)):
+        for row in range(offsets[genome], offsets[genome + 1]):
+            counts, birth = not len(enabled) or enabled[np.uint64(row)], born[np.uint64(row)]
+            genes += counts
+            total += counts * max(birth, arrivals[genome])
+            births += counts & (birth == now)
+            settled += counts & (birth > 0) & (birth < old)
+    return genes, total, births, settled
 
 
 def _steps(
