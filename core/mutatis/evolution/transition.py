@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mutatis.errors import PluginError
+from mutatis.errors import MutatisError, PluginError
 from mutatis.evolution import play_off, probing
 from mutatis.evolution.breeding import pool_of
 from mutatis.evolution.noise import estimate, mean_fitness
@@ -34,6 +34,12 @@ def advance(
         question.searched,
     )
     state = _charged(before, scores, cost)
+    if settings.timesteps and not state.timesteps and np.isfinite(scores.fitness).any():
+        raise MutatisError(
+            f"evolution: timesteps is {settings.timesteps:,}, but the fitness counts no steps, so "
+            "that budget would never be spent. Set evaluations in its place; or return "
+            "mutatis.extension.Scores(fitness, timesteps=...) from a batched fitness."
+        )
     replacement, kept, sizes = None, None, None
     if cohort:
         table = scores.fitness[:searched].reshape(cohort.repeats, -1)

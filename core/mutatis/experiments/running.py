@@ -85,6 +85,9 @@ def drive(
 ) -> Result:
     """Ask, evaluate and tell until the loop is done, or the callback stops it."""
     evolution, workers = experiment.evolution, experiment.evolution.breeder.dispatcher.workers
+    for name, given in (("observe", observe), ("callback", callback)):
+        if given is not None and not callable(given):
+            raise MutatisError(f"{name} must be a function of one argument, got {given!r:.60}.")
     history, stops, inputs = history_so_far(evolution, recorder), False, None
     try:
         while not (evolution.done or stops):
@@ -210,7 +213,8 @@ def evolve(
     observe: called with each generation's `Statistics`.
     callback: called with the `Evolution` after each generation. If it returns True, the run stops.
     decoder: the decoder whose phenotypes the fitness is given; by default the encoding's own.
-    The other arguments replace the experiment's own, and are those of `Evolution`.
+    The other arguments replace the experiment's own, and are those of `Evolution`; but `cost` and
+    `confirm` come from the task.
     """
     given: dict[str, Any] = {} if seed is None else {"seed": seed}
     if start is not None:

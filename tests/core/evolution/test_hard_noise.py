@@ -112,3 +112,13 @@ def test_rounding_among_genomes_that_have_converged_is_no_noise_in_the_ranking(r
     shared = rng.normal(size=(2, 1))
     scores = (shared + 1e-7 * rng.random(20)).astype(np.float32).astype(float)
     assert estimate(NoiseLevel(0.9, 0.0), scores).ranking == 0
+
+
+def test_a_budget_of_timesteps_is_refused_for_a_fitness_that_counts_none():
+    with pytest.raises(mt.MutatisError, match="timesteps is 100, but the fitness counts no steps"):
+        mt.evolve(sum, FLAT, seed=1, timesteps=100, generations=5)
+
+
+def test_a_callback_that_is_no_function_is_refused():
+    with pytest.raises(mt.MutatisError, match="callback must be a function of one argument, got 3"):
+        mt.evolve(sum, FLAT, seed=1, callback=3)
