@@ -1,4 +1,3 @@
-from .controllers import Covariance as Covariance
 from .controllers import Gesmr as Gesmr
 from .controllers import OneFifthRule as OneFifthRule
 from .controllers import SelfAdaptation as SelfAdaptation
@@ -55,6 +54,5 @@ from .mutation.steps import FromContext as FromContext
 from .mutation.steps import one_of as one_of
 from .mutation.steps import repeat as repeat
 from .parallel.dispatcher import ExecutorLike as ExecutorLike
-from .parallel.backends import ExecutorLike as ExecutorLike
 from .simplifier import Simplified as Simplified
 from .simplifier import simplify as simplify

@@ -7,9 +7,11 @@ import numpy as np
 
 from mutatis.errors import unknown
 
-# A number, an array, or the stand-in for one while a function is traced. Each has + - * / ** and
-# the comparisons, whose results have & | ~.
 Value: TypeAlias = Any
+"""A number, an array, or the stand-in for one while a function is traced.
+
+Each has `+ - * / **` and the comparisons, whose results have `& | ~`.
+"""
 
 
 class Math:

@@ -3,22 +3,18 @@
 A row holds only the handle, so children share the arrays, and mutation never has to touch one.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mutatis.errors import MutatisError
+from mutatis.genome.stored import Stored, Tabular
+from mutatis.genome.table import Table
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
-
-if TYPE_CHECKING:
-    from mutatis.genome.population import Layout, Population
-    from mutatis.genome.table import Table
 
 NO_ATTACHMENTS: Mapping[int, Array] = MappingProxyType({})
 
@@ -31,20 +27,20 @@ def handle_of(array: Array) -> int:
     return -max(int.from_bytes(hasher.digest()[:8]) >> 11, 1)
 
 
-def _handles(encoding: Layout, tables: Mapping[str, Table]) -> list[int]:
+def _handles(encoding: Tabular, tables: Mapping[str, Table]) -> list[int]:
     columns = [tables[name][c] for name, schema in encoding.schema.items() for c in schema.attached]
     return np.unique(np.concatenate([c[c < 0] for c in columns])).tolist() if columns else []
 
 
 def in_use(
-    attachments: Mapping[int, Array], encoding: Layout, tables: Mapping[str, Table]
+    attachments: Mapping[int, Array], encoding: Tabular, tables: Mapping[str, Table]
 ) -> Mapping[int, Array]:
     """The attachments that some row names."""
     handles = _handles(encoding, tables)
     return MappingProxyType({h: read_only(attachments[h]) for h in handles if h in attachments})
 
 
-def require_attachments(population: Population) -> None:
+def require_attachments(population: Stored) -> None:
     """Refuse a population that names an attachment which it does not hold."""
     for handle in _handles(population.encoding, population.tables):
         if handle not in population.attachments:

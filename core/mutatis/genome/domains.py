@@ -196,7 +196,7 @@ class ByName(dict[str, _Value]):
         }
 
 
-def domains(value: Any) -> ByName[AnyDomain]:
+def domains(value: object) -> ByName[AnyDomain]:
     """The check of a setting that gives genes' names, each with a domain."""
     if not isinstance(value, Mapping):
         raise InvalidSettingError('names with domains, as in {"tau": mt.Real(0.1, 5)}')

@@ -17,6 +17,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import offsets_of
 
 Rows = dict[str, list[dict[str, Any]]]
+"""One genome as plain data: for each table a list of rows, and for each row its cells by name."""
 
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "b": ((bool, np.bool_), "true or false"),

@@ -6,13 +6,14 @@ import hashlib
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
 
 import numpy as np
 
 from mutatis.display import MOST_ROWS, Displayed, Sheet
 from mutatis.errors import MutatisError, counted
 from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
+from mutatis.genome.stored import Tabular
 from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
@@ -20,26 +21,19 @@ from mutatis.kernels.compiler import Array
 if TYPE_CHECKING:
     from mutatis.errors import Violation
     from mutatis.genome.limits import Limits
-    from mutatis.genome.schema import Schema
 
 LAST_GENERATION = 2**31 - 1
 _WHOLE = int, np.integer
 _Derived = TypeVar("_Derived")
 
 
-class Layout(Protocol):
+class Layout(Tabular, Protocol):
     """What a population knows of its encoding. `Encoding.of(layout)` gives the rest."""
 
-    @property
-    def name(self) -> str: ...
-    @property
-    def schema(self) -> Mapping[str, Schema]: ...
     @property
     def limits(self) -> Mapping[str | tuple[str, str], Limits]: ...
     @property
     def bounded_columns(self) -> list[tuple[str, str, Any, Any, int]]: ...
-    @property
-    def referred_tables(self) -> frozenset[str]: ...
     @property
     def has_value_rules(self) -> bool: ...
     @property
@@ -201,7 +195,7 @@ def as_population(value: object, role: str) -> Population:
     if isinstance(value, Population):
         return value
     if isinstance(value, Genome):
-        return value._alone()
+        return cast("Population", value._alone())
     raise TypeError(
         f"{role} must be a Population or one genome, got {type(value).__name__}. "
         "Make one with encoding.create(), encoding.encode() or mutatis.load()."

@@ -15,8 +15,8 @@ from mutatis.errors import MutatisError, unknown
 from mutatis.genome.table import Table
 
 if TYPE_CHECKING:
-    from mutatis.genome.population import Population
     from mutatis.genome.schema import Schema
+    from mutatis.genome.stored import Stored
     from mutatis.kernels.compiler import Array
 
 Key = tuple[Any, ...]
@@ -40,7 +40,7 @@ def as_key(key: object) -> Key:
     return tuple(key) if isinstance(key, tuple | list) else (key,)
 
 
-def _copy_of(population: Population, index: int) -> Population:
+def _copy_of(population: Stored, index: int) -> Stored:
     """`population[[index]]`, by the quicker way for one genome."""
     tables = {}
     for name, table in population.tables.items():
@@ -57,7 +57,7 @@ class Genome(Displayed):
     `index` is its place in the population that it was read from.
     """
 
-    def __init__(self, population: Population, index: int) -> None:
+    def __init__(self, population: Stored, index: int) -> None:
         self.population, self.index = population, index
         self._place = index  # In `population`, which may be a copy of its own rows alone.
         self._lists: dict[tuple[str, str], list[Any]] = {}
@@ -175,7 +175,7 @@ class Genome(Displayed):
             sheets.append(Sheet(f"{size:,} {name}", list(schema.columns), rows, size))
         return sheets
 
-    def _alone(self) -> Population:
+    def _alone(self) -> Stored:
         population = self.population
         return population if len(population) == 1 else _copy_of(population, self._place)
 
