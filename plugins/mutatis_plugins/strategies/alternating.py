@@ -31,6 +31,7 @@ class Alternating(Covariance):
     every: int = setting(whole(0), 4)
 
     restarts: int = state(0)  # Of both kinds of search.
+    was_confined: bool = state(False)  # Whether the last start wanted nodes, and could get none.
     stagnation: Stagnation = state(Stagnation())
 
     def misfit(self, encoding: Encoding) -> str | None:
@@ -40,7 +41,12 @@ class Alternating(Covariance):
         following, stagnation = super().restarted(initial), self.stagnation
         if self.cma is None:
             stagnation = stagnation.restarted(initial.stagnation)
-        return attrs.evolve(following, restarts=self.restarts + 1, stagnation=stagnation)
+        return attrs.evolve(
+            following,
+            restarts=self.restarts + 1,
+            was_confined=self.had_nodes and not self._has_hidden,
+            stagnation=stagnation,
+        )
 
     def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
         if self._is_blind(pool):
@@ -58,4 +64,6 @@ class Alternating(Covariance):
         encoding = Encoding.of(pool.population.encoding)
         if pool.trains or isinstance(encoding, Conv) or not encoding.names_of(*Correlated.kinds):
             return True
-        return self.every > 0 and (self.restarts + 1) % self.every == 0 and not pool.noisy
+        if pool.noisy or not self.every:
+            return False
+        return self.was_confined or (self.restarts + 1) % self.every == 0

@@ -127,11 +127,13 @@ class Covariance(Controller):
             centres = int(pool.noisy or ready.cma.age % _GENERATIONS_PER_CENTRE == 0)
             usual = int((4 + 3 * math.log(genes)) * _regime(pool).children * ready.boost)
             drawn = max(usual + usual % 2, 4, ready.founders - centres)
-        normals = ready.cma.draw(drawn, rng, mirror=self.mirror)
+        normals = np.vstack(
+            [np.zeros((centres, genes), np.float32), ready.cma.draw(drawn, rng, mirror=self.mirror)]
+        )
         is_drawn = np.arange(centres + drawn) >= centres
         context = {
             "distribution": Normal(ready.space.blocks, *ready.cma[:2], ready.cma.factor),
-            "normals": np.vstack([np.zeros((centres, genes), np.float32), normals]),
+            "normals": normals,
             "correlate": 1.0,
             "explore": 0.0,
             "switch": _SWITCHING * is_drawn,
@@ -145,7 +147,7 @@ class Covariance(Controller):
             survivors=survivors,
             nominee=0 if centres else None,
             repeats=1,  # More children average the noise away, and explore as they do so.
-            notes=_Notes(ready, normals, signatures(pool.population).item(parent)),
+            notes=_Notes(ready, normals[centres:], signatures(pool.population).item(parent)),
         )
 
     def learn(self, outcome: Outcome) -> Self:
