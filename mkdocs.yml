@@ -63,6 +63,7 @@ nav:
       - embed/models.md
       - embed/convert.md
       - embed/gymnasium.md
+      - embed/sklearn.md
   - Reference:
       - components.md
       - api.md
