@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -21,6 +21,7 @@ class _Case:
     rows: list[dict[str, Any]]
     settings: LoopSettings
     strategies: Collection[str]
+    steered: Collection[str]  # The places of the steps that a controller turns on and off.
     generations: int
     solved: bool
 
@@ -184,6 +185,8 @@ def _new_genes(case: _Case) -> Iterator[Finding]:
 
 def _steps(case: _Case) -> Iterator[Finding]:
     for name, step in case.last["steps"].items():
+        if name.partition(":")[0] in case.steered:  # It may be silent, or rare, by design.
+            continue
         if case.is_judged and not step["uses"] and step["stuck"] >= _LEAST_TRIES // 5:
             yield Finding(
                 "step-without-candidates",
@@ -223,8 +226,18 @@ _CHECKS: tuple[Callable[[_Case], Iterator[Finding]], ...] = (
 
 
 def diagnose(
-    history: History, settings: LoopSettings, strategies: Collection[str], *, solved: bool
+    history: History,
+    settings: LoopSettings,
+    strategies: Collection[str],
+    steps: Sequence[Mapping[str, Any]],
+    *,
+    solved: bool,
 ) -> list[Finding]:
-    """Every fault that the statistics show."""
-    case = _Case(history.rows, settings, strategies, history.generations, solved)
+    """Every fault that the statistics show. `steps` are as an experiment describes them."""
+    steered = [
+        str(place)
+        for place, step in enumerate(steps)
+        if isinstance(chance := step.get("probability"), Mapping) and "context" in chance
+    ]
+    case = _Case(history.rows, settings, strategies, steered, history.generations, solved)
     return [finding for check in _CHECKS for finding in check(case)] if case.rows else []

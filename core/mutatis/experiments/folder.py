@@ -112,7 +112,8 @@ class Run:
                     Finding(**{k: text(v) for k, v in each.items()})
                     for each in self.summary["diagnosis"]
                 ]
-        return diagnose(self.history, self.loop, self.strategies, solved=self.summary["solved"])
+        steps, solved = self.settings["steps"], self.summary["solved"]
+        return diagnose(self.history, self.loop, self.strategies, steps, solved=solved)
 
     def __repr__(self) -> str:
         length = counted(self.summary["generations"], "generation")

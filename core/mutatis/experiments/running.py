@@ -30,6 +30,7 @@ from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
+from mutatis.mutation.plan import describe_steps
 from mutatis.parallel.dispatcher import Dispatcher
 
 Observer = Callable[[Statistics], object]
@@ -136,8 +137,9 @@ def conclude(
         experiment.task.report(champion, evolution.evaluations, evolution.seed) if champion else {}
     )
     timesteps = {"timesteps": evolution.state.timesteps} if evolution.state.timesteps else {}
+    steps = describe_steps(evolution.breeder.plan, evolution.encoding)
     findings = diagnose(
-        history, evolution.settings, evolution.state.strategies, solved=evolution.solved
+        history, evolution.settings, evolution.state.strategies, steps, solved=evolution.solved
     )
     if (
         champion

@@ -159,3 +159,19 @@ def test_inputs_that_saturate_and_targets_out_of_range_are_diagnosed(
     found = {"inputs-saturate-nodes", "outputs-at-limits"} & {f.kind for f in result.diagnosis}
     assert found == ({kind} if kind else set())
     assert mt.Run(tmp_path / "run").diagnosis == result.diagnosis
+
+
+def test_a_step_that_the_context_turns_on_is_not_the_users_to_remove(tmp_path):
+    def kinds(probability, out):
+        def flat(_):
+            return 1.0
+
+        step = mt.one_of([LIVELY], probability)
+        result = mt.evolve(flat, FLAT, step, seed=1, population=30, generations=20, out=out)
+        run = mt.Run(out)
+        del run.summary["diagnosis"]  # As while it runs.
+        assert run.diagnosis == result.diagnosis
+        return [finding.kind for finding in result.diagnosis]
+
+    assert "step-without-success" in kinds(1, tmp_path / "own")
+    assert "step-without-success" not in kinds(mt.FromContext("on", 1), tmp_path / "steered")
