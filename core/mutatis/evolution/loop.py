@@ -24,6 +24,7 @@ from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Champion, State, Streams
 from mutatis.evolution.statistics import Statistics
 from mutatis.evolution.transition import advance
+from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.generation import Pool
 from mutatis.extension.preset import Brood
@@ -53,7 +54,7 @@ class Evolution:
     """A population under selection: `ask` for genomes, score them, and `tell` the scores.
 
     start: an encoding, for random founders; or genomes, which mutated copies bring up to size.
-    mutator: a step or a mutator; or a brood, for the loop's brood mode.
+    mutator: a step, a mutator or a brood. By default it is the default preset, `auto`.
     seed: a whole number or a Generator. Without one, a seed is drawn and kept in `seed`.
     confirm: as a task's: it has the last word on a genome that reaches the target.
     cost: what scoring one genome counts for in `evaluations`, such as the episodes that it plays.
@@ -65,7 +66,7 @@ class Evolution:
     def __init__(
         self,
         start: Encoding | Population | Genome,
-        mutator: StepLike = "auto",
+        mutator: StepLike | None = None,
         *,
         seed: int | np.random.Generator | None = None,
         confirm: Callable[[Population, float, int], tuple[bool, int]] | None = None,
@@ -76,6 +77,7 @@ class Evolution:
         executor: Any = None,
         **settings: Any,
     ) -> None:
+        mutator = discovery.default("preset") if mutator is None else mutator
         plan, rules = as_plan(mutator), Rules.of(constraints, observers)
         if not isinstance(start, Encoding):
             start = as_population(start, "start, unless it is an encoding,")

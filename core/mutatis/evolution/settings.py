@@ -63,7 +63,7 @@ def _noisy(value: object) -> bool | None:
     return bool(value)
 
 
-def _strategy(base: type[Strategy], usual: str | None = None) -> Check:
+def _strategy(base: type[Strategy]) -> Check:
     """A strategy, its class, its name or a table. `true`, or a table with no name, is the usual."""
 
     def check(value: object) -> Strategy | None:
@@ -71,6 +71,7 @@ def _strategy(base: type[Strategy], usual: str | None = None) -> Check:
             return build(value, value.__name__, {})
         if base is Selector and callable(value):
             return FunctionSelector(value)
+        usual = None if base is Controller else discovery.default(base.kind)
         value = {} if value is True and usual else value
         if isinstance(value, Mapping):
             value = {"name": usual, **value}
@@ -123,9 +124,9 @@ class LoopSettings:
     elites: float = setting(probability, 0.1)
     immigrants: float = setting(probability, 0.02)
     breeders: float = setting(probability, 1.0)
-    select: Selector | None = setting(_strategy(Selector, "tournament"), None)
+    select: Selector | None = setting(_strategy(Selector), None)
     tournament: int = setting(whole(1, 10_000), 3)
-    survival: Survival | None = setting(_strategy(Survival, "generational"), None)
+    survival: Survival | None = setting(_strategy(Survival), None)
     direction: str = setting(_direction, "maximize")
     target: float | None = setting(_or_none(number()), None)
     generations: int | None = setting(_or_none(whole(1)), None)
@@ -135,9 +136,9 @@ class LoopSettings:
     newborn_age: int = setting(whole(0, 2**31 - 1), 2)
     noisy: bool | None = setting(_noisy, None)
     control: Controller | None = setting(_strategy(Controller), None)
-    shares: Allocator | None = setting(_strategy(Allocator, "success_rates"), None)
-    restart: Restart | None = setting(_strategy(Restart, "stagnation"), None)
-    species: Niching | None = setting(_strategy(Niching, "species"), None)
+    shares: Allocator | None = setting(_strategy(Allocator), None)
+    restart: Restart | None = setting(_strategy(Restart), None)
+    species: Niching | None = setting(_strategy(Niching), None)
     max_children: int | None = setting(whole(1), None)
     per_kind: int = setting(whole(1), 1)
     depth: int = setting(whole(1), 1)
@@ -146,8 +147,9 @@ class LoopSettings:
         """Those that a run starts with, by their settings' names."""
         given = {key: own for key in STRATEGIES if (own := getattr(self, key)) is not None}
         return {
-            "select": self.select or Selector.named("tournament", {"size": self.tournament}),
-            "survival": self.survival or Survival.named("generational", {}),
+            "select": self.select
+            or Selector.named(discovery.default("selector"), {"size": self.tournament}),
+            "survival": self.survival or Survival.named(discovery.default("survival"), {}),
             **given,
         }
 

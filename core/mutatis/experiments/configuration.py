@@ -73,7 +73,7 @@ def _task_of(source: Any) -> Any:
     if source.lower().endswith(".toml") or Path(source).is_file():
         return None
     if _ENVIRONMENT.fullmatch(source):
-        return {"name": "gymnasium", "environment": source}
+        return {"name": discovery.default("environment-task"), "environment": source}
     if ":" in source:
         return source
     choices = unknown("experiment", source, discovery.names("task"))
@@ -90,7 +90,7 @@ def _over_the_tasks_own(given: dict[str, Any], changes: Mapping[str, Any]) -> di
     loop = own.get("evolution", {})
     if "steps" in given or "steps" in changes:  # The rest was tuned for the task's own steps.
         loop = {key: value for key, value in loop.items() if key in BUDGETS}
-    settings = {"steps": ["auto"], **own, **given}
+    settings = {"steps": [discovery.default("preset")], **own, **given}
     if isinstance(given.get("evolution", {}), Mapping):
         settings["evolution"] = {**loop, **given.get("evolution", {})}
     return settings
