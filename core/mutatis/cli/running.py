@@ -105,7 +105,8 @@ def show(result: "mt.Result", folder: Path, *, as_json: bool) -> None:
         f"Seed {result.seed}, digest {result.digest}."
     )
     for name, figure in result.report.items():
-        print(f"{name.replace('_', ' ').capitalize()}: {figure:.4g}")
+        form = ",.0f" if 1e4 <= abs(figure) < 1e12 else ".4g"  # Counts, such as timesteps, in full.
+        print(f"{name.replace('_', ' ').capitalize()}: {figure:{form}}")
     print(f"Champion: {folder / 'champion.json'}" if result.champion else "No fitness was finite.")
     for finding in result.diagnosis:
         print(f"\nDiagnosis: {finding.kind}\n  {finding.evidence}\n  {finding.advice}")

@@ -42,7 +42,7 @@ def _contents(strategy: Strategy) -> str:
     return repr((pack_strategy(strategy, "", arrays), [a.tobytes() for a in arrays.values()]))
 
 
-def check_repeats(case: Case) -> None:
+def repeatability(case: Case) -> None:
     """The same seed gives the same run."""
     expect(
         _advance(_loop(case), _GENERATIONS) == _advance(_loop(case), _GENERATIONS),
@@ -50,7 +50,7 @@ def check_repeats(case: Case) -> None:
     )
 
 
-def check_never_changes(case: Case) -> None:
+def immutability(case: Case) -> None:
     """It leaves itself as it is, and gives a new strategy for the next generation."""
     evolution = _loop(case)
     for _ in range(_GENERATIONS):
@@ -62,7 +62,7 @@ def check_never_changes(case: Case) -> None:
         )
 
 
-def check_resumes(case: Case) -> None:
+def resumption(case: Case) -> None:
     """A run that is saved and restored goes on as the unbroken one does."""
     first = _loop(case)
     _advance(first, _GENERATIONS // 2)
@@ -76,7 +76,7 @@ def check_resumes(case: Case) -> None:
     )
 
 
-def check_ignores_the_unit(case: Case) -> None:
+def independence_from_the_unit(case: Case) -> None:
     """Multiplying the fitness by a power of two changes nothing."""
     expect(
         _advance(_loop(case), _GENERATIONS) == _advance(_loop(case), _GENERATIONS, 2.0**-20),
@@ -84,7 +84,7 @@ def check_ignores_the_unit(case: Case) -> None:
     )
 
 
-def check_bears_ties_and_failures(case: Case) -> None:
+def ties_and_failures(case: Case) -> None:
     """It goes on when all scores are equal, and when some or all are not finite."""
     evolution, rng = _loop(case), case.rng()
     for failing in (0, 0.5, 1, 1, 0.9, 0):
@@ -93,9 +93,9 @@ def check_bears_ties_and_failures(case: Case) -> None:
 
 
 CHECKS = (
-    check_repeats,
-    check_never_changes,
-    check_resumes,
-    check_ignores_the_unit,
-    check_bears_ties_and_failures,
+    repeatability,
+    immutability,
+    resumption,
+    independence_from_the_unit,
+    ties_and_failures,
 )

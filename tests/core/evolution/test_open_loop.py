@@ -70,9 +70,9 @@ class Hoarder(Controller):
 @pytest.mark.parametrize(
     ("strategy", "check"),
     [
-        (Unseeded, "check_repeats"),
-        (Boltzmann, "check_ignores_the_unit"),
-        (Hoarder, "check_never_changes"),
+        (Unseeded, "repeatability"),
+        (Boltzmann, "independence_from_the_unit"),
+        (Hoarder, "immutability"),
     ],
 )
 def test_the_audit_finds_a_faulty_strategy(strategy, check):
