@@ -5,6 +5,7 @@ next generation. Two values that differ are noise, and so is a return to the fir
 ones that agree are a change.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import TypeAlias
@@ -41,7 +42,7 @@ def probes(state: State, budget: Budget, rng: np.random.Generator) -> Trial:
     assert champion is not None
     if watch.claims_target:
         repeats = _REPEATS_TO_SOLVE
-        if not _is_round(champion.fitness):
+        if watch.has_repeated_digits or not _is_round(champion.fitness):
             repeats = min(repeats, 2 * budget.spent // _SCORES_PER_PROBE - watch.probes)
         return Trial((champion,), max(min(repeats, budget.scores), 1))
     if watch.suspects:
@@ -57,9 +58,11 @@ def probes(state: State, budget: Budget, rng: np.random.Generator) -> Trial:
 
 def _is_round(fitness: float) -> bool:
     """Whether it looks like a count, a share or a cap, which noise too gives again and again."""
-    nearest = float(Fraction(fitness).limit_denominator(200))
-    rounding = 1e-7 if abs(fitness) <= 1 else 1e-13  # A share may be in single precision.
-    return abs(nearest - fitness) <= rounding * abs(fitness)
+    mantissa = abs(math.frexp(fitness)[0])  # So that the unit does not matter.
+    return any(
+        abs(Fraction(mantissa).limit_denominator(most) - mantissa) <= rounding
+        for most, rounding in ((4096, 1e-13), (256, 6e-8))  # A share may be in single precision.
+    )
 
 
 def judge(
@@ -105,7 +108,11 @@ def judge(
     if watch.claims_target:
         return state._replace(solved=True, watch=watch._replace(claims_target=False))
     newest = _best([*again, newest], settings) if watch.suspects else newest
-    return _crown(state, Watch(watch.probes, watch.spread), newest, settings, confirm)
+    digits = any(math.isfinite(each.fitness) and not _is_round(each.fitness) for each in again)
+    watch = Watch(
+        watch.probes, watch.spread, has_repeated_digits=watch.has_repeated_digits or digits
+    )
+    return _crown(state, watch, newest, settings, confirm)
 
 
 def _spread(fitness: Array) -> float:

@@ -76,6 +76,7 @@ class Watch(NamedTuple):
     streak: int = 0  # Of generations in which the champion reached the target again, meanwhile.
     claims_target: bool = False
     former: Mapping[int, float] = {}  # By id, the fitness from which suspects have just moved.
+    has_repeated_digits: bool = False  # Whether a score that was no round number has repeated.
 
 
 class PlayOff(NamedTuple):

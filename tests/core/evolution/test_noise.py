@@ -247,3 +247,14 @@ def test_a_noisy_run_that_is_given_more_budget_ends_as_the_unbroken_one(tmp_path
     assert (resumed.digest, resumed.best_fitness) == (whole.digest, whole.best_fitness)
     assert list(resumed.history) == list(whole.history)
     assert mt.Run(tmp_path / "run").ancestry[0].parent is None
+
+
+def test_a_round_score_at_the_target_costs_little_once_other_scores_have_repeated():
+    evolution, probes = mt.Evolution(FLAT, seed=1, direction="minimize", target=0), 0
+    while not evolution.done:
+        known = {*(evolution.population or ()), *(evolution.champion or ())}
+        probes += sum(genome in known for genome in evolution.ask())
+        errors = sphere(evolution.ask())
+        evolution.tell(errors * (errors > 0.01))
+    assert evolution.solved
+    assert probes <= 0.02 * evolution.evaluations < 29
