@@ -249,12 +249,11 @@ class _Search:
             sample = self.score(genome, self.seeds(min(measurements, 32)))[0][0]
             tolerance = _NOISE_SHARE * float(sample[np.isfinite(sample)].std())
         while failures < _ROUNDS_WITHOUT_A_CUT:
-            cuts = self.cuts(best, _MOVES_UNDER_NOISE * (1 + failures))[
-                : self.room // _SCREENING_SEEDS
-            ]
+            affordable = max(self.room // _SCREENING_SEEDS - 1, 0)  # The original is scored too.
+            cuts = self.cuts(best, _MOVES_UNDER_NOISE * (1 + failures))[:affordable]
             if not len(cuts):
                 break
-            seeds = self.seeds(_SCREENING_SEEDS - 1)
+            seeds = self.seeds(_SCREENING_SEEDS)
             margins = self.margins(genome, cuts, seeds, tolerance).mean(axis=1)
             # Those that seem to hold come first, the smallest of them first.
             order = np.lexsort((-margins, _bulk(cuts) * (margins >= 0), margins < 0))[:_FINALISTS]

@@ -44,14 +44,14 @@ def simplify(
             raise MutatisError(f"{folder} has no champion yet. Resume it first.")
         experiment = rebuild(run, options.read_settings(settings))
         loop = experiment.evolution.settings
-        stays_solved = tolerance is None and bool(run.summary and run.summary["solved"])
+        stays_solved = tolerance is None and run.summary["solved"]
         found = mt.simplify(
             run.champion,
             experiment.task,
             direction=loop.direction,
             tolerance=tolerance,
             target=loop.target if stays_solved else None,
-            noisy=loop.noisy,
+            noisy=True if run.summary.get("standard_error") else loop.noisy,
             evaluations=evaluations,
             constraints=experiment.evolution.breeder.rules.constraints,
             seed=seed,

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import stats
 
 import mutatis as mt
-from mutatis.evolution.fitness import as_task
 from mutatis.extension import genome_sizes
 from tests.benchmarks.search import peers, solvers
 from tests.benchmarks.search.rows import ROWS, Row
@@ -158,7 +157,7 @@ def simplify(runs):
         if not result.solved:
             return None
         small = mt.simplify(result.champion, experiment["task"], direction="minimize", seed=seed)
-        error = as_task(experiment["task"]).evaluate(small.genomes, np.zeros(1, int)).item()
+        error = experiment["task"](mt.decode(small.genomes)).item()
         sizes = (genome_sizes(genome).item() for genome in (result.champion, small.genomes))
         return [*sizes, small.evaluations, error == 0]
 

@@ -66,6 +66,12 @@ def teacher(points, rng):
     return np.tanh(points @ weights[1:] + weights[0] / 2) @ rng.normal(size=3)
 
 
+def narrow_teacher(rng):
+    """Under a constraint that no silent node can keep."""
+    limited = {"constraints": [{"name": "max_fan_in", "limit": 3}]}
+    return regression(4, teacher, 0.1, rng) | limited
+
+
 def bump(points, rng):
     return np.exp(-1.5 * ((points - rng.normal(0, 0.1, 2)) ** 2).sum(axis=1))
 
@@ -189,6 +195,7 @@ _KINDS = {
     "truth table of 5": partial(truth_table, 5),
     "four terms of 6": four_terms,
     "teacher": partial(regression, 4, teacher, 0.03),
+    "teacher, fan-in 3": narrow_teacher,
     "teacher, no target": partial(regression, 6, teacher, None),
     "bump": partial(regression, 2, bump, 0.1),
     "wave": partial(regression, 2, wave, 0.04),

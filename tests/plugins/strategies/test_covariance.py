@@ -198,8 +198,7 @@ def test_a_refused_step_does_not_mislead_the_search():
 
 
 def test_a_network_grows_by_other_moves_where_a_constraint_refuses_silent_nodes():
-    limited = PROBLEMS["teacher"](0) | {"constraints": [{"name": "max_fan_in", "limit": 3}]}
-    assert mt.evolve(limited, seed=1, evaluations=1500).champion[0].hidden
+    assert mt.evolve(PROBLEMS["teacher, fan-in 3"](0), seed=1, evaluations=1500).champion[0].hidden
 
 
 def test_the_search_keeps_away_from_where_evaluation_fails():
