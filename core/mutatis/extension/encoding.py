@@ -11,6 +11,7 @@ import numpy as np
 
 from mutatis.errors import MutatisError, PluginError, Violation, unknown
 from mutatis.extension.component import Component, hooks
+from mutatis.genome.blueprint import Blueprint, Screen
 from mutatis.genome.domains import ByName
 from mutatis.genome.draft import Draft
 from mutatis.genome.integrity import integrity_violations
@@ -68,7 +69,8 @@ class Encoding(Component, ABC):
 
     kind: ClassVar[str] = "encoding"
     checks_integrity: ClassVar[bool] = False  # True if `violations` covers keys and references.
-    # True spares parameter steps a call of `violations`. It counts only in the class that has that.
+    # True if no gene's value bears on `violations`, or on which rows are mutable. Parameter steps
+    # then need no call of those. It counts only in the class that defines them.
     rules_ignore_values: ClassVar[bool] = False
 
     bounds: Any = setting(optional_bounds, BOUNDS)
@@ -212,7 +214,16 @@ class Encoding(Component, ABC):
         """The caps that children passed by growing."""
         return ()
 
+    def screen(self, blueprint: Blueprint) -> Screen | None:
+        """A compiled test of one genome, which lets the driver go on from one move to the next."""
+        return None
+
     # What the core derives.
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        """The tables, as compiled code sees them."""
+        return Blueprint(self.schema, self.limits)
 
     def new_table(
         self, table: str, sizes: Array, rng: np.random.Generator, /, **columns: Array
@@ -338,6 +349,16 @@ class Encoding(Component, ABC):
         """Whether a change of values alone could break a rule in `violations`."""
         author = next(cls for cls in type(self).__mro__ if "violations" in vars(cls))
         return not vars(author).get("rules_ignore_values")
+
+    @cached_property
+    def masks_ignore_values(self) -> bool:
+        """Whether the rows that are expressed and mutable stay so when only values change."""
+        masks = {"expressed", "mutable", "mutable_in"}
+        author = next(cls for cls in type(self).__mro__ if vars(cls).keys() & masks)
+        is_tuned = any(column in ("enabled", "frozen") for _, column, _, _ in self.tunable_columns)
+        return not is_tuned and (
+            author is Encoding or vars(author).get("rules_ignore_values", False)
+        )
 
     def check(
         self, population: Population, genomes: Array, *, values_only: bool

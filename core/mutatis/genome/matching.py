@@ -13,16 +13,23 @@ ABSENT, UNLIKE = -1, -2
 
 
 def match_rows(
-    population: Population, mates: Population, genomes: Array, partners: Array | None = None
+    population: Population,
+    mates: Population,
+    genomes: Array,
+    partners: Array | None = None,
+    last: str | None = None,
 ) -> dict[str, Array | None]:
     """For each table: each row's place in its genome's mate, or ABSENT, or UNLIKE.
 
     Only the rows of these genomes are filled in. A table with no key has None: it goes by place.
-    Each genome's mate has the same index, unless `partners` gives another.
+    Each genome's mate has the same index, unless `partners` gives another. The tables after
+    `last` are left out.
     """
     partners = genomes if partners is None else partners
     matches: dict[str, Array | None] = {}
     for name, schema in population.encoding.schema.items():
+        if last in matches:
+            break
         if not schema.key:
             matches[name] = None
             continue

@@ -103,7 +103,8 @@ class Table:
         columns = tables[0]._empty(offsets.item(-1))
         targets = tuple(columns.values())
         for table, alike in groupby(tables):  # One call copies a table that stands several times.
-            times, sources = len([*alike]), tuple(map(table.columns.get, columns))
+            times = len([*alike])
+            sources = [np.asarray(table.columns[name], own.dtype) for name, own in columns.items()]
             count = times * len(table.sizes)
             copy_runs(targets, sources, runs, stop, count, times * len(table))
             stop += count

@@ -10,7 +10,7 @@ from mutatis.genome.integrity import meaningless
 from mutatis.genome.population import Population
 from mutatis.genome.schema import Schema
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.splice import all_among
+from mutatis.kernels.rows import all_among
 
 
 def validate(population: Population, edits: Edits, genomes: Array) -> None:

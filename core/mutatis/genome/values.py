@@ -8,8 +8,10 @@ import numpy as np
 from mutatis.errors import Violation
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array, at, by_type, inline, kernel
+from mutatis.kernels.memory import array_at
 from mutatis.kernels.rows import nth_of_equals
 from mutatis.kernels.threads import spread
+from mutatis.kernels.workspace import DATA, TABLE, Workspace, size
 
 # How far past a bound, relative to its size, a value may lie and still count as rounded.
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
@@ -86,6 +88,14 @@ def _all_inside(values: Array, width: int, low: Any, high: Any, start: int, stop
     for genome in range(start, stop):
         inside &= _inside(values[genome * width : (genome + 1) * width], low, high)
     return inside
+
+
+@inline
+def outside_bounds(genome: Workspace, constants: Any, _: int, __: int) -> Any:
+    """The same rule for the driver, on one column of the genome in hand."""
+    column, kind, low, high = constants
+    rows = size(genome, genome[column + TABLE])
+    return not _inside(array_at(genome[column + DATA], kind, (rows,)), low, high)
 
 
 @inline

@@ -31,7 +31,22 @@ class _CellsModel(models.StructModel):
         super().__init__(manager, own, members[: 1 + _CHECKED])
 
 
+def _row(source: Any) -> Any:
+    """A row of a grid: a pair of cells and the length of a row."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        given, length = cgutils.unpack_tuple(builder, arguments[0])
+        first = builder.mul(arguments[1], length)
+        _check(context, builder, first, _CHECKED and builder.extract_value(given, 1))
+        members = [builder.gep(builder.extract_value(given, 0), [first]), length]
+        return cgutils.make_anonymous_struct(builder, members[: 1 + _CHECKED], given.type)
+
+    return source[0](source, types.intp), generate
+
+
 def _cells(_: Any, source: Any, start: Any) -> Any:
+    if isinstance(source, types.BaseTuple):
+        return _row(source)
     if isinstance(source, types.Array) and source.layout != "C":
         return None
     result = _CellsType(types.uint8 if source.dtype == types.boolean else source.dtype)
@@ -48,6 +63,17 @@ def _cells(_: Any, source: Any, start: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, members, context.get_value_type(result))
 
     return result(source, types.intp), generate
+
+
+def _cells_at(_: Any, address: Any, kind: Any, count: Any) -> Any:
+    result = _CellsType(getattr(kind, "dtype", kind))
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        own = context.get_value_type(result)
+        members = [builder.inttoptr(arguments[0], own.elements[0]), arguments[2]]
+        return cgutils.make_anonymous_struct(builder, members[: 1 + _CHECKED], own)
+
+    return result(types.int64, kind, types.int64), generate
 
 
 def _check(context: Any, builder: Any, index: Any, length: Any) -> None:
@@ -71,5 +97,9 @@ def _write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
 
 
 # The cells of a vector (or of other cells) from `start` on, or those of a matrix's row `start`.
+# A pair of cells and the length of a row serves as a matrix.
 # They take an index from 0, and nothing else. Flags read as the numbers 0 and 1.
 cells: Any = intrinsic(_cells)
+# cells_at(address, np.int32, count). A number may stand for its type.
+cells_at: Any = intrinsic(_cells_at)
+WORDS = _CellsType(types.int64)

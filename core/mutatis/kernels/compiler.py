@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
@@ -26,11 +26,16 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
+    return cast(_Function, dispatcher(function))
+
+
+def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    """A kernel, with further options for numba."""
     if _KNOWN_NUMBA:
-        return cast(_Function, Kernel(function, {}, _OPTIONS))
-    plain: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        return Kernel(function, {}, _OPTIONS | options)
+    plain: Any = numba.njit(nogil=True, **_OPTIONS | options)(function)
     plain._cache = KernelCache(plain)
-    return cast(_Function, plain)
+    return plain
 
 
 def helper(function: _Function) -> _Function:
@@ -82,24 +87,6 @@ def _count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
-def _copy_rows(_: Any, targets: Any, to: Any, sources: Any, start: Any, count: Any) -> Any:
-    if any(a.dtype != b.dtype or b.layout != "C" for a, b in zip(targets, sources, strict=True)):
-        return None
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        def address(columns: Any, place: int, argument: int) -> Any:
-            column = builder.extract_value(arguments[argument], place)
-            data = context.make_array(columns[place])(context, builder, column).data
-            return builder.gep(data, [arguments[argument + 1]])
-
-        for place, column in enumerate(targets):
-            width = context.get_abi_sizeof(context.get_data_type(column.dtype))
-            ends = address(targets, place, 0), address(sources, place, 2)
-            cgutils.raw_memcpy(builder, *ends, arguments[4], width)
-
-    return types.void(targets, types.int64, sources, types.int64, types.int64), generate
-
-
 def _read_shared(_: Any, counter: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(counter)(context, builder, arguments[0])
@@ -116,8 +103,6 @@ def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
 # values[index], or `values` itself where one number stands for a whole column.
 at: Any = intrinsic(_at)
 count_bits: Any = intrinsic(_count_bits)
-# copy_rows(targets, to, sources, start, count), between two tuples of columns.
-copy_rows: Any = intrinsic(_copy_rows)
 # first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
 multiply_add: Any = intrinsic(_multiply_add)
 # same_bits(value, float32): `value.view(float32)`, which numba would compile as a function.

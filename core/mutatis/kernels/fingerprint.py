@@ -14,9 +14,10 @@ import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -176,6 +177,12 @@ def _overloads() -> dict[int | str, list[object]]:
     """What `@overload` and its kin have registered, by the id of a function or a method's name."""
     from numba.core.typing.templates import builtin_registry as registry
 
+    return _read_registry(registry, len(registry.attributes), len(registry.globals))
+
+
+@lru_cache(maxsize=1)
+def _read_registry(registry: Any, *_lengths: int) -> dict[int | str, list[object]]:
+    """It only grows, so it is read again only when it is longer."""
     templates = [(getattr(each, "_attr", ""), each) for each in registry.attributes]
     for function, its_type in registry.globals:
         templates += [(id(function), each) for each in getattr(its_type, "templates", ())]

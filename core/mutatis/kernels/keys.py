@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from mutatis.kernels.cells import Cells, cells
 from mutatis.kernels.compiler import Array, inline, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FEISTEL_ROUNDS = 6
+CHANCE_BRANCH = 1 << 40  # Decides who takes a step. No turn of a step reaches it.
+NEW_ROW_BRANCH = 1 << 30  # The first for new rows' genes, far from those that operators use.
 
 
 def require_generator(rng: object) -> None:
@@ -21,6 +24,8 @@ def require_generator(rng: object) -> None:
 
 def draw_keys(rng: np.random.Generator, count: int) -> Array:
     """Draw one key per child from the caller's generator: 53 bits, so that JSON keeps it."""
+    if count == 1:  # The same key, in half the time.
+        return np.array([int(rng.random() * 2.0**53)], np.uint64)
     return (rng.random(count) * 2.0**53).astype(np.uint64)
 
 
@@ -45,6 +50,12 @@ def below(key: Any, counter: Any, count: Any) -> Any:
     return np.int64(uniform(key, counter) * count)
 
 
+@inline
+def branch_of(key: Any, branch: Any) -> Any:
+    """`derive`, for one key."""
+    return word(key, -2 - branch)  # Draws count upwards, so the two never meet.
+
+
 def derive(keys: Array, branch: int) -> Array:
     """Independent keys for one branch of the work, such as a step of the plan."""
     derived = np.empty(len(keys), np.uint64)
@@ -55,7 +66,7 @@ def derive(keys: Array, branch: int) -> Array:
 @kernel
 def _derive(keys: Array, branch: int, derived: Array) -> None:
     for i in range(len(keys)):
-        derived[i] = word(keys[i], -2 - branch)  # Draws count upwards, so the two never meet.
+        derived[i] = branch_of(keys[i], branch)
 
 
 def draw(keys: Array, counts: Array, places: Array | None = None) -> tuple[Array, Array]:
@@ -69,12 +80,18 @@ def draw(keys: Array, counts: Array, places: Array | None = None) -> tuple[Array
     return ranks, fresh
 
 
+@inline
+def draw_first(key: Any, count: Any) -> tuple[Any, Any]:
+    """`draw`, for one key and the first place."""
+    return below(word(key, -1), 0, count), word(word(key, -1), -2)
+
+
 @kernel
 def _draw(keys: Array, counts: Array, places: Array, ranks: Array, fresh: Array) -> None:
     for i in range(len(keys)):
         key, count, place = word(keys[i], -1), counts[i], places[i]
         # The rotation makes each entry exactly uniform, which a small Feistel network is not.
-        rank = below(key, 0, count)
+        rank = draw_first(keys[i], count)[0]
         if place > 0 and place % count > 0:
             rank += 1 + _shuffle(key, count - 1, place % count - 1)
         ranks[i], fresh[i] = (rank - count if rank >= count else rank), word(key, -2 - place)
@@ -105,15 +122,21 @@ def choose(
     does so every time.
     """
     for i in places:
-        total, turn = 0.0, 1
-        for option in range(len(weights)):
-            total += weights[option] * (not tried[i, option])
-            turn += tried[i, option]
-        mark, passed, choice = uniform(keys[i], turn) * total, 0.0, 0
-        for option in range(len(weights)):
-            passed += weights[option] * (not tried[i, option])
-            choice += passed <= mark
-        if choice < len(weights) and uniform(keys[i], 0) < probability:
-            tried[i, choice], choices[i] = True, choice
-        else:
-            choices[i] = -1
+        choices[i] = pick(keys[i], cells(weights, 0), len(weights), probability, cells(tried, i))
+
+
+@inline
+def pick(key: Any, weights: Cells, options: Any, probability: Any, tried: Cells) -> Any:
+    """`choose`, for one key."""
+    total, turn = 0.0, 1
+    for option in range(options):
+        total += weights[option] * (tried[option] == 0)
+        turn += tried[option] != 0
+    mark, passed, choice = uniform(key, turn) * total, 0.0, 0
+    for option in range(options):
+        passed += weights[option] * (tried[option] == 0)
+        choice += passed <= mark
+    if choice == options or uniform(key, 0) >= probability:
+        return -1
+    tried[choice] = 1
+    return choice

@@ -157,9 +157,20 @@ def draw_each(keys: Array) -> Array:
 @kernel
 def _draw_each(keys: Array, drawn: Array) -> None:
     for i in range(len(keys)):
-        bits = word(keys[i], 0)
-        drawn[UNIFORM, i] = _unit(uint32(word(keys[i], 1)))
-        drawn[NORMAL, i] = _turn(_radius(uint32(bits)), bits >> np.uint64(48))[0]
+        drawn[UNIFORM, i], drawn[NORMAL, i] = one_uniform(keys[i]), one_normal(keys[i])
+
+
+@inline
+def one_uniform(key: Any) -> Any:
+    """A key's UNIFORM number, as `draw_each` gives it."""
+    return np.float64(_unit(uint32(word(key, 1))))
+
+
+@inline
+def one_normal(key: Any) -> Any:
+    """A standard normal number from a key, as `draw_each` gives it."""
+    bits = word(key, 0)
+    return np.float64(_turn(_radius(uint32(bits)), bits >> np.uint64(48))[0])
 
 
 def draw_rows(keys: Array, genomes: Array, offsets: Array) -> Array:

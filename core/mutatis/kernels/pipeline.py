@@ -76,6 +76,9 @@ class HelperCompiler(_Compiler):
 class _HelperLibrary(JITCodeLibrary):
     """Is neither optimised nor turned into machine code: each kernel that takes it in does both."""
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()
         for module, linkage in (

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mutatis.kernels.cells import cells
-from mutatis.kernels.compiler import Array, at, copy_rows, kernel
+from mutatis.kernels.compiler import Array, at, kernel
+from mutatis.kernels.memory import move_bytes, vector_in
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
-_PIECE, _SHORT_RUN = 8, 64
 
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
@@ -44,37 +44,45 @@ def aligned(count: int, dtype: Any) -> Array:
     return np.ndarray(count, dtype, block, -block.ctypes.data % _CACHE_LINE)
 
 
-def copy_runs(targets: Any, sources: Any, runs: Array, first: int, count: int, rows: int) -> None:
-    """Copy `count` runs from the `first`, of about so many `rows`, between two tuples of columns.
+def copy_runs(
+    targets: Sequence[Array],
+    sources: Sequence[Array],
+    runs: Array,
+    first: int,
+    count: int,
+    rows: int,
+) -> None:
+    """Copy `count` runs from the `first`, of about so many `rows`, between columns of like types.
 
     `runs` is (old rows, new rows, lengths).
     """
-    cost = len(targets) * (0.1 * rows + 3 * count)
-    spread(_copy_runs, count, cost, targets, sources, runs, first)
+    cost = len(targets) * (0.1 * rows + 5 * count)
+    spread(_copy_range, count, cost, (*targets, *sources), runs, first)
+
+
+def _copy_range(columns: tuple[Array, ...], runs: Array, first: int, start: int, stop: int) -> None:
+    while not _copy_runs(id(columns), len(columns) >> 1, runs, first + start, first + stop):
+        columns = tuple(map(np.ascontiguousarray, columns))
 
 
 @kernel
-def _copy_runs(targets: Any, sources: Any, runs: Array, first: int, start: int, stop: int) -> None:
+def _copy_runs(columns: int, count: int, runs: Array, start: int, stop: int) -> bool:
+    """Returns false if a source is strided."""
     old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
-    start, stop = first + start, first + stop
-    rows = 0  # Runs that follow on from each other are copied as one.
-    for run in range(start, stop):
-        rows += lengths[run]
-        old_end, new_end = old[run] + lengths[run], new[run] + lengths[run]
-        if rows and (run + 1 == stop or old[run + 1] != old_end or new[run + 1] != new_end):
-            # A call for each column would cost more than a short run, so those go in fixed pieces.
-            if rows > _SHORT_RUN:
-                copy_rows(targets, new_end - rows, sources, old_end - rows, rows)
-            elif rows >= _PIECE:
-                copy_rows(targets, new_end - _PIECE, sources, old_end - _PIECE, _PIECE)
-                while rows > _PIECE:
-                    copy_rows(targets, new_end - rows, sources, old_end - rows, _PIECE)
-                    rows -= _PIECE
-            else:
-                while rows:
-                    copy_rows(targets, new_end - rows, sources, old_end - rows, 1)
-                    rows -= 1
-            rows = 0
+    for column in range(count):
+        target, _, width, _ = vector_in(columns, column)
+        source, length, stride, _ = vector_in(columns, count + column)
+        if length > 1 and width and stride != width:
+            return False
+        rows = 0  # Runs that follow on from each other are copied as one.
+        for run in range(start, stop):
+            rows += lengths[run]
+            old_end, new_end = old[run] + lengths[run], new[run] + lengths[run]
+            if run + 1 == stop or old[run + 1] != old_end or new[run + 1] != new_end:
+                ends = target + (new_end - rows) * width, source + (old_end - rows) * width
+                move_bytes(ends[0], ends[1], rows * width)
+                rows = 0
+    return True
 
 
 def locate(offsets: Array, rows: Array) -> tuple[Array, Array]:
@@ -96,6 +104,27 @@ def _locate(offsets: Array, rows: Array, genomes: Array) -> None:
             start, stop = at(offsets, genome), at(offsets, genome + 1)
         genomes[i] = genome
         rows[i] -= start
+
+
+@kernel
+def all_among(some: Array, genomes: Array, marks: Array) -> bool:
+    """Whether each of `some` is one of the `genomes`. `marks` is zeros, one for every genome."""
+    for i in range(len(genomes)):
+        marks[genomes[i]] = 1
+    for i in range(len(some)):  # noqa: SIM110
+        if not (0 <= some[i] < len(marks) and marks[some[i]]):
+            return False
+    return True
+
+
+@kernel
+def locate_rows(offsets: Array, frozen: Array, genomes: Array, rows: Array, located: Array) -> int:
+    """Turn rows within genomes into rows of the table. Returns the first bad one's place, or -1."""
+    for i in range(len(genomes)):
+        located[i] = row = at(offsets, genomes[i]) + rows[i]
+        if rows[i] < 0 or row >= at(offsets, genomes[i] + 1) or (len(frozen) and at(frozen, row)):
+            return i
+    return -1
 
 
 def count_marked(marks: Array, offsets: Array, genomes: Array) -> Array:

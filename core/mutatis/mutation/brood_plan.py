@@ -6,17 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mutatis.errors import IllegalGenomeError
+from mutatis.extension.compiled import bind
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
+from mutatis.extension.program import Choice, Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.context import Context
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, interleave
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.rows import nth_of_equals
 from mutatis.mutation.builder import OffspringBuilder, commit_together, find_candidates, trial
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
+from mutatis.mutation.compiled import Compiled, may_compile
 from mutatis.mutation.drawing import walk
+from mutatis.mutation.log import Labels
 from mutatis.mutation.records import Lineage, Offspring, Records
 from mutatis.mutation.rules import Rules
 from mutatis.parallel.dispatcher import Dispatcher
@@ -220,31 +225,98 @@ def _make_children(
     kind: Array,
     keys: Array,
     first_moves: Sequence[Array],
+    by_hooks: bool = False,
 ) -> tuple[Population, Parts]:
     """Make the children that these columns describe. `mates` has one for each parent."""
-    # Each kind works on its own parents, so that nothing is copied until the last move is known.
-    builders, places = [], []
-    everyone, strengths = np.arange(len(keys)), np.full(len(keys), recipe.strength)
     by_kind, stop = kind.argsort(kind="stable"), 0
-    parent, keys, one_each = parent[by_kind], keys[by_kind], np.arange(len(parents)).tobytes()
-    for (_, operator, rounds), moves in zip(recipe.kinds, first_moves, strict=True):
-        if not (count := len(moves)):
-            continue
-        own = slice(stop, stop := stop + count)
-        genomes, own_keys = everyone[:count], keys[own]
-        firsts, seconds = parents, mates if operator.needs_mates else None
-        if (chosen := parent[own]).tobytes() != one_each:
-            firsts, seconds = parents[chosen], seconds and seconds[chosen]
-        builder = OffspringBuilder(
-            firsts, seconds, strengths[:count], recipe.rules, context.take(chosen)
-        )
-        builder.begin(0, genomes)
-        builder.make(operator, builder.batch(genomes, own_keys), moves)
-        if rounds > 1:
-            builder.go_on(0, [(operator, rounds, genomes)], own_keys)
-        builders.append(builder)
-        places.append(by_kind[own])
-    if not builders:
-        return parents[:0], []
-    parts: Parts = [(own, builder.turns) for own, builder in zip(places, builders, strict=True)]
-    return commit_together(builders, places), parts
+    places = [by_kind[stop : (stop := stop + len(moves))] for moves in first_moves]
+    batch = Batch(
+        parents,
+        np.arange(len(parents)),
+        keys,
+        mates,
+        np.full(len(parents), recipe.strength),
+        context,
+    )
+    made: list[tuple[Population, Array]] = []
+    parts: Parts = []
+    left = [index for index, own in enumerate(places) if len(own)]
+    encoding = Encoding.of(parents.encoding)
+    if left and not by_hooks and (found := _compile(recipe, encoding, mates is not None)):
+        turn_of, compiled = found
+        turns, moves = turn_of[kind], np.zeros((len(keys), 2), np.int64)
+        for index in left:
+            if turn_of[index] >= 0:
+                moves[places[index], : first_moves[index].shape[1]] = first_moves[index]
+        own = (turns >= 0).nonzero()[0]
+        if len(own) and (
+            outcome := compiled.run(
+                batch._replace(keys=keys[own]), parent[own], turns[own], moves[own]
+            )
+        ):
+            made, parts = [(outcome[0], own)], [(own, outcome[1])]
+            left = [index for index in left if turn_of[index] < 0]
+    if left:
+        # The other kinds work on their own parents, and nothing is copied until the last move.
+        builders = [
+            _start(
+                recipe, index, batch, parent[places[index]], keys[places[index]], first_moves[index]
+            )
+            for index in left
+        ]
+        own = np.concatenate([places[index] for index in left])
+        own.sort()
+        within = [own.searchsorted(places[index]) for index in left]
+        try:
+            made.append((commit_together(builders, within), own))
+        except IllegalGenomeError:
+            if made:  # Made all together, they raise the same with the caller's numbers in it.
+                _make_children(
+                    recipe, parents, mates, context, parent, kind, keys, first_moves, True
+                )
+            raise
+        parts += [(places[i], each.turns) for i, each in zip(left, builders, strict=True)]
+    if len(made) < 2:
+        return made[0][0] if made else parents[:0], parts
+    populations, owns = zip(*made, strict=True)
+    return interleave(populations, np.concatenate(owns)), parts
+
+
+def _start(
+    recipe: Recipe, kind: int, batch: Batch, parent: Array, keys: Array, moves: Array
+) -> OffspringBuilder:
+    """One kind's children, made hook by hook up to their last commit."""
+    _, operator, rounds = recipe.kinds[kind]
+    parents, mates, genomes = batch.population, batch.mates, np.arange(len(keys))
+    mates = mates if operator.needs_mates else None
+    if parent.tobytes() != batch.genomes.tobytes():
+        parents, mates = parents[parent], mates and mates[parent]
+    strengths, context = batch.strengths[parent], batch.context.take(parent)
+    builder = OffspringBuilder(parents, mates, strengths, recipe.rules, context)
+    builder.begin(0, genomes)
+    builder.make(operator, builder.batch(genomes, keys), moves)
+    if rounds > 1:
+        builder.go_on(0, [(operator, rounds, genomes)], keys)
+    return builder
+
+
+def _compile(recipe: Recipe, encoding: Encoding, has_mates: bool) -> tuple[Array, Compiled] | None:
+    """A program with a turn for each kind that the driver can make; and each kind's turn, or -1."""
+    kinds: dict[int, tuple[Any, int]] = {
+        index: (operator, rounds)
+        for index, (_, operator, rounds) in enumerate(recipe.kinds)
+        if may_compile(operator, rounds, encoding, recipe.rules)
+        and (has_mates or not operator.needs_mates)
+    }
+    if not kinds:
+        return None
+    # The program holds its operators, so their ids stay theirs.
+    key = len(recipe.kinds), *((index, id(o), rounds) for index, (o, rounds) in kinds.items())
+    if (found := encoding.blueprint.bound.get(key)) is None:
+        options = [bind(o, encoding).option._replace(rounds=rounds) for o, rounds in kinds.values()]
+        program = Program(encoding, [Choice([option]) for option in options], packed=True)
+        turn_of = np.full(len(recipe.kinds), -1)
+        turn_of[list(kinds)] = range(len(kinds))
+        found = turn_of, Compiled(program, [Labels(0, [o]) for o, _ in kinds.values()])
+        encoding.blueprint.keep(key, found)
+    return found

@@ -10,7 +10,7 @@ from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violat
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.context import NO_CONTEXT, Context
-from mutatis.genome.editing import edit_rows, replace_columns
+from mutatis.genome.editing import replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
 from mutatis.genome.population import Population, interleave
@@ -20,6 +20,7 @@ from mutatis.kernels.keys import derive
 from mutatis.mutation.drawing import walk
 from mutatis.mutation.records import Moved, Stuck, Turn
 from mutatis.mutation.rules import NO_RULES, Rules
+from mutatis.mutation.splicing import edit_rows
 
 
 def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -> Candidates:
@@ -54,12 +55,22 @@ class OffspringBuilder:
     ) -> None:
         self.children, self.mates, self.strengths, self.rules = children, mates, strengths, rules
         self.context = context
-        self.turns: list[Turn] = []
+        self.turns: list[Turn] = []  # Those since the driver last ran.
+        self._earlier: list[Sequence[Turn]] = []
         self._pending: list[tuple[Operator, Array, Edits]] = []
 
     def batch(self, genomes: Array, keys: Array) -> Batch:
         """These children, as operators see them."""
         return Batch(self.children, genomes, keys, self.mates, self.strengths, self.context)
+
+    def add_turns(self, turns: Sequence[Turn]) -> None:
+        """Note the turns that the driver took."""
+        self._earlier += [self.turns, turns] if self.turns else [turns]
+        self.turns = []
+
+    def all_turns(self) -> list[Sequence[Turn]]:
+        """Every turn so far, in runs."""
+        return [*self._earlier, self.turns] if self.turns or not self._earlier else self._earlier
 
     def begin(self, step: int, genomes: Array) -> Turn:
         """Start a turn of a step, in which each of these children gets at most one move."""
@@ -142,6 +153,9 @@ class OffspringBuilder:
 
 def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array]) -> Population:
     """The children of all the builders, each at its place, with one settling for them all."""
+    if len(builders) == 1:
+        builders[0].commit()
+        return builders[0].children
     children = interleave([builder.children for builder in builders], np.concatenate(places))
     whole = OffspringBuilder(children, None, np.empty(0), builders[0].rules)
     whole._pending = [

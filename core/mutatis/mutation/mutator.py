@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias, Union
+from functools import cached_property, lru_cache, partial
+from typing import Any, TypeAlias, Union
 
+import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,7 +22,7 @@ from mutatis.genome.population import (
 )
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive, draw_keys, require_generator
+from mutatis.kernels.keys import draw_keys, require_generator
 from mutatis.mutation.brood import BroodMutator
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
@@ -29,20 +30,42 @@ from mutatis.mutation.parents import next_generation, pair_up, strengths_of
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
+from mutatis.mutation.stretch import Section, cut_into_sections
 from mutatis.parallel.dispatcher import Dispatcher
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, BroodMutator, "Mutator"]
 
 _MOST_GENES_KEPT = 20_000
+_HERE = Dispatcher()
 
 
-class _Plan(NamedTuple):
+@attrs.frozen(eq=False)
+class _Plan:
     """A mutator's steps for one encoding, and what each call needs to know of them."""
 
-    encoding: Encoding | None = None
-    steps: tuple[Step, ...] = ()
-    needs_mates: bool = False
-    slow: Hashable = None
+    encoding: Encoding
+    steps: tuple[Step, ...]
+    rules: Rules
+    needs_mates: bool
+    slow: Hashable
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return cut_into_sections(self.steps, self.encoding, self.rules)
+
+    def take_steps(
+        self,
+        parents: Population,
+        mates: Population | None,
+        keys: Array,
+        strengths: Array,
+        context: Context,
+    ) -> tuple[Population, Parts]:
+        builder = OffspringBuilder(parents, mates, strengths, self.rules, context)
+        everyone = np.arange(len(keys))
+        for section in self.sections if len(keys) else ():
+            section.run(builder, everyone, keys)
+        return builder.children, [(everyone, turns) for turns in builder.all_turns()]
 
 
 class Mutator:
@@ -58,7 +81,7 @@ class Mutator:
         self._steps = tuple(part for step in steps for part in _parts(step))
         inner = (step.rules for step in steps if isinstance(step, Mutator))
         self.rules: Rules = sum(inner, Rules.of(constraints, observers))
-        self._last_plan = _Plan()
+        self._last_plan: _Plan | None = None
 
     def mutate(
         self,
@@ -84,7 +107,9 @@ class Mutator:
         executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
         """
         require_generator(rng)
-        dispatcher = Dispatcher(workers, executor)
+        dispatcher = (
+            _HERE if workers is None and executor is None else Dispatcher(workers, executor)
+        )
         parents = as_population(parents, "parents")
         terms = generation, strength, Context.read(context, len(parents))
         return self._breed(parents, mates, *terms, dispatcher, partial(draw_keys, rng))
@@ -100,9 +125,7 @@ class Mutator:
             (record.generation, record.strength, record.context),
             np.array([record.key], np.uint64),
         )
-        return self._breed(
-            parents[[record.parent]], mate, *terms, Dispatcher(), lambda _: key
-        ).children
+        return self._breed(parents[[record.parent]], mate, *terms, _HERE, lambda _: key).children
 
     def mutate_array(
         self,
@@ -164,14 +187,14 @@ class Mutator:
 
     def _plan(self, encoding: Encoding) -> _Plan:
         plan = self._last_plan
-        if plan.encoding is not encoding:
+        if plan is None or plan.encoding is not encoding:
             steps = tuple(_expand(self._steps, encoding))
             operators = [operator for step in steps for operator in step.operators()]
             for operator in operators:
                 operator.require_fit(encoding)
             self.rules.require_fit(encoding)
             crossing, slow = any(o.needs_mates for o in operators), slow_kind(operators, encoding)
-            plan = self._last_plan = _Plan(encoding, steps, crossing, slow)
+            plan = self._last_plan = _Plan(encoding, steps, self.rules.for_workers, crossing, slow)
         return plan
 
     def _breed(
@@ -202,30 +225,15 @@ class Mutator:
                 context.take(span),
             )
 
-        function = partial(_take_steps, plan.steps, self.rules.for_workers)
-        chunks = dispatcher.map(function, len(keys), arguments, plan.slow, lambda: aged.nbytes)
-        children, parts = join(chunks, aged, mates)
+        if dispatcher is _HERE and not (aged.attachments or (mates and mates.attachments)):
+            children, parts = plan.take_steps(aged, mates, keys, strengths, context)
+        else:
+            weigh = partial(getattr, aged, "nbytes")
+            chunks = dispatcher.map(plan.take_steps, len(keys), arguments, plan.slow, weigh)
+            children, parts = join(chunks, aged, mates)
         observe(self.rules, parts)
         columns = np.arange(len(keys)), mate_of, keys, children.generation, strengths
         return Offspring(children, Records(*columns, parts, None, context))
-
-
-def _take_steps(
-    steps: Sequence[Step],
-    rules: Rules,
-    parents: Population,
-    mates: Population | None,
-    keys: Array,
-    strengths: Array,
-    context: Context,
-) -> tuple[Population, Parts]:
-    builder, everyone = (
-        OffspringBuilder(parents, mates, strengths, rules, context),
-        np.arange(len(keys)),
-    )
-    for place, step in enumerate(steps if len(keys) else ()):
-        step.run(builder, place, everyone, derive(keys, place))
-    return builder.children, [(everyone, builder.turns)]
 
 
 def preset(name: str, /, **settings: Any) -> Any:

@@ -79,10 +79,19 @@ class Record(Displayed):
 class Moved:
     """The children on which one operator made a move."""
 
-    def __init__(self, operator: Operator, genomes: Array, loci: Array, edits: Edits) -> None:
+    def __init__(
+        self,
+        operator: Operator,
+        genomes: Array,
+        loci: Array,
+        edits: Edits,
+        changed: Array | None = None,
+    ) -> None:
         self.operator, self.genomes, self.loci = operator, genomes, loci
         self._tallies, self._notes = edits.tallies, edits.notes
         self._changes = edits.sets, edits.drops, edits.adds
+        if changed is not None:
+            self.changed = changed
 
     @cached_property
     def changed(self) -> Array:
@@ -164,7 +173,7 @@ class Records(Sequence[Record], Displayed):
     keys: Array
     generation: Array
     strengths: Array
-    # Children made together: their indices, rising, and their turns, which count among them.
+    # Children made together: their indices, rising, and some of their turns, counted among them.
     parts: Sequence[tuple[Array, Sequence[Turn]]]
     lineage: Lineage | None = None
     context: Context = NO_CONTEXT
@@ -181,7 +190,9 @@ class Records(Sequence[Record], Displayed):
 
     @property
     def _made(self) -> int:
-        return len(self) if self.kept is None else sum(len(own) for own, _ in self.parts)
+        if self.kept is None:
+            return len(self)
+        return max((own.item(-1) + 1 for own, _ in self.parts if len(own)), default=0)
 
     def take(self, children: Array) -> "Records":
         """The records of some of the children."""

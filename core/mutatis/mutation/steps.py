@@ -12,12 +12,11 @@ from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
 from mutatis.genome.context import Context
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import choose, derive
+from mutatis.kernels.keys import CHANCE_BRANCH, choose, derive
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
 OperatorLike: TypeAlias = str | Operator | Scheduled
-_CHANCE = 1 << 40  # A branch of the keys that no turn of a step reaches.
 
 
 @attrs.frozen
@@ -33,8 +32,8 @@ class FromContext:
     key: str = settings.setting(settings.text)
     default: float = settings.setting(settings.probability, 0.0)
 
-    def takers(self, context: Context, genomes: Array, keys: Array) -> Array:
-        """A mask of the children that take the step."""
+    def chances(self, context: Context) -> Array:
+        """The probability, or one for each child."""
         chance = np.asarray(context.get(self.key, self.default))
         if (
             chance.ndim > 1
@@ -45,8 +44,13 @@ class FromContext:
                 f"the context {self.key!r} is a probability, so it must lie between 0 and 1; "
                 f"got {chance!r:.60}."
             )
+        return chance
+
+    def takers(self, context: Context, genomes: Array, keys: Array) -> Array:
+        """A mask of the children that take the step."""
+        chance = self.chances(context)
         chance = chance[genomes] if chance.ndim else chance
-        taken: Array = (derive(keys, _CHANCE) >> np.uint64(11)) * 2.0**-53 < chance
+        taken: Array = (derive(keys, CHANCE_BRANCH) >> np.uint64(11)) * 2.0**-53 < chance
         return taken
 
 
@@ -79,7 +83,7 @@ class OneOf:
             if not takers.any():
                 return
             genomes, keys = genomes[takers], keys[takers]
-        for generation, own, own_keys in _stages(self._horizon, builder, genomes, keys):
+        for generation, own, own_keys in _stages(self.horizon, builder, genomes, keys):
             self._choose(builder, generation, own, own_keys)
         if series := [
             (m.operator, n, m.genomes) for m in first.moved if (n := m.operator.rounds) > 1
@@ -90,14 +94,17 @@ class OneOf:
         builder.commit()
 
     @cached_property
-    def _horizon(self) -> int:
+    def horizon(self) -> int:
         """The generation from which no setting changes any more."""
         values = [self.probability, *self.weights]
         values += [s for o in self.options if isinstance(o, Scheduled) for _, s in o.schedules]
         return max((v.generations for v in values if isinstance(v, Schedule)), default=0)
 
-    def _at(self, generation: int) -> tuple[list[Operator], Array, float]:
+    def at(self, generation: int) -> tuple[list[Operator], Array, float]:
         """The operators that children of this generation may get, their weights, and the chance."""
+        return self._at_horizon if generation >= self.horizon else self._at(generation)
+
+    def _at(self, generation: int) -> tuple[list[Operator], Array, float]:
         operators, weights = [], []
         for option, weight in zip(self.options, self.weights, strict=True):
             if share := value_at(weight, generation):
@@ -108,14 +115,12 @@ class OneOf:
 
     @cached_property
     def _at_horizon(self) -> tuple[list[Operator], Array, float]:
-        return self._at(self._horizon)
+        return self._at(self.horizon)
 
     def _choose(
         self, builder: OffspringBuilder, generation: int, genomes: Array, keys: Array
     ) -> None:
-        operators, weights, probability = (
-            self._at_horizon if generation == self._horizon else self._at(generation)
-        )
+        operators, weights, probability = self.at(generation)
         if len(operators) == 1 and probability == 1:
             builder.attempt(operators[0], genomes, keys)
             return
@@ -148,10 +153,15 @@ class Repeat:
         """Every operator that the step may use."""
         return self.step.operators()
 
+    @property
+    def horizon(self) -> int:
+        """The generation from which no setting changes any more."""
+        own = self.times.generations if isinstance(self.times, Schedule) else 0
+        return max(own, self.step.horizon)
+
     def run(self, builder: OffspringBuilder, step: int, genomes: Array, keys: Array) -> None:
         """Take the step on these children."""
-        horizon = self.times.generations if isinstance(self.times, Schedule) else 0
-        for generation, own, own_keys in _stages(horizon, builder, genomes, keys):
+        for generation, own, own_keys in _stages(self.horizon, builder, genomes, keys):
             for turn in range(round(value_at(self.times, generation))):
                 self.step.run(builder, step, own, derive(own_keys, turn))
 

@@ -9,18 +9,18 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Batch, Column, Encoding, Schema, Table
+from mutatis.extension import Column, Encoding, Schema, Table
 from mutatis.extension.encoding import optional_bounds
 from mutatis.extension.settings import InvalidSettingError, setting, several, whole
 from mutatis.genome.integrity import row_violations
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
-from mutatis.kernels.keys import derive, draw_keys
+from mutatis.kernels.keys import draw_keys
 from mutatis.kernels.noise import normals
 from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph import Graph
 from mutatis_plugins.functions import SUM
-from mutatis_plugins.topology.open_pairs import Sizes
+from mutatis_plugins.topology.wiring import Maps
 
 _SHAPE = ("channels", "height", "width")
 _LARGEST = 1 << 14
@@ -149,9 +149,10 @@ class Conv(Graph):
 
     # The size rule.
 
-    def sizes(self, population: Population) -> Sizes:
-        nodes = population.tables["nodes"]
-        return Sizes(nodes["height"], nodes["width"], self._reach)
+    def sizes(self, population: Population | None = None) -> Maps:
+        column = self.blueprint.column
+        sides = column("nodes", "height"), column("nodes", "width")
+        return Maps(*sides, column("edges", "kernel"), self._reach)
 
     def kernel_shapes(self, population: Population) -> Array:
         """Shape (edges, 4): each kernel's channels out and in, its height and its width."""
@@ -213,26 +214,6 @@ class Conv(Graph):
             yield from row_violations(population, *rule)
 
     # Kernels.
-
-    def edge_cells(self, batch: Batch, sources: Array, targets: Array) -> dict[str, Array]:
-        pairs = (sources.astype(np.int64) << 32 | targets).astype(np.uint64)
-        return {
-            "kernel": (derive(derive(batch.keys, 0) ^ pairs, 0) >> np.uint64(11)).astype(np.int64)
-        }
-
-    def route_cells(
-        self, batch: Batch, sources: Array, targets: Array
-    ) -> Sequence[dict[str, Array]]:
-        nodes, genomes, new = (
-            batch.population.tables["nodes"],
-            batch.genomes,
-            np.full_like(sources, 2**31 - 1),
-        )
-        size = {
-            n: (nodes.read(n, genomes, sources) + nodes.read(n, genomes, targets)) // 2
-            for n in _SHAPE[1:]
-        }
-        return size, self.edge_cells(batch, sources, new), self.edge_cells(batch, new, targets)
 
     def kernel(self, population: Population, handle: int, shape: Sequence[int]) -> Array:
         """An edge's kernel: the trained one that its handle names, or a fresh one from it."""

@@ -7,13 +7,12 @@ import attrs
 import numpy as np
 
 from mutatis import Choice, Integer, MutatisError, Population, Real
-from mutatis.extension import Batch, Edits, Encoding, Table
+from mutatis.extension import Edits, Encoding, Table
 from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.flat_settings import LARGEST_SCALE
 from mutatis_plugins.encodings.layers import WIDTH, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
-from mutatis_plugins.topology.naming import name_nodes
 
 MOST_PORTS = 1_000_000
 
@@ -97,30 +96,6 @@ class Graph(Wired):
             weight=self.limits["edges"].draw(rng, (len(chosen), 1)),
         )
         return {"nodes": nodes, "edges": edges}
-
-    def route(
-        self,
-        edits: Edits,
-        batch: Batch,
-        sources: Array,
-        targets: Array,
-        weights: Array,
-        /,
-        **genes: Array,
-    ) -> None:
-        nodes, genomes = batch.population.tables["nodes"], batch.genomes
-        ids, rows = np.empty(len(genomes), np.int64), nodes.sizes[genomes].astype(np.int32)
-        name_nodes(nodes["id"], nodes.offsets, genomes, sources, targets, ids)
-        node, inward, outward = self.route_cells(batch, sources, targets)
-        edits.add("nodes", genomes, id=ids, **node)
-        edits.add("edges", genomes, source=sources, target=rows, weight=1.0, **inward)
-        edits.add("edges", genomes, source=rows, target=targets, weight=weights, **outward | genes)
-
-    def route_cells(
-        self, batch: Batch, sources: Array, targets: Array
-    ) -> Sequence[dict[str, Array]]:
-        """Further columns of a new node, of its edge in and of its edge out."""
-        return {}, {}, {}
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
         edits.drop("nodes", nodes[0], nodes[1]).drop("edges", edges[0], edges[1])

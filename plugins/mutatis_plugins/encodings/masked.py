@@ -8,15 +8,16 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Batch, Edits, Encoding, Table
+from mutatis.extension import Edits, Encoding, Table
 from mutatis.extension.settings import flag, setting, several
+from mutatis.genome.blueprint import Blueprint
 from mutatis.genome.plain import Rows
 from mutatis.kernels import Array
 from mutatis.kernels.rows import count_marked
 from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
-from mutatis_plugins.topology.free_slots import lowest_free_slots, splittable_edges
 from mutatis_plugins.topology.liveness import spare_nodes
+from mutatis_plugins.topology.wiring import Wiring
 
 
 @attrs.frozen(kw_only=True)
@@ -147,31 +148,9 @@ class Masked(Wired):
             counts = counts - count_marked(spare_nodes(population, genomes), offsets, genomes)
         return counts
 
-    def splittable(self, batch: Batch, edges: Array) -> Array:
-        splittable_edges(batch.population, batch.genomes, self.slots, edges)
-        return edges
-
-    def route(
-        self,
-        edits: Edits,
-        batch: Batch,
-        sources: Array,
-        targets: Array,
-        weights: Array,
-        /,
-        **genes: Array,
-    ) -> None:
-        population, genomes = batch.population, batch.genomes
-        rows = lowest_free_slots(population, genomes, self.slots, np.array([sources, targets]))
-        schema = self.schema["nodes"]  # The genes that have a domain are drawn from it.
-        fresh = {
-            n: v
-            for n, v in schema.defaults.items()
-            if n in schema.genes and n not in schema.domains
-        }
-        edits.set("nodes", genomes, rows, born=population.generation[genomes], **fresh)
-        self.connect(edits, batch, sources, rows, np.ones(len(rows)))
-        self.connect(edits, batch, rows, targets, weights, **genes)
+    def wiring_of(self, blueprint: Blueprint) -> Wiring:
+        layer, joined = self.slots.layer.astype(np.int64), self.slots.joined.astype(bool)
+        return super().wiring_of(blueprint)._replace(layer=layer, joined=joined)
 
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
         enabled = population.tables["edges"].read("enabled", *edges)

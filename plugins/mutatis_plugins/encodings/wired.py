@@ -11,6 +11,7 @@ import numpy as np
 from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
 from mutatis.extension import Batch, Column, Edits, Schema, Table
 from mutatis.extension.settings import ByName, choice, domains, flag, probability, setting, whole
+from mutatis.genome.blueprint import Blueprint, Screen
 from mutatis.genome.draft import Draft
 from mutatis.genome.plain import Rows
 from mutatis.genome.view import Genome
@@ -20,9 +21,8 @@ from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph_view import GraphDraft, GraphGenome
 from mutatis_plugins.encodings.network import NetworkEncoding
 from mutatis_plugins.functions import ACTIVATIONS, IDENTITY
-from mutatis_plugins.topology.lookup import find_edges
-from mutatis_plugins.topology.open_pairs import NO_SIZES, Sizes
-from mutatis_plugins.topology.rules import graph_violations
+from mutatis_plugins.topology.rules import graph_violations, may_break_rules
+from mutatis_plugins.topology.wiring import NO_CAP, Maps, Wiring
 
 WIRINGS = choice("full", "sparse", "none", "layers")
 _FUNCTIONS = ("activation", "aggregation")
@@ -217,70 +217,38 @@ class Wired(NetworkEncoding):
                     message = f"it grew to {after[genome]}, past max_{table} = {cap}"
                     yield Violation(genome, table, "cap", message)
 
-    # The edits that operators are made of.
+    # What operators work with.
 
-    def sizes(self, population: Population) -> Sizes:
-        """The nodes' sizes, where those limit the edges."""
-        return NO_SIZES
+    def screen(self, blueprint: Blueprint) -> Screen:
+        is_capped = self.max_edges is not None or self.max_nodes is not None
+        real = np.dtype(self.schema["nodes"].columns["gain"].dtype).type(0)
+        known = len(self.activation_names), len(self.aggregation_names)
+        return Screen(
+            may_break_rules, (self.wiring_of(blueprint), real, known), whole=not is_capped
+        )
 
-    def connect(
-        self,
-        edits: Edits,
-        batch: Batch,
-        sources: Array,
-        targets: Array,
-        weights: Array,
-        /,
-        **genes: Array,
-    ) -> None:
-        """Give each genome of the batch an edge that is born now, in its old row if it had one.
+    def wiring_of(self, blueprint: Blueprint) -> Wiring:
+        """The encoding, as its compiled operators read it."""
+        nodes = "id", "bias", "gain", "activation", "aggregation", "frozen"
+        edges = "source", "target", "weight", "enabled", "frozen"
+        numbers: list[Any] = []
+        for table, columns in ("nodes", nodes), ("edges", edges):
+            numbers += blueprint.table(table), *(blueprint.column(table, c) for c in columns)
+        caps = (
+            NO_CAP if cap is None else min(cap, NO_CAP) for cap in (self.max_edges, self.max_nodes)
+        )
+        slots = np.empty(0, np.int64), np.empty((0, 0), bool)
+        return Wiring._make([*numbers, self.traits, *caps, self.sizes(), *slots])
 
-        An edge that is enabled already gains the weight instead. Genes that are not given are
-        drawn from their domains.
-        """
-        population, genomes = batch.population, batch.genomes
-        rows = find_edges(population, genomes, sources, targets)
-        values = {"weight": weights, **self.edge_cells(batch, sources, targets), **genes}
-        if len(old := (rows >= 0).nonzero()[0]):
-            edges, dead = population.tables["edges"], old
-            if np.count_nonzero(enabled := edges.read("enabled", genomes[old], rows[old])):
-                live, dead = old[enabled], old[~enabled]
-                total = edges.read("weight", genomes[live], rows[live]) + weights[live]
-                edits.set("edges", genomes[live], rows[live], weight=total)
-            revived = {name: column[dead] for name, column in values.items()}
-            born = population.generation[genomes[dead]]
-            edits.set("edges", genomes[dead], rows[dead], enabled=True, born=born, **revived)
-            new = rows < 0
-            genomes, sources, targets = genomes[new], sources[new], targets[new]
-            values = {name: column[new] for name, column in values.items()}
-        edits.add("edges", genomes, source=sources, target=targets, **values)
-
-    def edge_cells(self, batch: Batch, sources: Array, targets: Array) -> dict[str, Array]:
-        """Further columns of new edges."""
-        return {}
+    def sizes(self, population: Population | None = None) -> Maps:
+        """The columns of the nodes' sizes, where those limit the edges."""
+        return Maps()
 
     @cached_property
     def further_edge_genes(self) -> list[str]:
         """The genes of an edge besides its weight and its attachments."""
         schema = self.schema["edges"]
         return [name for name in schema.genes if name not in ("weight", *schema.attached)]
-
-    def splittable(self, batch: Batch, edges: Array) -> Array:
-        """Narrow marked edges to those that have room for a node between their ends."""
-        return edges
-
-    @abstractmethod
-    def route(
-        self,
-        edits: Edits,
-        batch: Batch,
-        sources: Array,
-        targets: Array,
-        weights: Array,
-        /,
-        **genes: Array,
-    ) -> None:
-        """Give each genome a new node. Its edge in has weight 1, and its edge out is as given."""
 
     @abstractmethod
     def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:

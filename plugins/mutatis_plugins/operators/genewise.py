@@ -6,18 +6,25 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
+from numba import types
 
-from mutatis.extension import Batch, Edits, ParameterOperator
-from mutatis.extension.parameter import Tunable
-from mutatis.genome.matching import match_rows
-from mutatis.kernels import Array, at, inline, kernel, spread, uniform
-from mutatis.kernels.compiler import by_type
-from mutatis.kernels.keys import word
+from mutatis.extension import Limits
+from mutatis.extension.binding import Binding
+from mutatis.kernels import Array, Workspace, at, inline, size, strength, uniform
+from mutatis.kernels import workspace as ws
+from mutatis.kernels.compiler import by_type, same_bits
+from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
+from mutatis.kernels.keys import branch_of, word
+from mutatis.kernels.memory import load
 from mutatis.kernels.powers import logarithm
-from mutatis.kernels.rows import read_only
+from mutatis_plugins.operators.gene_engine import (
+    GeneOperator,
+    Samplers,
+    Target,
+    flags_at,
+    mutable_rows,
+)
 
-_ALL = read_only(np.empty(0, bool))
-_BY_PLACE = np.empty(0, np.int32)
 _laws: dict[type, Callable[..., Any]] = {}
 
 
@@ -63,14 +70,21 @@ def normal(key: Any) -> Any:
     return x * np.sqrt(-2 * logarithm(square) / square)
 
 
-class _Side(NamedTuple):
-    offsets: Array
-    values: Array
-    open_rows: Array
+class _Column(NamedTuple):
+    """What the sampler knows of a column. Its limits are one number, or one for each row."""
+
+    target: Target
+    settings: Any
+    lows: Array
+    highs: Array
+    scales: Array
+    converts: bool
+    whole: bool
+    mates: Any  # The inputs that match rows to the mate's, and flag its expressed ones; or None.
 
 
 @attrs.frozen(kw_only=True)
-class Genewise(ParameterOperator):
+class Genewise(GeneOperator):
     """A parameter operator that chooses genes by chance, and draws each from a `distribution`.
 
     It works in coordinates. A whole number is then rounded up or down by chance, so that small
@@ -83,103 +97,79 @@ class Genewise(ParameterOperator):
     def settings(self) -> tuple[float, ...]:
         """The named tuple for its distribution."""
 
-    @abstractmethod
-    def gene_rate(self) -> float | None:
-        """The chance that a gene is chosen. None is one over the genome's mutable genes."""
+    def nanoseconds_a_row(self) -> float:
+        return 2 + 20 * max(self.gene_rate(), 0)
 
-    def apply(self, batch: Batch, moves: Array) -> Edits:
-        population, genomes, rate = batch.population, batch.genomes, self.gene_rate()
-        tunables, changed = list(self.tunables(population)), np.zeros(len(genomes), np.int64)
-        counts: Any = 1 if rate is not None else sum(each.count(batch) for each in tunables)
-        rates = np.full(len(genomes), 1.0 if rate is None else rate) / counts
-        mates = batch.mates if self.needs_mates else None
-        matches = match_rows(population, mates, genomes) if mates else {}
-        edits = Edits().count(genomes, changed)
-        for branch, tunable in enumerate(tunables):
-            ours = theirs = _side(population, tunable, tunable.mutable)
-            if mates:
-                theirs = _side(mates, tunable, population.encoding.expressed(mates, tunable.table))
-            limits, match = tunable.limits.in_coordinates(), matches.get(tunable.table)
-            children = ours.values.copy()
-            spread(
-                _rewrite,
-                len(genomes),
-                len(children) * len(genomes) / len(population) * (2 + 20 * rates.item(0)),
-                self.settings(),
-                ours,
-                theirs,
-                _BY_PLACE if match is None else match,
-                np.array(limits.low, ndmin=1),
-                np.array(limits.high, ndmin=1),
-                np.array(limits.scale, ndmin=1),
-                read_only(np.array(genomes)),
-                np.array(batch.keys),
-                batch.strengths[genomes],
-                rates,
-                branch,
-                tunable.limits.kind == "integer",
-                children,
-                changed,
-            )
-            tunable.move(edits, batch, ours.values, children)
-        return edits
-
-
-def _side(population: Any, tunable: Tunable, open_rows: Array | None) -> _Side:
-    table = population.tables[tunable.table]
-    marks = _ALL if open_rows is None else read_only(open_rows.view())
-    return _Side(table.offsets, read_only(tunable.limits.coordinates(table[tunable.column])), marks)
+    def samplers(
+        self, binding: Binding, names: tuple[str, str], target: Target, limits: Limits
+    ) -> Samplers:
+        inner, mates = limits.in_coordinates(), None
+        low, high, scale = (np.array(each, float, ndmin=1) for each in (*inner[:2], inner.scale))
+        if self.needs_mates:
+            mates = binding.matches(names[0]), binding.mates_expressed(names[0])
+        kind = not limits.is_linear, limits.kind == "integer"
+        column = _Column(target, self.settings(), low, high, scale, *kind, mates)
+        return Samplers(binding.routine(_rewrite, column))
 
 
 @inline
-def _is_open(side: _Side, row: Any) -> Any:
-    return not len(side.open_rows) or at(side.open_rows, row)
+def _of_row(limit: Array, row: Any) -> Any:
+    return at(limit, row if len(limit) > 1 else 0)
 
 
 @inline
-def _of_row(limit: Array, place: Any) -> Any:
-    return np.float64(at(limit, place if len(limit) > 1 else 0))
+def _coordinate(genome: Workspace, own: _Column, address: Any) -> Any:
+    column = own.target.column
+    value = ws.number_at(address, genome[column + ws.WIDTH], genome[column + ws.TYPE])
+    return coordinate_of(domain_of(genome, column), value) if own.converts else value
 
 
-@kernel
-def _rewrite(
-    settings: Any,
-    ours: _Side,
-    theirs: _Side,
-    match: Array,
-    lows: Array,
-    highs: Array,
-    scales: Array,
-    genomes: Array,
-    keys: Array,
-    strengths: Array,
-    rates: Array,
-    branch: int,
-    whole: bool,
-    children: Array,
-    changed: Array,
-    start: int,
-    stop: int,
-) -> None:
-    for i in range(start, stop):
-        genome, key, shared = genomes[i], word(keys[i], -2 - branch), normal(keys[i])
-        first, other = ours.offsets[genome], theirs.offsets[genome]
-        others = theirs.offsets[genome + 1] - other
-        for place in range(ours.offsets[genome + 1] - first):
-            row = first + place
-            if uniform(key, 2 * place) >= rates[i] or not _is_open(ours, row):
-                continue
-            value = mate = np.float64(at(ours.values, row))
-            found = at(match, row) if len(match) else place
-            if 0 <= found < others and _is_open(theirs, other + found):
-                mate = np.float64(at(theirs.values, other + found))
-            low, high, scale = _of_row(lows, place), _of_row(highs, place), _of_row(scales, place)
-            own_key = word(key, 2 * place + 1)
-            new = _follow(
-                settings, Gene(value, mate, low, high, scale, strengths[i], own_key, shared)
+@by_type
+def _in_mate(mates: Any, genome: Any, own: Any, row: Any, otherwise: Any) -> Any:
+    """The coordinate of the mate's gene, if the mate expresses one that matches this row."""
+
+    def look_up(mates: Any, genome: Any, own: Any, row: Any, otherwise: Any) -> Any:
+        table, column, matches = own.target.table, own.target.column, ws.input_at(genome, mates[0])
+        start, count = genome[table + ws.MATE_START], genome[table + ws.MATE_SIZE]
+        found = load(matches + 4 * (genome[table + ws.START] + row), np.int32) if matches else row
+        is_masked, expressed = flags_at(genome, mates[1], start, count)
+        if not 0 <= found < count or (is_masked and not expressed[found]):
+            return otherwise
+        cell = genome[column + ws.MATE] + (start + found) * genome[column + ws.WIDTH]
+        return _coordinate(genome, own, cell)
+
+    if mates == types.none:
+        return lambda mates, genome, own, row, otherwise: otherwise
+    return look_up
+
+
+@inline
+def _rewrite(genome: Workspace, own: _Column, rate_bits: int, child_key: int) -> Any:
+    table, column, rate = own.target.table, own.target.column, same_bits(rate_bits, np.float64)
+    key, shared = branch_of(child_key, own.target.branch), normal(np.uint64(child_key))
+    is_masked, mutable = mutable_rows(genome, table, own.target.mutable)
+    data, width, changed = ws.own(genome, column), genome[column + ws.WIDTH], 0
+    for row in range(size(genome, table)):
+        if uniform(key, 2 * row) >= rate or (is_masked and not mutable[row]):
+            continue
+        value = _coordinate(genome, own, data + row * width)
+        mate, own_key = _in_mate(own.mates, genome, own, row, value), word(key, 2 * row + 1)
+        low, high, scale = _of_row(own.lows, row), _of_row(own.highs, row), _of_row(own.scales, row)
+        gene = Gene(value, mate, low, high, scale, strength(genome), own_key, shared)
+        new = _follow(own.settings, gene)
+        if own.whole:
+            new = np.floor(new + uniform(own_key, -1))
+        if new != new:  # A step between the ends of the floats can overflow.
+            continue
+        new = min(max(new, low), high)
+        if width == 4 and not own.converts:
+            new = np.float64(np.float32(new))
+        if new != value:
+            ws.put(
+                genome,
+                column,
+                row,
+                value_at(domain_of(genome, column), new) if own.converts else new,
             )
-            if whole:
-                new = np.floor(new + uniform(own_key, -1))
-            if new == new:  # A step between the ends of the floats can overflow.
-                children[row] = min(max(new, low), high)
-                changed[i] += children[row] != value
+            changed += 1
+    return changed

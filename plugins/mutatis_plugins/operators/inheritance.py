@@ -1,6 +1,7 @@
 """What the crossovers share: each gene that both parents have comes from one of them."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -11,7 +12,8 @@ from mutatis.extension import Batch, Candidates, Edits, Operator
 from mutatis.kernels import Array, at, count_bits, kernel, spread
 from mutatis.kernels.compiler import by_type
 from mutatis.kernels.keys import derive, word
-from mutatis_plugins.operators.perturbation import may_change
+
+_COLUMNS_A_CALL = 6  # Compiling `_take` recurses once for each, and Python's stack is short.
 
 
 @attrs.frozen(kw_only=True)
@@ -43,16 +45,19 @@ def inherit(batch: Batch, matches: Mapping[str, Array | None]) -> Edits:
         open_rows = encoding.mutable(population, name), encoding.expressed(mates, name)
         cost = 2 * len(ours) * len(genomes) / len(population)
         for place, group in enumerate(schema.groups):
-            columns, tally = [ours[c].copy() for c in group], np.empty(len(genomes), np.int64)
-            sides = (
-                _Parent(ours.offsets, tuple(columns), open_rows[0]),
-                _Parent(theirs.offsets, tuple([theirs[c] for c in group]), open_rows[1]),
-            )
-            coins = derive(keys, place) if place else keys
-            spread(_toss, len(genomes), cost, *sides, matches[name], genomes, coins, tally)
-            edits.count(genomes, tally)
-            for column, values in zip(group, columns, strict=True):
-                edits.replace(name, column, values)
+            coins, tallies = derive(keys, place) if place else keys, []
+            for start in range(0, len(group), _COLUMNS_A_CALL):
+                names, tally = group[start : start + _COLUMNS_A_CALL], np.empty(len(genomes), int)
+                columns = tuple([ours[column].copy() for column in names])
+                sides = (
+                    _Parent(ours.offsets, columns, open_rows[0]),
+                    _Parent(theirs.offsets, tuple([theirs[c] for c in names]), open_rows[1]),
+                )
+                spread(_toss, len(genomes), cost, *sides, matches[name], genomes, coins, tally)
+                tallies.append(tally)
+                for column, values in zip(names, columns, strict=True):
+                    edits.replace(name, column, values)
+            edits.count(genomes, reduce(np.maximum, tallies))
     return edits
 
 
@@ -67,6 +72,13 @@ def _take(ours: Any, row: Any, theirs: Any, other: Any) -> Any:
         return differs | _take(ours[1:], row, theirs[1:], other)
 
     return take if len(ours) else lambda ours, row, theirs, other: False
+
+
+@by_type
+def _is_open(marks: Any, row: Any) -> Any:
+    if marks == types.none:
+        return lambda marks, row: True
+    return lambda marks, row: at(marks, row) != 0
 
 
 @by_type
@@ -99,7 +111,7 @@ def _toss(
                 place = 64 * block + count_bits(~coins & (coins - np.uint64(1)))
                 coins &= coins - np.uint64(1)
                 found = _place_in_mate(match, first + place, place)
-                if 0 <= found < others and may_change(ours.open_rows, first + place) & may_change(
+                if 0 <= found < others and _is_open(ours.open_rows, first + place) & _is_open(
                     theirs.open_rows, other + found
                 ):
                     count += _take(ours.columns, first + place, theirs.columns, other + found)

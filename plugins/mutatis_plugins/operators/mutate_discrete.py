@@ -3,11 +3,9 @@
 from typing import ClassVar
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
-from mutatis.extension import Batch, Tunable
 from mutatis.extension.settings import number, probability, setting
+from mutatis_plugins.operators.gene_engine import ONE_OVER_ALL
 from mutatis_plugins.operators.parameter import Perturbation, Strength
 
 
@@ -24,10 +22,8 @@ class MutateDiscrete(Perturbation):
     rate: float | None = setting(probability, None)  # type: ignore[assignment]
     sigma: float = setting(number(0), 0.1)
 
-    def rates(self, batch: Batch, tunables: list[Tunable]) -> float | NDArray[np.float64]:
-        if self.rate is not None:
-            return self.rate
-        return np.divide(1, sum(tunable.count(batch) for tunable in tunables), dtype=np.float64)
+    def gene_rate(self) -> float:
+        return ONE_OVER_ALL if self.rate is None else self.rate
 
     def strength(self) -> Strength:
         return Strength(sigma_base=self.sigma)

@@ -1,4 +1,4 @@
-"""The one distribution behind the parameter operators: choose genes, then reset or move each."""
+"""The samplers behind `gaussian` and its kin: choose genes, then reset or move each."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,18 @@ import numpy as np
 from numba import types
 from numpy import float32, int32
 
-from mutatis.extension import Limits
-from mutatis.kernels import Array, at, inline, kernel
-from mutatis.kernels.compiler import by_type, copy_rows, multiply_add
-from mutatis.kernels.keys import word
-from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits, noise_block
+from mutatis.kernels import Array, Cells, Workspace, at, generation, helper, inline, size, strength
+from mutatis.kernels import workspace as ws
+from mutatis.kernels.cells import cells_at
+from mutatis.kernels.compiler import by_type, multiply_add, same_bits
+from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
+from mutatis.kernels.keys import branch_of
+from mutatis.kernels.memory import array_at
+from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
+from mutatis_plugins.operators.gene_engine import Target, mutable_rows
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
-_SPARSE_RATE = 0.2
+SPARSE_RATE = 0.2
 # Float32 cannot time longer jumps exactly, so lower rates jump at this one and thin the hits out.
 _LEAST_JUMP_RATE = 2.0**-10
 
@@ -29,30 +33,33 @@ class Distribution(NamedTuple):
     newborn_rate: Any
 
 
-class Genes(NamedTuple):
-    """One tunable column, in coordinates. `mutable` and `born` are columns, or None.
+class Ranges(NamedTuple):
+    """A column's `Limits` in coordinates: one number each, or one for each row."""
 
-    `ordered` is None for real numbers, true for whole numbers, and false for options.
+    low: Any
+    high: Any
+    init_low: Any
+    init_high: Any
+    scale: Any
+    centre: Any
+
+
+class Genes(NamedTuple):
+    """What the samplers know of a column.
+
+    real: a number of the type that steps are taken in.
+    born: the column of births, or None.
+    converts: None if values are their own coordinates.
+    ordered: None for real numbers, true for whole numbers, and false for options.
     """
 
-    offsets: Array
-    values: Array
-    mutable: Any
+    target: Target
+    distribution: Distribution
+    limits: Ranges
+    real: Any
     born: Any
-    generation: Array
-    strengths: Array
-    limits: Limits
+    converts: Any
     ordered: Any
-    children: Array
-
-
-class Chosen(NamedTuple):
-    """The genomes to change, each with its key, its rate (or one for all) and its tally."""
-
-    genomes: Array
-    keys: Array
-    rates: Any
-    changed: Array
 
 
 class _Odds(NamedTuple):
@@ -64,8 +71,9 @@ class _Odds(NamedTuple):
 
 
 class _Genome(NamedTuple):
-    start: int
-    size: int
+    old: Cells
+    new: Cells
+    born: Any
     oldest_newborn: Any
     adult: _Odds
     newborn: _Odds
@@ -73,99 +81,119 @@ class _Genome(NamedTuple):
     sigma_rel: Any
 
 
-def perturb(
-    columns: list[tuple[Genes, Distribution]], chosen: Chosen, start: int, stop: int
-) -> None:
-    """Write the chosen genomes' child values, and add up their changes."""
-    # A kernel is compiled only if some genome may need it, and passes over the others.
-    ways = [_visit_all, _jump]
-    if isinstance(chosen.rates, float):
-        ways = [_visit_all if _highest(columns[0][1], chosen.rates) > _SPARSE_RATE else _jump]
-    for way in ways:
-        for branch, (genes, distribution) in enumerate(columns):
-            way(genes, distribution, chosen, branch, noise_block(), start, stop)
+@inline
+def visit_all(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
+    """The sampler that draws for every gene."""
+    target, rate = genes.target, same_bits(rate_bits, np.float64)
+    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    rows, changed = size(genome, target.table), int32(0)
+    is_masked, mutable = mutable_rows(genome, target.table, target.mutable)
+    own = _genome(genome, genes, True, rate, rate * genes.distribution.newborn_rate)
+    for block in range((rows + BLOCK - 1) // BLOCK):
+        first, count = block * BLOCK, min(BLOCK, rows - block * BLOCK)
+        fill_noise(branch_of(key, target.branch), block, count, noise)
+        for place in range(count if is_masked else 0):
+            noise[UNIFORM, place] = noise[UNIFORM, place] if mutable[first + place] else float32(2)
+        for place in range(count):
+            changed = int32(changed + _move(genes, own, first + place, noise, place))
+    _put_back(genes.converts, genome, target, own)
+    return np.int64(changed)
 
 
 @inline
-def _highest(distribution: Distribution, rate: Any) -> Any:
-    return rate * distribution.newborn_rate if distribution.newborn_rate > 1 else rate
+def jump(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
+    """The sampler that jumps from one chosen gene to the next."""
+    target, rate = genes.target, same_bits(rate_bits, np.float64)
+    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    boost = genes.distribution.newborn_rate
+    jump_rate = max(rate * boost if boost > 1 else rate, _LEAST_JUMP_RATE)
+    own = _genome(genome, genes, False, rate / jump_rate, rate / jump_rate * boost)
+    is_masked, mutable = mutable_rows(genome, target.table, target.mutable)
+    changed, row, rows, block = 0, -1, size(genome, target.table), 0
+    while row < rows and rate > 0:
+        expected = (rows - row) * jump_rate
+        count = min(BLOCK, (int(expected + np.sqrt(expected)) | 15) + 1)
+        fill_waits(branch_of(key, target.branch), block, count, jump_rate, noise)
+        fill_noise(branch_of(key, target.branch), block, count, noise)
+        for i in range(count):
+            row += 1 + int(noise[WAIT, i])
+            if row >= rows:
+                break
+            if not is_masked or mutable[row]:
+                changed += _move(genes, own, row, noise, i)
+        block += 1
+    _put_back(genes.converts, genome, target, own)
+    return changed
 
 
-@kernel
-def _visit_all(
-    genes: Genes,
-    distribution: Distribution,
-    chosen: Chosen,
-    branch: int,
-    noise: Array,
-    start: int,
-    stop: int,
-) -> None:
-    for i in range(start, stop):
-        rate, key, changed = at(chosen.rates, i), word(chosen.keys[i], -2 - branch), int32(0)
-        if _highest(distribution, rate) <= _SPARSE_RATE:
-            continue
-        own = _genome(
-            genes, distribution, chosen.genomes[i], rate, rate * distribution.newborn_rate
-        )
-        for block in range((own.size + BLOCK - 1) // BLOCK):
-            count = min(BLOCK, own.size - block * BLOCK)
-            fill_noise(key, block, count, noise)
-            for place in range(count):
-                moved = _move(genes, distribution, own, block * BLOCK + place, noise, place)
-                changed = int32(changed + moved)
-        chosen.changed[i] += changed
-
-
-@kernel
-def _jump(
-    genes: Genes,
-    distribution: Distribution,
-    chosen: Chosen,
-    branch: int,
-    noise: Array,
-    start: int,
-    stop: int,
-) -> None:
-    for i in range(start, stop):
-        rate, key = at(chosen.rates, i), word(chosen.keys[i], -2 - branch)
-        if _highest(distribution, rate) > _SPARSE_RATE:
-            continue
-        jump_rate = max(_highest(distribution, rate), _LEAST_JUMP_RATE)
-        chance = rate / jump_rate
-        own = _genome(
-            genes, distribution, chosen.genomes[i], chance, chance * distribution.newborn_rate
-        )
-        copy_rows((genes.children,), own.start, (genes.values,), own.start, own.size)
-        if rate > 0:
-            chosen.changed[i] += _jump_along(genes, distribution, own, key, jump_rate, noise)
-
-
-@kernel
-def perturb_rows(
-    genes: Genes, distribution: Distribution, keys: Array, genomes: Array, rows: Array, noise: Array
-) -> None:
-    """Treat one row of each of these genomes as chosen. Each row becomes whether it changed."""
-    for i in range(len(genomes)):
-        own = _genome(
-            genes, distribution, genomes[i], 1.0, np.float64(distribution.newborn_rate > 0)
-        )
-        fill_noise(keys[i], np.int64(0), np.int64(1), noise)
-        rows[i] = _move(genes, distribution, own, rows[i], noise, 0)
+@inline
+def force(genome: Workspace, genes: Genes, row: int, key: int) -> Any:
+    """The sampler that treats one row as chosen."""
+    used = genome[ws.SCRATCH_USED]
+    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    own = _genome(genome, genes, False, 1.0, np.float64(genes.distribution.newborn_rate > 0))
+    fill_noise(np.uint64(key), np.int64(0), np.int64(1), noise)
+    changed = _move(genes, own, row, noise, np.int64(0))
+    _put_back(genes.converts, genome, genes.target, own)
+    genome[ws.SCRATCH_USED] = used
+    return np.int64(changed)
 
 
 @by_type
-def _born_since(born: Any, row: Any, generation: Any) -> Any:
+def _take_out(converts: Any, genome: Any, column: Any, writes_all: Any) -> Any:
+    """The addresses of a column's coordinates, and of the child's, which may be the same."""
+    if converts != types.none:
+        return lambda converts, genome, column, writes_all: _coordinates(genome, column)
+
+    def as_they_are(converts: Any, genome: Any, column: Any, writes_all: Any) -> Any:
+        if writes_all:
+            return ws.overwrite(genome, column)
+        return ws.own(genome, column), ws.out_of(genome, column)
+
+    return as_they_are
+
+
+@helper
+def _coordinates(genome: Workspace, column: int) -> tuple[Any, Any]:
+    rows = size(genome, genome[column + ws.TABLE])
+    old, domain = ws.reserve(genome, 16 * rows), domain_of(genome, column)
+    both = cells_at(old, np.float64, 2 * rows)
+    for row in range(rows):
+        both[row] = both[rows + row] = coordinate_of(domain, ws.read(genome, column, row))
+    return old, old + 8 * rows
+
+
+@by_type
+def _put_back(converts: Any, genome: Any, target: Any, own: Any) -> Any:
+    """Store the values at the child's coordinates. A cell that did not move keeps its bits."""
+
+    def convert(converts: Any, genome: Any, target: Any, own: Any) -> None:
+        for row in range(size(genome, target.table)):
+            if own.new[row] != own.old[row]:
+                value = value_at(domain_of(genome, target.column), own.new[row])
+                ws.put(genome, target.column, row, value)
+
+    return (lambda converts, genome, target, own: None) if converts == types.none else convert
+
+
+@by_type
+def _births(genome: Any, born: Any) -> Any:
     if born == types.none:
-        return lambda born, row, generation: False
-    return lambda born, row, generation: at(born, row) >= generation
+        return lambda genome, born: None
+    return lambda genome, born: ws.cells_of(genome, born[0], born[1])
 
 
 @by_type
-def may_change(mutable: Any, row: Any) -> Any:
-    if mutable == types.none:
-        return lambda mutable, row: True
-    return lambda mutable, row: at(mutable, row) != 0
+def _born_since(born: Any, row: Any, oldest: Any) -> Any:
+    if born == types.none:
+        return lambda born, row, oldest: False
+    return lambda born, row, oldest: born[row] >= oldest
+
+
+@by_type
+def _like(real: Any, number: Any) -> Any:
+    cast = float32 if real == types.float32 else np.float64
+    return lambda real, number: cast(number)
 
 
 @inline
@@ -177,40 +205,21 @@ def _odds(distribution: Distribution, chance: Any) -> _Odds:
 
 @inline
 def _genome(
-    genes: Genes, distribution: Distribution, genome: Any, chance: Any, newborn_chance: Any
+    genome: Workspace, genes: Genes, writes_all: bool, chance: Any, newborn_chance: Any
 ) -> _Genome:
-    oldest = int32(
-        max(genes.generation[genome] - distribution.newborn_age, 1)
-    )  # Founders are born at 0.
-    real = genes.values.dtype.type
-    strength = real(genes.strengths[genome])
+    distribution, rows, real = genes.distribution, size(genome, genes.target.table), genes.real
+    old, new = _take_out(genes.converts, genome, genes.target.column, writes_all)
+    factor = _like(real, strength(genome))
     return _Genome(
-        genes.offsets[genome],
-        genes.offsets[genome + 1] - genes.offsets[genome],
-        oldest,
+        cells_at(old, real, rows),
+        cells_at(new, real, rows),
+        _births(genome, genes.born),
+        int32(max(generation(genome) - distribution.newborn_age, 1)),  # Founders are born at 0.
         _odds(distribution, chance),
         _odds(distribution, newborn_chance),
-        real(distribution.sigma_base) * strength,
-        real(distribution.sigma_rel) * strength,
+        _like(real, distribution.sigma_base) * factor,
+        _like(real, distribution.sigma_rel) * factor,
     )
-
-
-@inline
-def _jump_along(
-    genes: Genes, distribution: Distribution, own: _Genome, key: Any, rate: Any, noise: Array
-) -> Any:
-    changed, row, size = 0, -1, own.size
-    for block in range(size + 1):
-        expected = (size - row) * rate
-        count = min(BLOCK, (int(expected + np.sqrt(expected)) | 15) + 1)
-        fill_waits(key, block, count, rate, noise)
-        fill_noise(key, block, count, noise)
-        for i in range(count):
-            row += 1 + int(noise[WAIT, i])
-            if row >= size:
-                return changed
-            changed += _move(genes, distribution, own, row, noise, i)
-    return changed
 
 
 @by_type
@@ -234,14 +243,12 @@ def _new_value(ordered: Any, given: Any) -> Any:
 
 
 @inline
-def _move(
-    genes: Genes, distribution: Distribution, own: _Genome, row: Any, noise: Array, i: Any
-) -> Any:
+def _move(genes: Genes, own: _Genome, row: Any, noise: Array, i: Any) -> Any:
     """Write one child value, and say whether it changed. With no branch, this vectorises."""
-    limits, place = genes.limits, own.start + row
-    old, scale = at(genes.values, place), at(limits.scale, row)
+    limits, distribution = genes.limits, genes.distribution
+    old, scale = own.old[row], at(limits.scale, row)
     uniform, normal = noise[UNIFORM, i], noise[NORMAL, i]
-    newborn = _born_since(genes.born, place, own.oldest_newborn)
+    newborn = _born_since(own.born, row, own.oldest_newborn)
     chosen = own.newborn.chosen if newborn else own.adult.chosen
     reset = own.newborn.reset if newborn else own.adult.reset
     stretch = own.newborn.stretch if newborn else own.adult.stretch
@@ -255,6 +262,6 @@ def _move(
     new = _new_value(genes.ordered, (uniform < reset, fresh, old, moved, share, low, high))
     new = new if new > low else low
     new = new if new < high else high
-    new = new if (uniform < chosen) & may_change(genes.mutable, place) else old
-    genes.children[np.uint64(place)] = new
+    new = new if uniform < chosen else old
+    own.new[row] = new
     return new != old

@@ -9,6 +9,7 @@ from mutatis.extension import Encoding
 from mutatis.extension.settings import number, probability, setting
 from mutatis.kernels import uniform
 from mutatis.kernels.powers import power
+from mutatis_plugins.operators.gene_engine import ONE_OVER_ALL
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 
 
@@ -36,8 +37,8 @@ class Polynomial(Genewise):
                 return "its steps are scaled to the bounds, so give finite `bounds`"
         return super().misfit(encoding)
 
-    def gene_rate(self) -> float | None:
-        return self.rate
+    def gene_rate(self) -> float:
+        return ONE_OVER_ALL if self.rate is None else self.rate
 
     def settings(self) -> _Settings:
         return _Settings(self.eta)

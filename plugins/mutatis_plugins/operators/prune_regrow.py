@@ -54,9 +54,6 @@ class PruneRegrow(StructureOperator):
             edits.note(name, genomes, np.column_stack([layers.source[rows], layers.target[rows]]))
         return edits
 
-    def loci(self, batch: Batch, moves: Array) -> Array:
-        return moves
-
 
 def _grid(batch: Batch, column: str) -> Array:
     """Shape (genomes, slots): a column of the edges. All masked genomes have the same rows."""

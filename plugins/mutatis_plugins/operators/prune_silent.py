@@ -1,17 +1,18 @@
 """Remove what has no effect."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Candidates
+from mutatis.extension.binding import Binding
 from mutatis.extension.settings import number, setting, whole
+from mutatis.kernels import Workspace, cells_of, count_marks, marks, read
+from mutatis_plugins.functions import SUM
 from mutatis_plugins.operators.remove_edge import RemoveEdge
-from mutatis_plugins.operators.silence import summing
-from mutatis_plugins.operators.structure import wired
-from mutatis_plugins.topology.bridges import removable
-from mutatis_plugins.topology.liveness import live_edges
+from mutatis_plugins.topology.bridges import mark_removable_edges
+from mutatis_plugins.topology.liveness import mark_live_edges
+from mutatis_plugins.topology.wiring import graph_of, scratch_of
 
 
 @attrs.frozen(kw_only=True)
@@ -34,15 +35,30 @@ class PruneSilent(RemoveEdge):
     def rounds(self) -> int:
         return self.count
 
-    def candidates(self, batch: Batch) -> Candidates:
-        population, encoding = batch.population, wired(batch)
-        nodes, edges = population.tables["nodes"], population.tables["edges"]
-        targets = nodes.offsets[edges.owners()] + edges["target"]
-        feeds = live_edges(population, batch.genomes)
-        if encoding.recurrent:  # A hidden source may be fed only by way of this very edge.
-            feeds = feeds & (edges["source"] < encoding.inputs)
-        others = np.bincount(targets[feeds], minlength=len(nodes))[targets] - feeds
-        stays_fed = (others > 0) | (edges["target"] < encoding.inputs + encoding.outputs)
-        silent = (abs(edges["weight"]) <= self.threshold) & summing(population)[targets]
-        marks = removable(population, batch.genomes)[0] & silent & stays_fed
-        return Candidates.of_rows(batch, "edges", marks)
+    def own_constants(self, binding: Binding) -> Any:
+        real = np.dtype(binding.encoding.dtype)  # A weight is compared in its own precision.
+        return float(real.type(min(self.threshold, float(np.finfo(real).max))))
+
+    @staticmethod
+    def count_moves(genome: Workspace, constants: Any) -> Any:
+        wiring, threshold = constants
+        graph, aggregation = (
+            graph_of(genome, wiring),
+            cells_of(genome, wiring.aggregation, np.uint8),
+        )
+        marked, feeds = marks(genome, graph.edges), marks(genome, graph.edges)
+        feeders, scratch = marks(genome, graph.nodes), scratch_of(genome, graph)
+        mark_live_edges(graph, feeds, scratch)
+        mark_removable_edges(graph, marked, scratch)
+        for node in range(graph.nodes):
+            feeders[node] = 0
+        for edge in range(graph.edges):
+            # With cycles, a hidden source may be fed only by way of this very edge.
+            feeds[edge] &= graph.acyclic or graph.source[edge] < graph.inputs
+            feeders[graph.target[edge]] = min(feeders[graph.target[edge]] + feeds[edge], 2)
+        for edge in range(graph.edges):
+            target = graph.target[edge]
+            stays_fed = feeders[target] > feeds[edge] or target < graph.first_hidden
+            is_silent = abs(read(genome, wiring.weight, edge)) <= threshold
+            marked[edge] &= stays_fed and is_silent and aggregation[target] == SUM
+        return count_marks(marked, graph.edges)

@@ -1,39 +1,47 @@
 """Join two nodes, and keep the function."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Candidates, Edits, Encoding
-from mutatis.kernels import Array, count_marked
-from mutatis_plugins.operators.silence import silence_misfit, summing
-from mutatis_plugins.operators.structure import StructureOperator, wired
-from mutatis_plugins.topology.open_pairs import open_pairs
+from mutatis.extension import Encoding
+from mutatis.kernels import Workspace, cells_of
+from mutatis_plugins.functions import SUM
+from mutatis_plugins.operators.add_edge import PairOperator
+from mutatis_plugins.operators.silence import silence_misfit
+from mutatis_plugins.operators.structure import AT_MAX_EDGES
+from mutatis_plugins.topology.moves import connect
+from mutatis_plugins.topology.open_pairs import count_pairs
+from mutatis_plugins.topology.wiring import edge_room, graph_of
 
 
 @attrs.frozen(kw_only=True)
-class SilentEdge(StructureOperator):
+class SilentEdge(PairOperator):
     """Add an edge of weight 0 wherever `add_edge` could, so that the function stays the same.
 
     Every node of the genome must sum its inputs.
     """
 
-    grows: ClassVar[tuple[str, ...]] = ("edges",)
     exhausted: ClassVar[str] = "no pair is left to join, or a node does not sum its inputs"
 
     def misfit(self, encoding: Encoding) -> str | None:
         return super().misfit(encoding) or silence_misfit(encoding)
 
-    def candidates(self, batch: Batch) -> Candidates:
-        population = batch.population
-        found = open_pairs(population, batch.genomes, wired(batch).sizes(population))
-        others = count_marked(
-            ~summing(population), population.tables["nodes"].offsets, batch.genomes
+    @staticmethod
+    def count_moves(genome: Workspace, constants: Any) -> Any:
+        wiring = constants[0]
+        graph, aggregation = (
+            graph_of(genome, wiring),
+            cells_of(genome, wiring.aggregation, np.uint8),
         )
-        return self.within_caps(batch, found._replace(counts=found.counts * (others == 0)))
+        if not edge_room(graph, wiring):
+            return AT_MAX_EDGES
+        for node in range(graph.nodes):
+            if aggregation[node] != SUM:
+                return 0
+        return count_pairs(genome, graph, wiring.maps)
 
-    def apply(self, batch: Batch, moves: Array) -> Edits:
-        edits = Edits()
-        wired(batch).connect(edits, batch, moves[:, 0], moves[:, 1], np.zeros(len(moves)))
-        return edits
+    @staticmethod
+    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+        connect(genome, constants[0], graph_of(genome, constants[0]), move, 0.0, key)

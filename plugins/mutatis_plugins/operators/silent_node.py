@@ -15,6 +15,7 @@ from mutatis_plugins.encodings.masked import Masked
 from mutatis_plugins.operators.silence import silence_misfit, summing
 from mutatis_plugins.operators.structure import StructureOperator, wired
 from mutatis_plugins.topology.liveness import spare_nodes
+from mutatis_plugins.topology.lookup import find_edges
 from mutatis_plugins.topology.naming import name_node
 
 _MOST_NODES = 1000
@@ -76,7 +77,9 @@ class SilentNode(StructureOperator):
                 fresh = {name: defaults[name] for name in ("gain", "activation", "aggregation")}
                 born = population.generation[owner]
                 edits.set("nodes", owner, rows, bias=biases, born=born, **fresh)
-                encoding.connect(edits, batch.only(np.full(len(edges[0]), place)), *edges)
+                owners = np.full(len(edges[0]), genome)
+                slots = find_edges(population, owners, *edges[:2])
+                edits.set("edges", owners, slots, enabled=True, weight=edges[2], born=born[0])
             else:
                 for _ in nodes:
                     ids = np.append(ids, name_node(ids, key.item() >> 1, encoding.inputs, 0))
@@ -141,4 +144,5 @@ def _free_slots(batch: Batch, encoding: Masked) -> Array:
     frozen = edges["frozen"].nonzero()[0]
     for end in ("source", "target"):
         free[nodes.offsets[edges.locate(frozen)[0]] + edges[end][frozen]] = False
-    return np.greater(free, nodes["frozen"])
+    unfrozen: Array = free > nodes["frozen"]
+    return unfrozen

@@ -1,22 +1,26 @@
-"""What the structure operators share: caps, sweeping, and naming moves by node id."""
+"""What the structure operators share: the encodings that they fit, and why they have no move."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
-import numpy as np
 
-from mutatis.extension import Batch, Candidates, Edits, Encoding, Operator
-from mutatis.kernels import Array
+from mutatis.extension import Batch, Encoding, Operator
+from mutatis.extension.binding import Binding
+from mutatis.extension.compiled import CompiledOperator
+from mutatis.kernels import Workspace, find_mark, marks, size
 from mutatis_plugins.encodings.wired import Wired
-from mutatis_plugins.topology.lookup import node_ids, rows_around
+from mutatis_plugins.topology.moves import ends_of, node_id
+
+# What `count_moves` gives for a genome that has no room to grow.
+AT_MAX_EDGES, AT_MAX_NODES = -1, -2
 
 
 @attrs.frozen(kw_only=True)
 class StructureOperator(Operator):
-    """An operator on nodes and edges. Its moves are rows of the node table."""
+    """An operator on nodes and edges."""
 
-    grows: ClassVar[tuple[str, ...]] = ()  # The tables in which each move needs room for one more.
+    grows: ClassVar[tuple[str, ...]] = ()  # For `explain`: the tables in which a move needs room.
     exhausted: ClassVar[str] = "it has none"  # Why a genome under its caps has no move.
 
     def misfit(self, encoding: Encoding) -> str | None:
@@ -24,31 +28,62 @@ class StructureOperator(Operator):
             return None
         return "it changes nodes and edges, so use an encoding that has them, such as graph"
 
-    def within_caps(self, batch: Batch, found: Candidates) -> Candidates:
-        """The candidates, less those of genomes that have no room to grow."""
-        for table in self.grows:
-            if (room := wired(batch).room(batch, table)) is not None:
-                found = found._replace(counts=found.counts * (room > 0))
-        return found
-
     def explain(self, batch: Batch) -> Sequence[str]:
         reasons = [self.exhausted] * len(batch.genomes)
         for table in self.grows:
             if (room := wired(batch).room(batch, table)) is not None:
-                for place in np.flatnonzero(room == 0):
+                for place in (room == 0).nonzero()[0]:
                     reasons[place] = f"the genome is at max_{table}"
         return reasons
 
-    def loci(self, batch: Batch, moves: Array) -> Array:
-        return node_ids(batch.population, batch.genomes, moves)
+
+@attrs.frozen(kw_only=True)
+class NodeOperator(CompiledOperator, StructureOperator):
+    """A compiled one, whose moves are the nodes that `count_moves` marks first of all.
+
+    Its constants are the encoding's `Wiring`, and then its own.
+    """
+
+    def constants(self, binding: Binding) -> Any:
+        encoding: Any = binding.encoding
+        if encoding.fixed_slots:
+            binding.only_sets(*self.slot_columns(encoding))
+        return encoding.wiring_of(encoding.blueprint), self.own_constants(binding)
+
+    def own_constants(self, binding: Binding) -> Any:
+        """The operator's settings, as its compiled functions take them."""
+        return None
+
+    def slot_columns(self, encoding: Wired) -> list[tuple[str, str]]:
+        """The columns that it may set, where no row comes or goes."""
+        return [("edges", "enabled")]
+
+    def reasons(self) -> Sequence[str]:
+        return self.exhausted, "the genome is at max_edges", "the genome is at max_nodes"
+
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        return find_mark(marks(genome, size(genome, constants[0].nodes)), rank)
+
+    @staticmethod
+    def locate_move(genome: Workspace, constants: Any, move: Any) -> Any:
+        return node_id(genome, constants[0], move)
 
 
 @attrs.frozen(kw_only=True)
-class EdgeOperator(StructureOperator):
-    """A structure operator whose moves are rows of the edge table."""
+class EdgeOperator(NodeOperator):
+    """The same for edges."""
 
-    def loci(self, batch: Batch, moves: Array) -> Array:
-        return node_ids(batch.population, batch.genomes, ends_of(batch, moves[:, 0]).T)
+    locus_size: ClassVar[int] = 2
+
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        return find_mark(marks(genome, size(genome, constants[0].edges)), rank)
+
+    @staticmethod
+    def locate_move(genome: Workspace, constants: Any, move: Any) -> Any:
+        source, target = ends_of(genome, constants[0], move)
+        return node_id(genome, constants[0], source), node_id(genome, constants[0], target)
 
 
 def wired(batch: Batch) -> Wired:
@@ -56,29 +91,7 @@ def wired(batch: Batch) -> Wired:
     return batch.population.encoding  # type: ignore[return-value]
 
 
-def ends_of(batch: Batch, rows: Array) -> Array:
-    """Shape (2, genomes): the source and the target of one edge of each genome."""
-    edges = batch.population.tables["edges"]
-    rows = edges.offsets[batch.genomes] + rows
-    return np.array((edges.columns["source"][rows], edges.columns["target"][rows]))
-
-
-def delete_nodes(edits: Edits, batch: Batch, doomed: Array, chosen: Array | None = None) -> Edits:
-    """Delete the marked nodes with their edges. All but the `chosen` ones are recorded as swept."""
-    population = batch.population
-    nodes, edges = rows_around(population, batch.genomes, doomed)
-    if nodes.size:
-        wired(batch).delete(edits, population, nodes, edges)
-        if chosen is not None:
-            nodes = nodes[:, ~chosen[doomed]]
-        owners = nodes[0].copy()
-        edits.note("swept", owners, node_ids(population, owners, nodes[1:].T)[:, 0])
-    return edits
-
-
-def mark_nodes(batch: Batch, rows: Array) -> Array:
-    """Mark one node of each genome."""
-    nodes = batch.population.tables["nodes"]
-    marks = np.zeros(len(nodes), bool)
-    marks[nodes.offsets[batch.genomes] + rows] = True
-    return marks
+def reborn_columns(encoding: Wired, table: str) -> list[tuple[str, str]]:
+    """The columns that may be set in a row that is born again."""
+    flags = ["enabled"] if table == "edges" else []
+    return [(table, name) for name in (*encoding.schema[table].genes, "born", *flags)]

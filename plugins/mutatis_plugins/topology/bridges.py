@@ -9,17 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis import Population
-from mutatis.kernels import Array, Cells, cells, helper, inline, kernel
-from mutatis_plugins.topology.graphs import (
-    AHEAD,
-    BEHIND,
-    Adjacency,
-    Graphs,
-    Scratch,
-    for_each_graph,
-    graph_at,
-)
+from mutatis.kernels import Cells, cells, helper, inline
+from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Adjacency, Scratch
 from mutatis_plugins.topology.search import is_live, links, order_backwards, reach_both_ways, roots
 
 # Rows of `Scratch.per_node`. _VITAL and _SOLE_ENTRY have one for each direction.
@@ -27,60 +18,49 @@ _DOMINATOR, _SEEN, _PINNED, _VITAL, _SOLE_ENTRY = 0, 1, 2, 3, 5
 _NONE = -1
 
 
-def removable(population: Population, genomes: Array) -> tuple[Array, Array]:
-    """Mark the edges, and the hidden nodes, that these genomes can lose."""
-    if len(genomes) == len(population):  # As in a brood, where two operators ask.
-        return population.derived(_removable)
-    return _removable(population, genomes)
+@inline
+def mark_removable_edges(graph: Adjacency, marked: Cells, scratch: Scratch) -> None:
+    """Mark the edges that the genome can lose."""
+    _find_needs(graph, scratch)
+    sole_ahead = cells(scratch.per_node, _SOLE_ENTRY + AHEAD)
+    sole_behind = cells(scratch.per_node, _SOLE_ENTRY + BEHIND)
+    for edge in range(graph.edges):
+        source, target = graph.source[edge], graph.target[edge]
+        bridge = (sole_ahead[target] == source) | (sole_behind[source] == target)
+        marked[edge] = graph.enabled[edge] > (graph.frozen[edge] | bridge)
 
 
-def _removable(population: Population, genomes: Array | None = None) -> tuple[Array, Array]:
-    edges = np.empty(len(population.tables["edges"]), bool)
-    nodes = np.empty(len(population.tables["nodes"]), bool)
-    genomes = np.arange(len(population)) if genomes is None else genomes
-    for_each_graph(_mark_removable, population, genomes, 10, edges, nodes)
-    return edges, nodes
+@inline
+def mark_removable_nodes(graph: Adjacency, marked: Cells, scratch: Scratch) -> None:
+    """Mark the hidden nodes that the genome can lose."""
+    _find_needs(graph, scratch)
+    rows = scratch.per_node
+    vital_ahead, vital_behind = cells(rows, _VITAL + AHEAD), cells(rows, _VITAL + BEHIND)
+    for node in range(graph.nodes):
+        needed = cells(rows, _PINNED)[node] | vital_ahead[node] | vital_behind[node]
+        marked[node] = (node >= graph.first_hidden) & (needed == 0)
 
 
-@kernel
-def _mark_removable(
-    graphs: Graphs,
-    genomes: Array,
-    edges: Array,
-    nodes: Array,
-    scratch: Scratch,
-    start: int,
-    stop: int,
-) -> None:
+@helper
+def _find_needs(graph: Adjacency, scratch: Scratch) -> None:
+    """Fill the rows _PINNED, _VITAL and _SOLE_ENTRY."""
     rows = scratch.per_node
     pinned = cells(rows, _PINNED)
     vital_ahead, vital_behind = cells(rows, _VITAL + AHEAD), cells(rows, _VITAL + BEHIND)
     sole_ahead, sole_behind = cells(rows, _SOLE_ENTRY + AHEAD), cells(rows, _SOLE_ENTRY + BEHIND)
-    for i in range(start, stop):
-        graph = graph_at(graphs, genomes[i])
-        directions = 2 if _pin(graph, pinned) else 1
-        in_order = graph.acyclic and directions == 1
-        if in_order:
-            _number_in_order(graph, scratch)
-        reached = (graph.nodes, 0) if in_order else reach_both_ways(graph, scratch)
-        for node in range(graph.nodes):
-            hidden = node >= graph.first_hidden
-            vital_behind[node] = kept = hidden & (pinned[node] != 0) & is_live(scratch, node)
-            vital_ahead[node] = kept | ((node >= graph.inputs) & (not hidden))
-            sole_ahead[node], sole_behind[node] = _NONE, _NONE
-        for direction in range(directions):
-            _find_dominators(graph, direction, reached[direction], in_order, scratch)
-            _find_vital(graph, direction, reached[direction], scratch)
-
-        own = cells(edges, graph.edge_start)
-        for edge in range(graph.edges):
-            source, target = graph.source[edge], graph.target[edge]
-            bridge = (sole_ahead[target] == source) | (sole_behind[source] == target)
-            own[edge] = graph.enabled[edge] > (graph.frozen[edge] | bridge)
-        own = cells(nodes, graph.node_start)
-        for node in range(graph.nodes):
-            needed = pinned[node] | vital_ahead[node] | vital_behind[node]
-            own[node] = (node >= graph.first_hidden) & (needed == 0)
+    directions = 2 if _pin(graph, pinned) else 1
+    in_order = graph.acyclic and directions == 1
+    if in_order:
+        _number_in_order(graph, scratch)
+    reached = (graph.nodes, 0) if in_order else reach_both_ways(graph, scratch)
+    for node in range(graph.nodes):
+        hidden = node >= graph.first_hidden
+        vital_behind[node] = kept = hidden & (pinned[node] != 0) & is_live(scratch, node)
+        vital_ahead[node] = kept | ((node >= graph.inputs) & (not hidden))
+        sole_ahead[node], sole_behind[node] = _NONE, _NONE
+    for direction in range(directions):
+        _find_dominators(graph, direction, reached[direction], in_order, scratch)
+        _find_vital(graph, direction, reached[direction], scratch)
 
 
 @inline

@@ -47,15 +47,18 @@ class Adjacency(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. The first four have a row for each direction."""
+    """One thread's working memory. The first four have a row for each direction.
 
-    first: Array  # Node v's neighbours are neighbours[first[v] : first[v + 1]].
-    neighbours: Array
-    queue: Array  # Nodes in the order of a search.
-    number: Array  # Each node's place in the queue, from 1; 0 if it was not reached.
-    per_node: Array  # Rows for each algorithm's own use.
-    ancestry: Array  # Four words of bits for each node, side by side.
-    words: Array  # Four rows of the same, for each algorithm's own use.
+    They are arrays, or in the driver what stands for those in `cells`.
+    """
+
+    first: Any  # Node v's neighbours are neighbours[first[v] : first[v + 1]].
+    neighbours: Any
+    queue: Any  # Nodes in the order of a search.
+    number: Any  # Each node's place in the queue, from 1; 0 if it was not reached.
+    per_node: Any  # Rows for each algorithm's own use.
+    ancestry: Any  # Four words of bits for each node, side by side.
+    words: Any  # Four rows of the same, for each algorithm's own use.
 
 
 def graphs_of(population: Population) -> Graphs:
@@ -142,7 +145,7 @@ def first_edge_from(graph: Adjacency, source: Any, target: Any) -> Any:
 @inline
 def edge_row(graph: Adjacency, source: Any, target: Any) -> Any:
     """The row of the edge source→target, or -1."""
-    row = first_edge_from(graph, source, target)
+    row = first_edge_from(graph, np.int64(source), np.int64(target))
     if row < graph.edges and graph.source[row] == source and graph.target[row] == target:
         return row
     return -1

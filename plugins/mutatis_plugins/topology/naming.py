@@ -9,7 +9,8 @@ from mutatis.kernels.keys import word
 
 
 @inline
-def _name(ids: Cells, count: int, source: Any, target: Any, attempt: Any) -> Any:
+def free_name(ids: Cells, count: int, source: Any, target: Any, attempt: Any) -> Any:
+    """`name_node`, for kernels."""
     edge = word(word(0, source), target)
     while True:
         name, taken = np.int64(word(edge, attempt) >> np.uint64(11)), False
@@ -23,15 +24,4 @@ def _name(ids: Cells, count: int, source: Any, target: Any, attempt: Any) -> Any
 @kernel
 def name_node(ids: Array, source: int, target: int, attempt: int) -> Any:
     """The first id for this edge, from `attempt` on, that is not among `ids`. It has 53 bits."""
-    return _name(cells(ids, 0), len(ids), source, target, attempt)
-
-
-@kernel
-def name_nodes(
-    ids: Array, offsets: Array, genomes: Array, sources: Array, targets: Array, names: Array
-) -> None:
-    """Name a node for one edge of each genome."""
-    for i in range(len(genomes)):
-        rows = cells(offsets, genomes[i])
-        own = cells(ids, rows[0])
-        names[i] = _name(own, rows[1] - rows[0], own[sources[i]], own[targets[i]], 0)
+    return free_name(cells(ids, 0), len(ids), source, target, attempt)

@@ -3,23 +3,14 @@
 Targets are taken 64 at a time, so memory grows with the nodes and not with their square.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
-import numpy as np
-from numpy import uint64
+from numpy import int64, uint64
 
-from mutatis import Population
-from mutatis.extension import Candidates
-from mutatis.kernels import Array, Cells, at, cells, count_bits, helper, inline, kernel
-from mutatis.kernels.rows import read_only
-from mutatis_plugins.topology.graphs import (
-    Adjacency,
-    Graphs,
-    Scratch,
-    first_edge_from,
-    for_each_graph,
-    graph_at,
-)
+from mutatis.kernels import Cells, Workspace, cells, count_bits, helper, inline
+from mutatis.kernels.cells import cells_at
+from mutatis.kernels.workspace import reserve
+from mutatis_plugins.topology.graphs import Adjacency, Scratch, first_edge_from
 from mutatis_plugins.topology.search import (
     SPAN,
     WORD,
@@ -31,107 +22,87 @@ from mutatis_plugins.topology.search import (
     order_backwards,
     trace_ancestry,
 )
-
-
-class Sizes(NamedTuple):
-    """Each node's size. Along an edge, neither side may grow, or shrink by `reach` or more."""
-
-    height: Array
-    width: Array
-    reach: int
-
-
-NO_SIZES = Sizes(read_only(np.empty(0, np.int32)), read_only(np.empty(0, np.int32)), 0)
-
-
-# What counting leaves for selecting, by row of the node table. At a genome's first rows, its pairs
-# in each block of targets; and the words of the first blocks. Later ones are worked out again.
-_Tally: TypeAlias = tuple[Array, Array]
-
-
-def open_pairs(population: Population, genomes: Array, sizes: Sizes) -> Candidates:
-    """The pairs with no enabled edge where one would be legal. A move is (source, target) rows."""
-    nodes = population.tables["nodes"]
-    blocks, rows = -(-nodes.largest // WORD), len(nodes)
-    kept = min(blocks, 1 + len(population.tables["edges"]) // (rows or 1))
-    tally = np.empty(rows, np.int64), np.empty((kept, rows), uint64)
-    counts = np.empty(len(genomes), np.int64)
-    for_each_graph(_count_pairs, population, genomes, 7 + blocks / 2, sizes, tally, counts)
-
-    def select(places: Array, ranks: Array) -> Array:
-        pairs, passes = np.empty((2, len(places)), np.int32), 0.5 if kept == blocks else 6
-        arguments = sizes, tally, ranks, pairs
-        for_each_graph(_select_pairs, population, genomes[places], passes, *arguments)
-        return pairs.T
-
-    return Candidates(counts, select)
-
-
-@kernel
-def _count_pairs(
-    graphs: Graphs,
-    genomes: Array,
-    sizes: Sizes,
-    tally: _Tally,
-    counts: Array,
-    scratch: Scratch,
-    start: int,
-    stop: int,
-) -> None:
-    for i in range(start, stop):
-        graph, total = graph_at(graphs, genomes[i]), 0
-        for block in range((graph.nodes + WORD - 1) // WORD):
-            words, count = _words(graph, tally, block, scratch), 0
-            _open_targets(graph, sizes, block * WORD, (block - 1) * WORD, words, scratch)
-            for source in range(graph.nodes):
-                count += count_bits(words[source])
-            cells(tally[0], graph.node_start)[block], total = count, total + count
-        counts[i] = total
-
-
-@kernel
-def _select_pairs(
-    graphs: Graphs,
-    genomes: Array,
-    sizes: Sizes,
-    tally: _Tally,
-    ranks: Array,
-    pairs: Array,
-    scratch: Scratch,
-    start: int,
-    stop: int,
-) -> None:
-    last_genome, last_block = -1, -1  # Whose words are in the scratch space.
-    for i in range(start, stop):
-        genome, rank, block, source = genomes[i], ranks[i], 0, 0
-        graph = graph_at(graphs, genome)
-        per_block = cells(tally[0], graph.node_start)
-        while rank >= per_block[block]:
-            rank, block = rank - per_block[block], block + 1
-        words = _words(graph, tally, block, scratch)
-        if block >= len(tally[1]) and (genome != last_genome or block != last_block):
-            last_base = last_block * WORD if genome == last_genome else -1
-            _open_targets(graph, sizes, block * WORD, last_base, words, scratch)
-            last_genome, last_block = genome, block
-        while rank >= count_bits(words[source]):
-            rank, source = rank - count_bits(words[source]), source + 1
-        word = words[source]
-        for _ in range(rank):
-            word &= word - uint64(1)
-        cells(pairs, 0)[i] = source
-        cells(pairs, 1)[i] = block * WORD + count_bits(~word & (word - uint64(1)))
+from mutatis_plugins.topology.wiring import Maps, scratch_of, sizes_fit
 
 
 @inline
-def _words(graph: Adjacency, tally: _Tally, block: Any, scratch: Scratch) -> Cells:
-    if block < len(tally[1]):
-        return cells(cells(tally[1], block), graph.node_start)
+def count_pairs(genome: Workspace, graph: Adjacency, maps: Maps) -> Any:
+    """How many pairs have no enabled edge where one would be legal."""
+    scratch, counts, kept, blocks = _tally(genome, graph)
+    total = 0
+    for block in range(blocks):
+        words, count = _words(graph, kept, block, scratch), 0
+        _open_targets(graph, block * WORD, (block - 1) * WORD, words, scratch)
+        _fit_sizes(genome, graph, maps, block * WORD, words)
+        for source in range(graph.nodes):
+            count += count_bits(words[source])
+        counts[block], total = count, total + count
+    counts[blocks] = blocks - 1
+    return total
+
+
+@inline
+def select_pair(genome: Workspace, graph: Adjacency, maps: Maps, rank: Any) -> tuple[Any, Any]:
+    """After `count_pairs`: the rows of one pair's source and target."""
+    scratch, counts, kept, blocks = _tally(genome, graph)
+    block, source = 0, 0
+    while rank >= counts[block]:
+        rank, block = rank - counts[block], block + 1
+    words = _words(graph, kept, block, scratch)
+    if block >= _blocks_kept(graph) and block != counts[blocks]:
+        _open_targets(graph, block * WORD, counts[blocks] * WORD, words, scratch)
+        _fit_sizes(genome, graph, maps, block * WORD, words)
+        counts[blocks] = block
+    while rank >= count_bits(words[source]):
+        rank, source = rank - count_bits(words[source]), source + 1
+    word = words[source]
+    for _ in range(rank):
+        word &= word - uint64(1)
+    return source, block * WORD + count_bits(~word & (word - uint64(1)))
+
+
+@inline
+def _tally(genome: Workspace, graph: Adjacency) -> tuple[Scratch, Cells, Cells, Any]:
+    """What counting leaves for selecting.
+
+    That is the pairs in each block of targets, followed by the block that was worked out last; and
+    the words of the first blocks. Later ones are worked out again.
+    """
+    blocks, words = (graph.nodes + WORD - 1) // WORD, _blocks_kept(graph) * graph.nodes
+    counts = cells_at(reserve(genome, 8 * blocks + 8), int64, blocks + 1)
+    kept = cells_at(reserve(genome, 8 * words), uint64, words)
+    return scratch_of(genome, graph), counts, kept, blocks
+
+
+@inline
+def _blocks_kept(graph: Adjacency) -> Any:
+    return 1 if graph.nodes <= WORD else 1 + graph.edges // graph.nodes
+
+
+@inline
+def _words(graph: Adjacency, kept: Cells, block: Any, scratch: Scratch) -> Cells:
+    if block < _blocks_kept(graph):
+        return cells(kept, block * graph.nodes)
     return cells(scratch.words, 0)
+
+
+@inline
+def _fit_sizes(genome: Workspace, graph: Adjacency, maps: Maps, base: Any, words: Cells) -> None:
+    if maps.reach:
+        _bar_misfits(genome, graph.nodes, maps, base, words)
+
+
+@helper
+def _bar_misfits(genome: Workspace, nodes: int, maps: Maps, base: Any, words: Cells) -> None:
+    for source in range(nodes):
+        for target in range(base, min(base + WORD, nodes)):
+            if not sizes_fit(genome, maps, source, target):
+                words[source] &= ~bit(target, base)
 
 
 @helper
 def _open_targets(
-    graph: Adjacency, sizes: Sizes, base: int, last_base: int, words: Cells, scratch: Scratch
+    graph: Adjacency, base: int, last_base: int, words: Cells, scratch: Scratch
 ) -> None:
     """Set `words[source]` to the targets, of the 64 from `base`, that the source could join.
 
@@ -174,15 +145,3 @@ def _open_targets(
     for node in range(graph.nodes):
         is_sink = graph.acyclic & (graph.inputs <= node) & (node < graph.first_hidden)
         words[node] = uint64(0) if is_sink else targets & ~words[node]
-    for source in range(graph.nodes if len(sizes.height) else 0):
-        for target in range(base, end):
-            if not sizes_fit(sizes, graph.node_start + source, graph.node_start + target):
-                words[source] &= ~bit(target, base)
-
-
-@inline
-def sizes_fit(sizes: Sizes, source: Any, target: Any) -> Any:
-    """Whether the size rule allows an edge between these rows of the node table."""
-    down = at(sizes.height, source) - at(sizes.height, target)
-    across = at(sizes.width, source) - at(sizes.width, target)
-    return (down >= 0) & (across >= 0) & (down < sizes.reach) & (across < sizes.reach)

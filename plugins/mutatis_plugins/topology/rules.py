@@ -7,9 +7,11 @@ import numpy as np
 from numpy import uint8, uint32
 
 from mutatis import Population, Violation
-from mutatis.kernels import Array, Cells, cells, inline, kernel
+from mutatis.extension.screening import screened_out
+from mutatis.kernels import Array, Cells, Workspace, cells, cells_of, inline, kernel, marks
 from mutatis_plugins.topology.graphs import Adjacency, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, has_cycle
+from mutatis_plugins.topology.wiring import graph_of, scratch_of
 
 LARGEST_ID = 2**53 - 1  # JSON keeps whole numbers up to here.
 
@@ -32,6 +34,8 @@ _ON_CYCLE = 1 << len(_NODE_RULES)
 def graph_violations(population: Population, genomes: Array) -> Iterator[Violation]:
     """Every rule of structure that these genomes break."""
     encoding: Any = population.encoding
+    if not len(genomes := screened_out(population, genomes)):
+        return
     table, columns = population.tables["nodes"], encoding.schema["nodes"].columns
     stored = table.columns
     nodes = stored["id"], stored["gain"], stored["activation"], stored["aggregation"]
@@ -40,18 +44,16 @@ def graph_violations(population: Population, genomes: Array) -> Iterator[Violati
     flags = {"edges": edge_flags, "nodes": np.empty(len(table), uint8)}
     broken = np.empty(len(genomes), bool)
     arguments = nodes, known, *flags.values(), broken
-    if not any(for_each_graph(_flag_rows, population, genomes, 4, *arguments)):
-        return
-
+    for_each_graph(_flag_rows, population, genomes, 4, *arguments)
     for genome in genomes[broken].tolist():
-        view, own = population[genome], {}
+        shown, own = population[genome], {}
         if table.sizes[genome] < encoding.inputs + encoding.outputs:
             yield Violation(genome, "nodes", "node-id", "an input or an output is missing")
         for name, rules in (("nodes", _NODE_RULES), ("edges", _EDGE_RULES)):
             own[name] = flags[name][slice(*population.tables[name].offsets[genome : genome + 2])]
             for bit, (rule, message) in enumerate(rules):
                 for row in np.flatnonzero(own[name] & (1 << bit)).tolist():
-                    yield Violation(genome, view.locus(name, row), rule, message)
+                    yield Violation(genome, shown.locus(name, row), rule, message)
         if (own["nodes"] & _ON_CYCLE).any():
             yield _cycle(population[[genome]], genome, own["nodes"] & _ON_CYCLE != 0)
 
@@ -86,8 +88,7 @@ def _flag_rows(
     scratch: Scratch,
     start: int,
     stop: int,
-) -> bool:
-    any_broken = False
+) -> None:
     for i in range(start, stop):
         graph = graph_at(graphs, genomes[i])
         flags = cells(node_flags, graph.node_start)
@@ -98,9 +99,26 @@ def _flag_rows(
             faulty, waiting = True, cells(scratch.per_node, WAITING)
             for node in range(graph.nodes):
                 flags[node] |= _ON_CYCLE * (waiting[node] != 0)
-        broken[i] = faulty = faulty | (graph.nodes < graph.first_hidden)
-        any_broken |= faulty
-    return any_broken
+        broken[i] = faulty | (graph.nodes < graph.first_hidden)
+
+
+@inline
+def may_break_rules(genome: Workspace, constants: Any, _: int, __: int) -> Any:
+    """The screen: whether `_flag_rows` would flag any row of the genome in hand."""
+    wiring, real, known = constants
+    graph = graph_of(genome, wiring)
+    nodes = (
+        cells_of(genome, wiring.id, np.int64),
+        cells_of(genome, wiring.gain, real),
+        cells_of(genome, wiring.activation, uint8),
+        cells_of(genome, wiring.aggregation, uint8),
+    )
+    return (
+        graph.nodes < graph.first_hidden
+        or _flag_nodes(graph, nodes, known, marks(genome, graph.nodes))
+        or _flag_edges(graph, marks(genome, graph.edges))
+        or (graph.acyclic and has_cycle(graph, scratch_of(genome, graph)))
+    )
 
 
 @inline
@@ -120,7 +138,7 @@ def _flag_edges(graph: Adjacency, flags: Cells) -> Any:
 
 
 @inline
-def _flag_nodes(graph: Adjacency, nodes: tuple[Array, ...], known: Any, flags: Cells) -> Any:
+def _flag_nodes(graph: Adjacency, nodes: Any, known: Any, flags: Cells) -> Any:
     start, faults, previous = graph.node_start, uint8(0), -1
     ids, gains = cells(nodes[0], start), cells(nodes[1], start)
     activations, aggregations = cells(nodes[2], start), cells(nodes[3], start)

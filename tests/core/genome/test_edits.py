@@ -5,7 +5,7 @@ import pytest
 
 import mutatis as mt
 from mutatis.extension import Edits
-from mutatis.genome.editing import edit_rows
+from mutatis.mutation.splicing import edit_rows
 from tests.samples import untidy
 
 pytestmark = pytest.mark.bounds

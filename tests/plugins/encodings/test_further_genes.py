@@ -195,6 +195,16 @@ def test_a_weight_and_its_own_step_size_travel_together(name, encoding, rng):
     assert found == {((a, a), (b, b)) for a in (1, 2) for b in (1, 2)}
 
 
+def test_a_node_with_very_many_genes_still_comes_whole_from_one_parent(rng):
+    genes = {f"gene{number}": mt.Real(0, 1) for number in range(38)}
+    first, second = (
+        graph((0, 1), nodes=[{"id": 1} | dict.fromkeys(genes, end)], node_genes=genes)
+        for end in (0, 1)
+    )
+    children = crossed("aligned_crossover", first, second, rng)
+    assert {child.nodes[1] for child in children} == {first[0].nodes[1], second[0].nodes[1]}
+
+
 def test_a_column_that_is_not_inherited_stays_the_first_parents(rng):
     encoding = vectors_of(Column(np.int32, 0, inherited=False))
     first, second = (encoding.encode({"genes": [end] * 5}) for end in (0, 1))

@@ -1,0 +1,78 @@
+"""Running a program: its children are checked, and its log becomes records."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from mutatis.extension.binding import Binding
+from mutatis.extension.compiled import bind, runs_in_driver
+from mutatis.extension.encoding import Encoding
+from mutatis.extension.program import Program
+from mutatis.genome.batch import Batch
+from mutatis.genome.legality import check
+from mutatis.genome.population import Population, known_legal
+from mutatis.kernels import workspace as ws
+from mutatis.kernels.compiler import Array
+from mutatis.mutation.log import Labels, LoggedTurns
+from mutatis.mutation.rules import Rules
+
+_MOST_ROUNDS = 1 << (ws.TURN_SHIFT - ws.ROUND_SHIFT)
+
+
+def may_compile(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> bool:
+    """Whether the driver may make so many moves of an operator, with no hook called in between."""
+    if not runs_in_driver(operator) or moves > _MOST_ROUNDS or encoding.has_value_rules:
+        return False
+    if rules.constraints or rules.for_workers.observers:
+        return False
+    if _author(type(encoding), "check", "mutatis_check") is not Encoding:
+        return False
+    own = [bind(operator, encoding).binding]
+    return moves == 1 or not goes_stale(own, own)
+
+
+def goes_stale(earlier: Sequence[Binding], later: Sequence[Binding]) -> bool:
+    """Whether the later operators read an input by row, which the earlier ones could outdate."""
+    return any(each.table for binding in later for each in binding.inputs) and any(
+        binding.sets_cells or not binding.encoding.masks_ignore_values for binding in earlier
+    )
+
+
+class Compiled:
+    """A program, with the names of its turns."""
+
+    def __init__(self, program: Program, labels: Sequence[Labels]) -> None:
+        self._program, self._labels, encoding = program, labels, program.encoding
+        screen, cls = encoding.screen(encoding.blueprint), type(encoding)
+        rules_author = _author(cls, "violations", "overgrowth")
+        is_screened = screen and screen.whole and issubclass(_author(cls, "screen"), rules_author)
+        self._needs_check = program.sets_cells and not is_screened
+
+    def run(self, batch: Batch, *brood: Array) -> tuple[Population, LoggedTurns] | None:
+        """The children and their turns; or None, if the hooks are to make them and find a fault.
+
+        For a brood, give each child's parent, kind and first move.
+        """
+        parents, encoding = batch.population, self._program.encoding
+        try:
+            made = self._program.run(batch, *brood)
+        except ws.ContractError:
+            return None
+        if made is None:
+            return None
+        generation = parents.generation[brood[0]] if brood else parents.generation
+        children = known_legal(
+            Population(parents.encoding, parents.tables | made.tables, generation)
+        )
+        if self._needs_check:
+            before = parents[brood[0]] if brood else parents
+            if check(children) or any(encoding.overgrowth(before, children)):
+                return None
+        everyone = None if brood else batch.genomes
+        return children, LoggedTurns(encoding, self._labels, made.logs, everyone)
+
+
+@cache
+def _author(cls: type, *methods: str) -> type:
+    """The class that defines any of these last."""
+    return next(each for each in cls.__mro__ if vars(each).keys() & methods)
