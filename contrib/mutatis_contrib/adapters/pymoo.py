@@ -195,7 +195,7 @@ class Mutation(mutation.Mutation):  # type: ignore[misc]
         """Outside an algorithm there is no population to learn from."""
         if self._controller is None or getattr(algorithm, "pop", None) is None:
             return None
-        if self._control is None or self._control.algorithm is not algorithm:
+        if self._control is None or not self._control.serves(algorithm):
             self._control = Control(self._mutator, self._controller, algorithm)
         return self._control
 
@@ -258,10 +258,8 @@ class Duplicates(duplicate.DuplicateElimination):  # type: ignore[misc]
 
 def _replace_duplicate_elimination(algorithm: Any) -> None:
     """pymoo's own takes numbers only. Ours cannot be an argument, which some algorithms refuse."""
+    usual = duplicate.DefaultDuplicateElimination()
     for user in (algorithm, *(getattr(algorithm, n, None) for n in ("initialization", "mating"))):
         found: Any = getattr(user, "eliminate_duplicates", None)
-        if (
-            type(found) is duplicate.DefaultDuplicateElimination
-            and found.func is duplicate.default_attr
-        ):
+        if type(found) is type(usual) and vars(found) == vars(usual):
             vars(user)["eliminate_duplicates"] = Duplicates()

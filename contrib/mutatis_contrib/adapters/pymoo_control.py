@@ -23,11 +23,16 @@ class Control:
     """Makes children for one run of one algorithm, under a controller."""
 
     def __init__(self, mutator: Mutator, controller: Controller, algorithm: Any) -> None:
-        self.algorithm, self._mutator = algorithm, mutator
+        self._algorithm, self._mutator = algorithm, mutator
         self._steering, self._generation = Steering(mutator, controller), algorithm.n_gen
+        self._chance = algorithm.random_state
         self._search: Search | None = None
         self._searchers: list[Any] = []
         self._bred: list[tuple[Bred, Sequence[Any], Sequence[Any]]] = []
+
+    def serves(self, algorithm: Any) -> bool:
+        """Whether this is still its run. An algorithm that is set up again gets a new generator."""
+        return algorithm.random_state is self._chance
 
     def mutate(
         self,
@@ -38,15 +43,15 @@ class Control:
     ) -> Records:
         """Turn individuals, whose genomes are these parents, into children."""
         encoding = Encoding.of(parents.encoding)
-        if self.algorithm.n_gen != self._generation:
-            self._generation = self.algorithm.n_gen
+        if self._algorithm.n_gen != self._generation:
+            self._generation = self._algorithm.n_gen
             self._learn()
         found = self._searched(encoding, len(people) // 2, rng)
         self._searchers += people[: len(found)]
         others, parents = people[len(found) :], parents[len(found) :]
 
         # After a crossover a child has no one parent. Any member that survived serves as a model.
-        models = rng.choice(self.algorithm.pop, len(others)).tolist()
+        models = rng.choice(self._algorithm.pop, len(others)).tolist()
         mates = mates_among(parents, self._mutator, rng)
         bred = self._steering.breed(parents, mates, self._pool(encoding, models), rng, generation)
         self._bred.append((bred, others, models))
@@ -59,11 +64,11 @@ class Control:
 
     def _searched(self, encoding: Encoding, most: int, rng: np.random.Generator) -> Sequence[Any]:
         """Rows from the controller's own search. One centre cannot cover a front of objectives."""
-        if not self._steering.wants_a_search or self.algorithm.problem.n_obj > 1:
+        if not self._steering.wants_a_search or self._algorithm.problem.n_obj > 1:
             return ()
         if self._search is None or self._search.is_over:
             self._search = self._steering.search(
-                self._pool(encoding, self.algorithm.pop), most, rng
+                self._pool(encoding, self._algorithm.pop), most, rng
             )
         return list(to_rows(self._search.take(most)))
 
@@ -75,7 +80,7 @@ class Control:
             self._steering.learn(bred, np.array(gains), scored)
         if self._search and self._searchers:
             # pymoo does not evaluate a child that equals another individual.
-            known = [each for each in (*self.algorithm.pop, *self._searchers) if each.evaluated]
+            known = [each for each in (*self._algorithm.pop, *self._searchers) if each.evaluated]
             scores = {digest_of(each.X): _score(each) for each in known}
             self._search.tell([scores.get(digest_of(each.X), np.nan) for each in self._searchers])
         self._bred, self._searchers = [], []

@@ -61,10 +61,10 @@ class TableFit(Task):
 
     def gains(self, before: Array, after: Array) -> Array:
         """How much each row's log-likelihood rises from one network's `losses` to another's."""
-        if self.classifies:
-            return before - after  # type: ignore[no-any-return]
-        variances = float(before.mean() + after.mean()) + _LEAST_VARIANCE
-        return (before - after) * self.targets.shape[1] / variances
+        gains: Array = before - after
+        if not self.classifies:
+            gains *= self.targets.shape[1] / (before.mean() + after.mean() + _LEAST_VARIANCE)
+        return gains
 
     def goal(self) -> dict[str, Any]:
         return {"direction": "minimize", "noisy": False}
@@ -82,15 +82,14 @@ def _squared_error(outputs: Array, targets: Array) -> Array:
 
 def _cross_entropy(logits: Array, targets: Array) -> Array:
     """Two classes have one logit, which is that of the second."""
-    losses: Array
     if logits.shape[2] == 1:
         margins = logits[..., 0] * (targets[:, 0] - targets[:, 1])
-        losses = np.maximum(margins, 0) + np.log1p(np.exp(-abs(margins)))
-    else:
-        logits = np.ascontiguousarray(logits.transpose(2, 0, 1))  # A short last axis sums slowly.
-        logits -= logits.max(axis=0)
-        losses = np.log(np.exp(logits).sum(axis=0)) - (logits * targets.T[:, None]).sum(axis=0)
-    return losses
+        return np.asarray(np.maximum(margins, 0) + np.log1p(np.exp(-abs(margins))))
+    logits = np.ascontiguousarray(logits.transpose(2, 0, 1))  # A short last axis sums slowly.
+    logits -= logits.max(axis=0)
+    return np.asarray(
+        np.log(np.exp(logits).sum(axis=0)) - (logits * targets.T[:, None]).sum(axis=0)
+    )
 
 
 def _squared_weights(population: Population) -> Array:

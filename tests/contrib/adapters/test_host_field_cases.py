@@ -15,6 +15,7 @@ from pymoo.algorithms.moo.rvea import RVEA
 from pymoo.algorithms.moo.sms import SMSEMOA
 from pymoo.algorithms.moo.spea2 import SPEA2
 from pymoo.algorithms.soo.nonconvex.ga import GA
+from pymoo.core.duplicate import DefaultDuplicateElimination
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
@@ -83,6 +84,13 @@ def test_pymoos_bounds_beat_our_default_ones_but_not_stated_ones(ends, settings,
     algorithm = GA(20, **pymoo.operators(step, mt.encoding("flat", genes=2, **settings)))
     result = minimize(Distance(50, *ends), algorithm, ("n_gen", 60), seed=1)
     assert pytest.approx([best, best], abs=0.3) == result.X
+
+
+def test_a_duplicate_elimination_that_the_user_chose_stays():
+    own = DefaultDuplicateElimination(epsilon=0.1)
+    algorithm = GA(5, eliminate_duplicates=own, **pymoo.operators("basic"))
+    result = minimize(Distance(0, -1, 1), algorithm, ("n_gen", 2), seed=1)
+    assert result.algorithm.mating.eliminate_duplicates.epsilon == 0.1
 
 
 def test_a_mutated_copy_keeps_the_individuals_data_but_not_its_fitness(rng):

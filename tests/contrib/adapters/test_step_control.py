@@ -104,6 +104,15 @@ def test_a_pickled_algorithm_goes_on_as_the_original_does():
     assert (algorithm.pop.get("X") == twin.pop.get("X")).all()
 
 
+def test_a_mutation_that_serves_a_second_run_forgets_the_first():
+    operators = pymoo.operators("auto")
+    first, second = (
+        minimize(Single(sphere), GA(24, **operators), ("n_gen", 6), copy_algorithm=False, seed=1)
+        for _ in range(2)
+    )
+    assert (first.pop.get("X") == second.pop.get("X")).all()
+
+
 def test_auto_beats_basic_in_pyribs_and_repeats():
     auto, basic = (in_map_elites(plan, 60).stats for plan in ("auto", "basic"))
     assert auto.qd_score > basic.qd_score
