@@ -59,7 +59,7 @@ def in_deap():
     )
     yield compare("in DEAP, 100 genes", "µs a child", seconds, "DEAP", 2)
     seconds["ours"] = seconds["lists"]
-    yield compare("the same, on plain lists", "µs a child", seconds, "DEAP", None)
+    yield compare("the same, on plain lists", "µs a child", seconds, "DEAP", 2)
 
 
 def in_neat_python():

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Record
+from mutatis import MutatisError, Mutator, Population, Record, check
 from mutatis.extension import Encoding
 from mutatis.mutation.mutator import StepLike
 from mutatis_contrib.adapters.members import (
@@ -16,6 +16,7 @@ from mutatis_contrib.adapters.members import (
     encoding_of,
     founders,
     from_rows,
+    is_vector,
     to_rows,
     width_of,
 )
@@ -82,6 +83,8 @@ class _Line:
 class _Book(OrderBook):
     """An order's tag is its strength. A parent is its own mate, if a preset's steps want one."""
 
+    _vector: Population | None = None  # The last one that was encoded.
+
     @cached_property
     def _is_mated(self) -> bool:
         return self.plans[0].needs_mates(self.encoding)
@@ -90,12 +93,22 @@ class _Book(OrderBook):
         """The child that `order` would give, for an individual that cannot wait for a batch."""
         if any(self._open):
             self.fill()
-        genome = from_rows(self.encoding, parent.row[None])
-        if parent.generation or genome.generation.item():
-            genome = genome.replace(generation=np.array([parent.generation], np.int32))
-        mates = genome if self._is_mated else None
-        offspring = self.plans[0].mutate(genome, self._streams[0], mates=mates, strength=strength)
-        return Order(to_rows(offspring.children)[0], parent.generation + 1)
+        row, generation = parent.row, np.array([parent.generation], np.int32)
+        if (like := self._vector) is not None and row.dtype == like.tables["genes"]["value"].dtype:
+            genes = like.tables["genes"].replace({"value": row})
+            genome = Population(like.encoding, {"genes": genes}, generation)
+            if not check(genome):  # Most parents need no clipping, and so no encoding.
+                return self._child(genome, strength)
+        genome = from_rows(self.encoding, row[None]).replace(generation=generation)
+        self._vector = genome if is_vector(genome.encoding) else None
+        return self._child(genome, strength)
+
+    def _child(self, parent: Population, strength: float) -> Order:
+        mates = parent if self._is_mated else None
+        child = (
+            self.plans[0].mutate(parent, self._streams[0], mates=mates, strength=strength).children
+        )
+        return Order(to_rows(child)[0], child.generation.item())
 
     def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
         populations = super()._populations(sides)

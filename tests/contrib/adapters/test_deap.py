@@ -124,8 +124,10 @@ def test_zeros_crossed_with_ones_are_real_mixtures_in_the_type_given():
 
 
 def test_parents_outside_the_bounds_give_children_within_them():
-    (child,) = Operators(NOISE, FLAT, seed=1).mutate([99.0, -99.0, 0.0, 7.0, 5.0])
-    assert max(map(abs, child)) <= 5
+    operators = Operators(NOISE, FLAT, seed=1)
+    for _ in range(2):
+        (child,) = operators.mutate([99.0, -99.0, 0.0, 7.0, 5.0])
+        assert max(map(abs, child)) <= 5
 
 
 def test_a_run_can_start_from_given_genomes(rng):
