@@ -90,7 +90,7 @@ class CompiledOperator(Operator):
 
     def loci(self, batch: Batch, moves: Array) -> Array:
         if type(self).locate_move is not CompiledOperator.locate_move:
-            moves = self._ask(batch, LOCATE, batch.genomes, as_pairs(moves))
+            moves = self._ask(batch, LOCATE, batch.genomes, _as_pairs(moves))
         return self.logged_loci(Encoding.of(batch.population.encoding), moves)
 
     def apply(self, batch: Batch, moves: Array) -> Edits:
@@ -99,8 +99,8 @@ class CompiledOperator(Operator):
         bound = bind(self, Encoding.of(batch.population.encoding))
         everyone = len(batch.genomes) == len(batch.population) and not bound.binding.sets_cells
         with _blaming(self):
-            parents = batch.genomes[: 0 if everyone else None]
-            made = bound.program.run(batch, parents, moves=as_pairs(moves))
+            parents = () if everyone else (batch.genomes,)
+            made = bound.program.run(batch, *parents, moves=_as_pairs(moves))
         assert made is not None
         return _as_edits(self, bound.binding, batch, made)
 
@@ -157,11 +157,11 @@ def _keeps_hooks(cls: type) -> bool:
     )
 
 
-def as_pairs(moves: Array) -> Array:
+def _as_pairs(moves: Array) -> Array:
     """Moves as the driver takes them, with two numbers each."""
     pairs = np.zeros((len(moves), 2), np.int64)
     pairs[:, : moves.shape[1]] = moves
-    return pairs
+    return pairs.ravel()
 
 
 @contextmanager
@@ -216,18 +216,19 @@ def _entry(*given: Any) -> Callable[..., Any]:
 
 def _as_edits(operator: CompiledOperator, binding: Binding, batch: Batch, made: Made) -> Edits:
     """What a reporting program did to each genome, as the `apply` hook returns it."""
-    edits, genomes, log = Edits(), batch.genomes, np.concatenate(made.logs)
+    tables, logs = made
+    edits, genomes, log = Edits(), batch.genomes, np.concatenate(logs)
     kinds, (_, children, values, rows, _) = log[:, 0] >> ws.KIND_SHIFT, log.T
     for place, name in enumerate(operator.notes):
         noted = kinds == ws.NOTED + place
         edits.note(name, genomes[children[noted]], values[noted])
     if not binding.sets_cells:
         for name, column in binding.written or ():
-            edits.replace(name, column, made.tables[name][column])
+            edits.replace(name, column, tables[name][column])
         return edits.count(genomes, values[kinds == ws.MOVED])
     sets, drops = kinds == ws.SET, kinds == ws.DROP
     written = set(values[sets].tolist())
-    for name, table in made.tables.items():
+    for name, table in tables.items():
         for column in table.columns:
             if (handle := binding.column(name, column)) in written:
                 own = (sets & (values == handle)).nonzero()[0]

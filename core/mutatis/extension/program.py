@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,7 +26,14 @@ _NOTHING = np.empty(0, np.int64)
 _USUAL_SCRATCH, _MOST_SCRATCH_KEPT = 1 << 18, 1 << 23
 _USUAL_GROWTH = 16  # Room for each child at first, where a program may add more rows than this.
 _NANOSECONDS_A_TURN = 60
-_thread = threading.local()
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.scratch = aligned(_USUAL_SCRATCH, np.uint8)
+
+
+_thread = _PerThread()
 
 
 class Option(NamedTuple):
@@ -49,11 +56,8 @@ class Choice(NamedTuple):
     chances: Input | None = None
 
 
-class Made(NamedTuple):
-    """What a run gives: the tables that changed, and each thread's log."""
-
-    tables: dict[str, Table]
-    logs: list[Array]
+# What a run gives: the tables that changed, and each thread's log.
+Made: TypeAlias = tuple[dict[str, Table], list[Array]]
 
 
 class Program:
@@ -82,7 +86,7 @@ class Program:
         )
         self.sets_cells = any(binding.sets_cells for binding in bindings)
         self._packed = packed or any(binding.written is None for binding in bindings)
-        self._needs_mates = any(option.needs_mates for option in options)
+        self.needs_mates = any(option.needs_mates for option in options)
         self._words = list(self._blueprint.words)
         self._words[ws.PACKED], self._words[ws.REPORTING] = self._packed, reporting
         self._words[ws.WARY], self._words[ws.TAKES_MATES] = not (reporting or splicing), splicing
@@ -109,29 +113,27 @@ class Program:
 
         parents: each child's, if it is not the genome of its own number.
         kinds: the one turn that each child takes, if it does not take them all.
-        moves: shape (children, 2), if first moves are given and not drawn.
+        moves: two numbers for each child, if first moves are given and not drawn.
         """
         if not self._is_linked:
             self._link()
-        population, count, slack = batch.population, len(batch.keys), 1
-        tables, arrays = population.tables, self._arrays(batch, parents, kinds, moves)
-        rows = [
-            int(table.sizes[parents].sum()) if self._packed and len(parents) else len(table)
-            for table in map(tables.__getitem__, self._tables)
-        ]
-        if batch.mates is not None and self._words[ws.TAKES_MATES]:
-            rows = [n + len(batch.mates.tables[t]) for n, t in zip(rows, self._tables, strict=True)]
-        per_child = sum(rows) / (count if self._packed else len(population))
-        cost = count * (self._turn_cost + self._row_cost * per_child)
+        tables, count, slack = batch.population.tables, len(batch.keys), 1
+        arrays, rows = self._arrays(batch, parents, kinds, moves), self._rows(batch, parents)
+        per_child = sum(rows) / (count if self._packed else len(batch.population.generation))
+        cost, entries = count * (self._turn_cost + self._row_cost * per_child), self._entries
         if self._may_add_many:
             slack += int(per_child) >> 9
-        if len(kinds):
-            cost /= self._words[ws.TURN_COUNT]
+        if kinds is not _NOTHING:
+            cost, entries = cost / self._words[ws.TURN_COUNT], 3
         while True:
-            outputs = self._allocate(tables, rows, count, slack, is_partial=len(parents) > 0)
-            given = (*arrays, *[array for own in outputs for array in own])
+            if self._packed:
+                outputs = self._allocate(rows, count, slack)
+            elif parents is _NOTHING:
+                outputs = [np.empty(rows[number], dtype) for number, _, _, dtype in self._written]
+            else:  # The other genomes keep their values.
+                outputs = [np.array(tables[t][c], dtype) for _, t, c, dtype in self._written]
             try:
-                ranges = spread(self._drive, count, cost, given, slack, len(kinds) > 0)
+                ranges = spread(self._drive, count, cost, (*arrays, *outputs), slack, entries)
                 break
             except ws.RowsFullError:
                 slack *= 4
@@ -139,7 +141,8 @@ class Program:
                 arrays = self._converted(arrays)
         if None in ranges:
             return None
-        return Made(self._tables_of(tables, outputs, ranges), [own[3] for own in ranges])
+        made = self._trimmed(outputs, ranges) if self._packed else self._replaced(tables, outputs)
+        return made, [own[3] for own in ranges]
 
     def ask(self, batch: Batch, phase: int, parents: Array, given: Array = _NOTHING) -> Array:
         """Shape (parents, 2): the first operator's answers. `given` has ranks, or moves."""
@@ -198,6 +201,7 @@ class Program:
         written = {column for binding in bindings for column in binding.written or ()}
         self._tables = {name: list(s.columns) for name, s in self._blueprint.schemas.items()}
         self._outputs: list[tuple[str, list[str], list[Any], int]] = []
+        self._written: list[tuple[int, str, str, Any]] = []
         self._may_add_many = False
         for table, schema in self._blueprint.schemas.items():
             columns = [c for c in schema.columns if self._packed or (table, c) in written]
@@ -212,7 +216,10 @@ class Program:
             growth = min(sum(added), _USUAL_GROWTH)
             self._may_add_many |= sum(added) >= ANY_NUMBER
             self._words[self._blueprint.table(table) + ws.GROWTH] = growth
-            self._outputs.append((table, columns, dtypes, growth))
+            if columns:
+                self._outputs.append((table, columns, dtypes, growth))
+            number = list(self._tables).index(table)
+            self._written += zip(repeat(number), repeat(table), columns, dtypes)
 
     def _lay_out_arrays(self) -> None:
         """Say where the address of each array goes, in the order of `_arrays` and `_allocate`."""
@@ -232,7 +239,7 @@ class Program:
             )
 
         sides = [(ws.OFFSETS, ws.SOURCE), (ws.MATE_OFFSETS, ws.MATE)]
-        for offsets, word in sides[: 1 + self._needs_mates]:
+        for offsets, word in sides[: 1 + self.needs_mates]:
             for table, columns in self._tables.items():
                 arrays.append((blueprint.table(table) + offsets, whole, False))
                 add(table, columns, word)
@@ -272,12 +279,12 @@ class Program:
 
     def _arrays(self, batch: Batch, parents: Array, kinds: Array, moves: Array) -> list[Array]:
         population = batch.population
-        arrays = [population.generation, batch.strengths, batch.keys, parents, kinds, moves.ravel()]
+        arrays = [population.generation, batch.strengths, batch.keys, parents, kinds, moves]
         if self._sources:
-            values = [_evaluate(each, batch) for each in self._sources]
+            values = list(map(_evaluate, self._sources, repeat(batch)))
             arrays += map(values.__getitem__, self._slots)
         _add_columns(arrays, population, self._tables)
-        if self._needs_mates:
+        if self.needs_mates:
             if batch.mates is None or len(batch.mates) != len(population):
                 raise MutatisError("a crossover needs a mate for each genome.")
             _add_columns(arrays, batch.mates, self._tables)
@@ -286,25 +293,27 @@ class Program:
     def _converted(self, arrays: list[Array]) -> list[Array]:
         return list(map(np.ascontiguousarray, arrays, self._dtypes))
 
-    def _allocate(
-        self, tables: Mapping[str, Table], rows: list[int], count: int, slack: int, is_partial: bool
-    ) -> list[list[Array]]:
-        outputs = []
-        for (table, columns, dtypes, growth), size in zip(self._outputs, rows):  # noqa: B905
-            if is_partial and not self._packed:
-                own = [np.array(tables[table][c], d) for c, d in zip(columns, dtypes, strict=True)]
-            else:
-                own = list(map(np.empty, repeat(size + count * growth * slack), dtypes))
-            if self._packed:
-                own.append(np.zeros(count + 1, np.int64))
-            outputs.append(own)
+    def _rows(self, batch: Batch, parents: Array) -> list[int]:
+        """The rows that the children start with, in each table."""
+        tables = batch.population.tables
+        if self._packed and parents is not _NOTHING:
+            return [int(tables[name].sizes[parents].sum()) for name in self._tables]
+        if batch.mates is not None and self._words[ws.TAKES_MATES]:
+            return [len(tables[name]) + len(batch.mates.tables[name]) for name in self._tables]
+        return [tables[name].offsets.item(-1) for name in self._tables]
+
+    def _allocate(self, rows: list[int], count: int, slack: int) -> list[Array]:
+        outputs: list[Array] = []
+        for (_, _, dtypes, growth), size in zip(self._outputs, rows):  # noqa: B905
+            outputs += map(np.empty, repeat(size + count * growth * slack), dtypes)
+            outputs.append(np.zeros(count + 1, np.int64))
         return outputs
 
     def _drive(
-        self, arrays: tuple[Array, ...], slack: int, one_turn: bool, first: int, stop: int
+        self, arrays: tuple[Array, ...], slack: int, entries: int, first: int, stop: int
     ) -> tuple[Array, int, int, Array] | None:
-        workspace, start, scratch = self._workspace.copy(), first, _scratch()
-        entries = (stop - first) * (3 if one_turn else self._entries)
+        workspace, start, scratch = self._workspace.copy(), first, _thread.scratch
+        entries *= stop - first
         log = np.empty((entries + (entries >> 2) + 16, ws.ENTRY_WORDS), np.int64)
         workspace[ws.SLACK] = slack
         while True:
@@ -321,7 +330,7 @@ class Program:
     def _ask(
         self, arrays: tuple[Array, ...], phase: int, answers: Array, start: int, stop: int
     ) -> None:
-        workspace, scratch = self._workspace.copy(), _scratch()
+        workspace, scratch = self._workspace.copy(), _thread.scratch
         workspace[ws.ARRAY_COUNT], workspace[ws.PACKED] = len(arrays), False
         while True:
             try:
@@ -329,24 +338,24 @@ class Program:
             except ws.ScratchFullError:
                 scratch, start = _more_scratch(workspace), workspace.item(ws.CHILD)
 
-    def _tables_of(
-        self, parents: Mapping[str, Table], outputs: list[list[Array]], ranges: list[Any]
-    ) -> dict[str, Table]:
-        tables = {}
-        if not self._packed:
-            for (table, columns, _, _), own in zip(self._outputs, outputs):  # noqa: B905
-                if columns:
-                    tables[table] = parents[table].replace(dict(zip(columns, own)))  # noqa: B905
-            return tables
+    def _replaced(self, parents: Mapping[str, Table], outputs: list[Array]) -> dict[str, Table]:
+        tables, arrays = {}, iter(outputs)
+        for table, columns, _, _ in self._outputs:
+            tables[table] = parents[table].replace(dict(zip(columns, arrays)))  # noqa: B905
+        return tables
+
+    def _trimmed(self, outputs: list[Array], ranges: list[Any]) -> dict[str, Table]:
+        """The children's tables, with no gap between the threads' ranges and no room to spare."""
         for workspace, first, stop, _ in ranges[1:]:
             driver.close_up(workspace, first, stop)
-        for (table, columns, _, _), own in zip(self._outputs, outputs):  # noqa: B905
-            offsets, word = own.pop(), self._blueprint.table(table) + ws.LARGEST
-            rows = offsets.item(-1)
-            for array in own:
-                array.resize(rows, refcheck=False)
-            largest = max([each[0].item(word) for each in ranges])
-            tables[table] = Table(dict(zip(columns, own)), offsets, largest)  # noqa: B905
+        tables, arrays = {}, iter(outputs)
+        for table, names, _, _ in self._outputs:
+            columns, offsets = dict(zip(names, arrays)), next(arrays)  # noqa: B905
+            rows, word = offsets.item(-1), self._blueprint.table(table) + ws.LARGEST
+            if rows < len(columns[names[0]]):
+                for array in columns.values():
+                    array.resize(rows, refcheck=False)
+            tables[table] = Table(columns, offsets, max([own[0].item(word) for own in ranges]))
         return tables
 
 
@@ -387,13 +396,6 @@ def _add_columns(
         table = population.tables[name]
         arrays.append(table.offsets)
         arrays += map(table.columns.__getitem__, columns)
-
-
-def _scratch() -> Array:
-    """This thread's scratch space."""
-    if (scratch := getattr(_thread, "scratch", None)) is None:
-        scratch = _thread.scratch = aligned(_USUAL_SCRATCH, np.uint8)
-    return scratch
 
 
 def _more_scratch(workspace: Array) -> Array:

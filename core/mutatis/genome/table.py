@@ -70,8 +70,11 @@ class Table:
 
     def replace(self, columns: Mapping[str, Array]) -> "Table":
         """The same rows with some columns replaced; the others are shared."""
-        table = Table(self.columns.copy() | dict(columns), self.offsets, self._largest)
-        table._sizes = self._sizes
+        table: Table = object.__new__(Table)  # The other columns are read-only already.
+        for array in columns.values():
+            _set_writable(array, False)
+        table.columns = MappingProxyType({**self.columns.copy(), **columns})
+        table.offsets, table._sizes, table._largest = self.offsets, self._sizes, self._largest
         return table
 
     def copied(self, runs: Array, count: int, rows: int) -> dict[str, Array]:

@@ -139,7 +139,7 @@ def _attempt(genome: Workspace, key: Any, tries: int) -> Any:
 def _take_turn(genome: Workspace, number: int, key: Any) -> None:
     turn = genome[ws.TURNS] + number * TURN_WORDS
     options, moved = genome[turn + OPTION_COUNT], False
-    if genome[ws.MOVES]:  # The first move is given.
+    if genome[ws.MOVES] and options:  # The first move is given.
         genome[ws.OPTION], genome[ws.EVENT] = (
             _item(genome[turn + OPTIONS], 0),
             number << ws.TURN_SHIFT,
@@ -191,7 +191,7 @@ def _put_down(genome: Workspace) -> None:
         column = table + ws.TABLE_WORDS
         while column < genome[table + ws.END]:
             if genome[column + ws.OUT] and not (genome[ws.REPORTING] and genome[ws.PACKED]):
-                ws.own(genome, column)
+                ws.own_cells(genome, column)
             column += ws.COLUMN_WORDS
         if genome[ws.PACKED]:
             rows = genome[table + ws.SIZE] + genome[table + ws.ADDED]

@@ -87,7 +87,7 @@ def write_routine(genome: Workspace, column: int, row: int, bits: int) -> Any:
         low = ws.number_at(genome[column + ws.LOW] + place, width, kind)
         high = ws.number_at(genome[column + ws.HIGH] + place, width, kind)
         value = low if value < low else high if value > high else value
-    cell = ws.own(genome, column) + row * width
+    cell = ws.own_cells(genome, column) + row * width
     ws.put_number(cell, width, kind, value)
     held = ws.number_at(cell, width, kind)
     if kind != ws.REAL and (held != value or (kind == ws.FLAG and held > 1)):
@@ -110,7 +110,7 @@ def add_routine(genome: Workspace, table: int, _: int, __: int) -> Any:
     column = table + ws.TABLE_WORDS
     while column < genome[table + ws.END]:
         width = genome[column + ws.WIDTH]
-        cell = ws.own(genome, column) + row * width
+        cell = ws.own_cells(genome, column) + row * width
         if column == genome[table + ws.BORN]:
             ws.put_whole(cell, width, ws.generation(genome))
         elif genome[column + ws.DEFAULT]:

@@ -77,7 +77,7 @@ def _follow(genome: Workspace, table: int, rows: int, first: int, last: int) -> 
         if first <= referred < last and genome[referred + ws.RENUMBERED]:
             count = ws.size(genome, referred) + genome[referred + ws.ADDED]
             numbers = cells_at(genome[referred + ws.RENUMBERED], int32, count)
-            data, width, signs = ws.own(genome, column), genome[column + ws.WIDTH], 0
+            data, width, signs = ws.own_cells(genome, column), genome[column + ws.WIDTH], 0
             for row in range(rows):
                 old = ws.whole_at(data + row * width, width, genome[column + ws.TYPE])
                 new: Any = int64(numbers[old]) if np.uint64(old) < np.uint64(count) else old

@@ -12,10 +12,11 @@ import numpy as np
 from numpy import float64, int64
 
 from mutatis.errors import MutatisError
-from mutatis.kernels.cells import Cells, cells_at
+from mutatis.kernels.cells import Cells, cells, cells_at
 from mutatis.kernels.compiler import helper, inline, same_bits
 from mutatis.kernels.memory import load, move_bytes, store
 
+# The genome in hand, as the functions of a compiled operator take it.
 Workspace: TypeAlias = Any
 
 (
@@ -169,6 +170,14 @@ def input_at(genome: Workspace, slot: int) -> Any:
 
 
 @inline
+def input_rows(genome: Workspace, slot: int, table: int, kind: Any) -> tuple[Any, Cells]:
+    """Whether an input by row is given, and its items for the genome in hand."""
+    address = input_at(genome, slot)
+    rows = cells_at(address, kind, genome[table + START] + size(genome, table))
+    return address != 0, cells(rows, genome[table + START])
+
+
+@inline
 def context_value(genome: Workspace, slot: int) -> Any:
     """The child's number in a context that `Binding.context` named."""
     return load(input_at(genome, slot) + 8 * genome[PARENT], float64)
@@ -280,8 +289,35 @@ def require_row(genome: Workspace, table: int, row: Any) -> None:
 def read(genome: Workspace, column: int, row: int) -> Any:
     """A cell, as a float. That holds whole numbers of up to 53 bits exactly."""
     require_row(genome, genome[column + TABLE], row)
+    return peek(genome, column, row)
+
+
+@inline
+def peek(genome: Workspace, column: int, row: int) -> Any:
+    """`read`, with no check of the row."""
     width = genome[column + WIDTH]
     return number_at(genome[column + DATA] + row * width, width, genome[column + TYPE])
+
+
+@inline
+def read_mate(genome: Workspace, column: int, row: int, expressed: int) -> Any:
+    """A cell of the mate; NaN if it has no such row, or the input `expressed` does not flag it."""
+    table, width, flags = (
+        genome[column + TABLE],
+        genome[column + WIDTH],
+        input_at(genome, expressed),
+    )
+    place = genome[table + MATE_START] + row
+    if not 0 <= row < genome[table + MATE_SIZE] or (flags and not load(flags + place, np.uint8)):
+        return np.nan
+    return number_at(genome[column + MATE] + place * width, width, genome[column + TYPE])
+
+
+@inline
+def tally(genome: Workspace, changed: int) -> Any:
+    """Count genes that were rewritten towards the move's record. Returns the count so far."""
+    genome[CHANGED] += changed
+    return genome[CHANGED]
 
 
 @inline
@@ -294,7 +330,7 @@ def out_of(genome: Workspace, column: int) -> Any:
 
 
 @inline
-def own(genome: Workspace, column: int) -> Any:
+def own_cells(genome: Workspace, column: int) -> Any:
     """The same, once they hold the column. From then on they may be written."""
     out = out_of(genome, column)
     if genome[column + DATA] != out:
@@ -308,7 +344,7 @@ def own(genome: Workspace, column: int) -> Any:
 def put(genome: Workspace, column: int, row: int, value: float) -> None:
     """Set a cell of a column that the operator `rewrites`, with no check."""
     width = genome[column + WIDTH]
-    put_number(own(genome, column) + row * width, width, genome[column + TYPE], value)
+    put_number(own_cells(genome, column) + row * width, width, genome[column + TYPE], value)
 
 
 @inline

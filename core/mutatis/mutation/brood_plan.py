@@ -1,6 +1,7 @@
 """One level of a brood: its children are settled first, and made afterwards."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from mutatis.extension.operator import Operator
 from mutatis.extension.program import Choice, Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.context import Context
-from mutatis.genome.population import Population, interleave
+from mutatis.genome.population import Population, concatenate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive, draw_keys
 from mutatis.kernels.rows import nth_of_equals
@@ -225,61 +226,77 @@ def _make_children(
     kind: Array,
     keys: Array,
     first_moves: Sequence[Array],
-    by_hooks: bool = False,
 ) -> tuple[Population, Parts]:
     """Make the children that these columns describe. `mates` has one for each parent."""
+    if not len(keys):
+        return parents[:0], []
     by_kind, stop = kind.argsort(kind="stable"), 0
     places = [by_kind[stop : (stop := stop + len(moves))] for moves in first_moves]
-    batch = Batch(
-        parents,
-        np.arange(len(parents)),
-        keys,
-        mates,
-        np.full(len(parents), recipe.strength),
-        context,
+    strengths = np.full(len(parents), recipe.strength)
+    batch = Batch(parents, np.arange(len(parents)), keys, mates, strengths, context)
+    wanted = _Children(batch, parent, kind, places, first_moves)
+    if found := _compile(recipe, Encoding.of(parents.encoding), mates is not None):
+        # If anything is illegal, the hooks make them all, and raise with the caller's numbers.
+        with suppress(IllegalGenomeError):
+            if outcome := _by_driver(recipe, wanted, *found):
+                return outcome
+    return _by_hooks(recipe, wanted, range(len(places)))[1:]
+
+
+class _Children(NamedTuple):
+    """Children to make. The batch has the parents, and a key for each child."""
+
+    batch: Batch
+    parent: Array
+    kind: Array
+    places: Sequence[Array]  # Of each kind's children.
+    first_moves: Sequence[Array]
+
+
+def _by_driver(
+    recipe: Recipe, wanted: _Children, turn_of: Array, compiled: Compiled
+) -> tuple[Population, Parts] | None:
+    batch, parent, kind, places, first_moves = wanted
+    moves, others, parts = np.zeros((len(kind), 2), np.int64), [], Parts()
+    for index, turn in enumerate(turn_of.tolist()):
+        if not len(places[index]):
+            continue
+        if turn:
+            moves[places[index], : first_moves[index].shape[1]] = first_moves[index]
+        else:
+            others.append(index)
+    if others:  # The driver finds these children among the parents, and only copies them.
+        own, made, parts = _by_hooks(recipe, wanted, others)
+        origins, parent = np.concatenate([batch.genomes, parent[own]]), parent.copy()
+        parent[own] = len(batch.genomes) + np.arange(len(own))
+        batch = Batch(
+            concatenate([batch.population, made]),
+            np.arange(len(origins)),
+            batch.keys,
+            batch.mates[origins] if batch.mates and compiled.needs_mates else None,
+            batch.strengths[origins],
+            batch.context.take(origins),
+        )
+    outcome = compiled.run(batch, parent, turn_of[kind], moves.ravel())
+    return outcome and (outcome[0], [(np.arange(len(kind)), outcome[1]), *parts])
+
+
+def _by_hooks(
+    recipe: Recipe, wanted: _Children, kinds: Iterable[int]
+) -> tuple[Array, Population, Parts]:
+    """The places of these kinds' children, the children, and their turns."""
+    # Each kind works on its own parents, so that nothing is copied until the last move is known.
+    batch, parent, _, places, first_moves = wanted
+    builders = {
+        i: _start(recipe, i, batch, parent[places[i]], batch.keys[places[i]], first_moves[i])
+        for i in kinds
+        if len(places[i])
+    }
+    own = np.sort(np.concatenate([places[i] for i in builders]))
+    children = commit_together(
+        [*builders.values()], [own.searchsorted(places[i]) for i in builders]
     )
-    made: list[tuple[Population, Array]] = []
-    parts: Parts = []
-    left = [index for index, own in enumerate(places) if len(own)]
-    encoding = Encoding.of(parents.encoding)
-    if left and not by_hooks and (found := _compile(recipe, encoding, mates is not None)):
-        turn_of, compiled = found
-        turns, moves = turn_of[kind], np.zeros((len(keys), 2), np.int64)
-        for index in left:
-            if turn_of[index] >= 0:
-                moves[places[index], : first_moves[index].shape[1]] = first_moves[index]
-        own = (turns >= 0).nonzero()[0]
-        if len(own) and (
-            outcome := compiled.run(
-                batch._replace(keys=keys[own]), parent[own], turns[own], moves[own]
-            )
-        ):
-            made, parts = [(outcome[0], own)], [(own, outcome[1])]
-            left = [index for index in left if turn_of[index] < 0]
-    if left:
-        # The other kinds work on their own parents, and nothing is copied until the last move.
-        builders = [
-            _start(
-                recipe, index, batch, parent[places[index]], keys[places[index]], first_moves[index]
-            )
-            for index in left
-        ]
-        own = np.concatenate([places[index] for index in left])
-        own.sort()
-        within = [own.searchsorted(places[index]) for index in left]
-        try:
-            made.append((commit_together(builders, within), own))
-        except IllegalGenomeError:
-            if made:  # Made all together, they raise the same with the caller's numbers in it.
-                _make_children(
-                    recipe, parents, mates, context, parent, kind, keys, first_moves, True
-                )
-            raise
-        parts += [(places[i], each.turns) for i, each in zip(left, builders, strict=True)]
-    if len(made) < 2:
-        return made[0][0] if made else parents[:0], parts
-    populations, owns = zip(*made, strict=True)
-    return interleave(populations, np.concatenate(owns)), parts
+    return own, children, [(places[i], each.turns) for i, each in builders.items()]
 
 
 def _start(
@@ -301,7 +318,10 @@ def _start(
 
 
 def _compile(recipe: Recipe, encoding: Encoding, has_mates: bool) -> tuple[Array, Compiled] | None:
-    """A program with a turn for each kind that the driver can make; and each kind's turn, or -1."""
+    """A program with a turn for each kind that the driver can make; and each kind's turn.
+
+    Turn 0, which is that of the other kinds, does nothing.
+    """
     kinds: dict[int, tuple[Any, int]] = {
         index: (operator, rounds)
         for index, (_, operator, rounds) in enumerate(recipe.kinds)
@@ -314,9 +334,12 @@ def _compile(recipe: Recipe, encoding: Encoding, has_mates: bool) -> tuple[Array
     key = len(recipe.kinds), *((index, id(o), rounds) for index, (o, rounds) in kinds.items())
     if (found := encoding.blueprint.bound.get(key)) is None:
         options = [bind(o, encoding).option._replace(rounds=rounds) for o, rounds in kinds.values()]
-        program = Program(encoding, [Choice([option]) for option in options], packed=True)
-        turn_of = np.full(len(recipe.kinds), -1)
-        turn_of[list(kinds)] = range(len(kinds))
-        found = turn_of, Compiled(program, [Labels(0, [o]) for o, _ in kinds.values()])
+        program = Program(encoding, [Choice([]), *(Choice([o]) for o in options)], packed=True)
+        turn_of = np.zeros(len(recipe.kinds), np.int64)
+        turn_of[list(kinds)] = range(1, len(kinds) + 1)
+        found = (
+            turn_of,
+            Compiled(program, [Labels(0, []), *(Labels(0, [o]) for o, _ in kinds.values())]),
+        )
         encoding.blueprint.keep(key, found)
     return found

@@ -10,10 +10,11 @@ from mutatis.extension.encoding import Encoding
 from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.legality import check
-from mutatis.genome.population import Population, known_legal
+from mutatis.genome.population import Population
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.log import Labels, LoggedTurns
+from mutatis.mutation.parents import successors
 from mutatis.mutation.rules import Rules
 
 _MOST_ROUNDS = 1 << (ws.TURN_SHIFT - ws.ROUND_SHIFT)
@@ -43,6 +44,7 @@ class Compiled:
 
     def __init__(self, program: Program, labels: Sequence[Labels]) -> None:
         self._program, self._labels, encoding = program, labels, program.encoding
+        self.needs_mates = program.needs_mates
         screen, cls = encoding.screen(encoding.blueprint), type(encoding)
         rules_author = _author(cls, "violations", "overgrowth")
         is_screened = screen and screen.whole and issubclass(_author(cls, "screen"), rules_author)
@@ -61,15 +63,13 @@ class Compiled:
         if made is None:
             return None
         generation = parents.generation[brood[0]] if brood else parents.generation
-        children = known_legal(
-            Population(parents.encoding, parents.tables | made.tables, generation)
-        )
+        children = successors(parents, generation, made[0])
         if self._needs_check:
             before = parents[brood[0]] if brood else parents
             if check(children) or any(encoding.overgrowth(before, children)):
                 return None
         everyone = None if brood else batch.genomes
-        return children, LoggedTurns(encoding, self._labels, made.logs, everyone)
+        return children, LoggedTurns(encoding, self._labels, made[1], everyone)
 
 
 @cache

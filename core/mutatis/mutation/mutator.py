@@ -1,9 +1,9 @@
 """The mutator: a plan of steps that turns parents into legal children."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias, Union
 
 import attrs
@@ -14,7 +14,8 @@ from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
-from mutatis.genome.context import Context
+from mutatis.genome.batch import Batch
+from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import (
     Population,
@@ -26,6 +27,7 @@ from mutatis.kernels.keys import draw_keys, require_generator
 from mutatis.mutation.brood import BroodMutator
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
+from mutatis.mutation.compiled import Compiled
 from mutatis.mutation.parents import next_generation, pair_up, strengths_of
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
@@ -53,6 +55,11 @@ class _Plan:
     def sections(self) -> list[Section]:
         return cut_into_sections(self.steps, self.encoding, self.rules)
 
+    @cached_property
+    def whole(self) -> Compiled | None:
+        """The one program that makes every child, if there is such."""
+        return self.sections[0].whole() if len(self.sections) == 1 else None
+
     def take_steps(
         self,
         parents: Population,
@@ -61,8 +68,12 @@ class _Plan:
         strengths: Array,
         context: Context,
     ) -> tuple[Population, Parts]:
-        builder = OffspringBuilder(parents, mates, strengths, self.rules, context)
         everyone = np.arange(len(keys))
+        if len(keys) and (whole := self.whole):
+            outcome = whole.run(Batch(parents, everyone, keys, mates, strengths, context))
+            if outcome:
+                return outcome[0], [(everyone, outcome[1])]
+        builder = OffspringBuilder(parents, mates, strengths, self.rules, context)
         for section in self.sections if len(keys) else ():
             section.run(builder, everyone, keys)
         return builder.children, [(everyone, turns) for turns in builder.all_turns()]
@@ -111,8 +122,8 @@ class Mutator:
             _HERE if workers is None and executor is None else Dispatcher(workers, executor)
         )
         parents = as_population(parents, "parents")
-        terms = generation, strength, Context.read(context, len(parents))
-        return self._breed(parents, mates, *terms, dispatcher, partial(draw_keys, rng))
+        known = NO_CONTEXT if context is None else Context.read(context, len(parents))
+        return self._breed(parents, mates, generation, strength, known, dispatcher, rng)
 
     def replay(
         self, record: Record, parents: Population | Genome, mates: Population | Genome | None = None
@@ -125,7 +136,7 @@ class Mutator:
             (record.generation, record.strength, record.context),
             np.array([record.key], np.uint64),
         )
-        return self._breed(parents[[record.parent]], mate, *terms, _HERE, lambda _: key).children
+        return self._breed(parents[[record.parent]], mate, *terms, _HERE, key).children
 
     def mutate_array(
         self,
@@ -205,35 +216,49 @@ class Mutator:
         strength: Any,
         context: Context,
         dispatcher: Dispatcher,
-        keys_for: Callable[[int], Array],
+        chance: np.random.Generator | Array,
     ) -> Offspring:
-        plan, mate_of = self._plan(Encoding.of(parents.encoding)), None
+        """`chance` is the generator to draw the keys from, or the keys."""
+        plan, mate_of = self._last_plan, None
+        if plan is None or plan.encoding is not parents.encoding:
+            plan = self._plan(Encoding.of(parents.encoding))
         if plan.needs_mates and mates is None:
             raise MutatisError("this plan has a crossover, which needs mates. Pass mates=.")
         require_legal(parents, "cannot mutate illegal parents")
         if mates is not None:
             mates, mate_of = pair_up(parents, mates)
         aged, strengths = next_generation(parents, generation), strengths_of(strength, parents)
-        keys = keys_for(len(strengths))  # Last, so that a refused call leaves the generator alone.
-
-        def arguments(span: slice) -> tuple[Any, ...]:
-            return (
-                part_of(aged, span),
-                part_of(mates, span),
-                keys[span],
-                strengths[span],
-                context.take(span),
-            )
-
+        # Keys come last, so that a refused call leaves the generator alone.
+        keys = chance if isinstance(chance, np.ndarray) else draw_keys(chance, len(strengths))
         if dispatcher is _HERE and not (aged.attachments or (mates and mates.attachments)):
             children, parts = plan.take_steps(aged, mates, keys, strengths, context)
         else:
-            weigh = partial(getattr, aged, "nbytes")
-            chunks = dispatcher.map(plan.take_steps, len(keys), arguments, plan.slow, weigh)
-            children, parts = join(chunks, aged, mates)
-        observe(self.rules, parts)
-        columns = np.arange(len(keys)), mate_of, keys, children.generation, strengths
-        return Offspring(children, Records(*columns, parts, None, context))
+            children, parts = _in_chunks(plan, dispatcher, aged, mates, keys, strengths, context)
+        if self.rules.observers:
+            observe(self.rules, parts)
+        everyone, generations = np.arange(len(keys)), children.generation
+        return Offspring(
+            children, Records(everyone, mate_of, keys, generations, strengths, parts, None, context)
+        )
+
+
+def _in_chunks(
+    plan: _Plan,
+    dispatcher: Dispatcher,
+    parents: Population,
+    mates: Population | None,
+    keys: Array,
+    strengths: Array,
+    context: Context,
+) -> tuple[Population, Parts]:
+    def arguments(span: slice) -> tuple[Any, ...]:
+        own = keys[span], strengths[span], context.take(span)
+        return part_of(parents, span), part_of(mates, span), *own
+
+    chunks = dispatcher.map(
+        plan.take_steps, len(keys), arguments, plan.slow, lambda: parents.nbytes
+    )
+    return join(chunks, parents, mates)
 
 
 def preset(name: str, /, **settings: Any) -> Any:

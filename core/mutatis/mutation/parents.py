@@ -1,5 +1,6 @@
 """Getting parents and mates ready for any kind of breeding."""
 
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mutatis.genome.population import (
     as_population,
     require_same_encoding,
 )
+from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.settings import checked, number, whole
@@ -19,15 +21,30 @@ from mutatis.settings import checked, number, whole
 _GENERATION = whole(0, LAST_GENERATION - 1)
 _SEVERAL = np.ndarray, list, tuple
 _STRONGEST = 1e30
+_ONE, _ONES = np.array(1, np.int32), np.ones(256)
 _STRENGTH = number(0, _STRONGEST)
 
 
 def next_generation(parents: Population, generation: int | None) -> Population:
     """The parents, with the generation that their children will have."""
     if generation is None:
-        return parents.replace(generation=parents.generation + 1)
+        return successors(parents, parents.generation + _ONE)
     generation = checked("mutate", "generation", _GENERATION, generation)
-    return parents.replace(generation=np.full(len(parents), generation, np.int32))
+    return successors(parents, np.full(len(parents), generation, np.int32))
+
+
+def successors(
+    parents: Population, generation: Array, tables: dict[str, Table] | None = None
+) -> Population:
+    """`parents.replace` in a third of the time, for tables that are as legal as the parents'."""
+    made: Population = object.__new__(Population)
+    generation.setflags(False)
+    state = made.__dict__
+    state.update(parents.__dict__)
+    state["generation"], state["_derived"] = generation, {}
+    if tables:
+        state["tables"] = MappingProxyType(parents.tables | tables)
+    return made
 
 
 def pair_up(parents: Population, mates: Population | Genome) -> tuple[Population, Array]:
@@ -47,6 +64,8 @@ def pair_up(parents: Population, mates: Population | Genome) -> tuple[Population
 
 def strengths_of(strength: Any, parents: Population) -> Array:
     """Each child's factor on the size of parameter steps, from one for all or one each."""
+    if type(strength) is float and strength == 1 and (count := len(parents)) <= len(_ONES):
+        return _ONES[:count].copy()
     if not isinstance(strength, _SEVERAL):
         return np.array([checked("mutate", "strength", _STRENGTH, strength)]).repeat(len(parents))
     given = np.asarray(strength)

@@ -164,7 +164,7 @@ class Lineage(NamedTuple):
     depths: Array
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)  # With no slots it is quicker to make.
 class Records(Sequence[Record], Displayed):
     """A record for each child. `parents`, `keys`, `changed` and `labels` give whole columns."""
 

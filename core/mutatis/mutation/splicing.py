@@ -53,7 +53,7 @@ def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
     )
     made = _program(Encoding.of(population.encoding)).run(batch, moves=zeros)
     assert made is not None
-    return population.replace(made.tables)
+    return population.replace(made[0])
 
 
 def _drop_flags(population: Population, table: str, drops: list[Change]) -> Array | None:
@@ -100,7 +100,7 @@ def _take_edits(genome: Workspace, _: int, __: int, ___: int) -> Any:
         while added and column < genome[table + ws.END]:
             width = genome[column + ws.WIDTH]
             source = genome[column + ws.MATE] + first * width
-            move_bytes(ws.own(genome, column) + size * width, source, added * width)
+            move_bytes(ws.own_cells(genome, column) + size * width, source, added * width)
             column += ws.COLUMN_WORDS
         table = genome[table + ws.END]
     return 0

@@ -43,6 +43,13 @@ class Section:
         for stretch in self.stretches:
             stretch.run(builder, everyone, keys)
 
+    def whole(self) -> Compiled | None:
+        """The program for all the steps, if one serves in every call."""
+        if self._gates or len(self.stretches) > 1:
+            return None
+        only = self.stretches[0]
+        return only.program_for(np.zeros(1)) if only.is_compiled and not only.horizon else None
+
     @cached_property
     def stretches(self) -> list["Stretch"]:
         """The steps as stretches, each as long as it can be."""
@@ -75,12 +82,12 @@ class Stretch:
 
     def __init__(self, encoding: Encoding, steps: dict[int, Step], is_compiled: bool) -> None:
         self._encoding, self._steps, self.is_compiled = encoding, steps, is_compiled
-        self._horizon = max(step.horizon for step in steps.values())
+        self.horizon = max(step.horizon for step in steps.values())
         self._last: tuple[int, Compiled] | None = None
 
     def run(self, builder: OffspringBuilder, everyone: Array, keys: Array) -> None:
         """Take the steps on all the children."""
-        compiled = self.is_compiled and self._for(builder.children.generation)
+        compiled = self.is_compiled and self.program_for(builder.children.generation)
         if compiled and (outcome := compiled.run(builder.batch(everyone, keys))):
             builder.children, turns = outcome
             builder.add_turns(turns)
@@ -89,10 +96,10 @@ class Stretch:
         for place, step in self._steps.items():
             step.run(builder, place, everyone, derive(keys, place))
 
-    def _for(self, generations: Array) -> Compiled | None:
+    def program_for(self, generations: Array) -> Compiled | None:
         """The program for these children, if they all stand at one point of the schedules."""
-        stage = self._horizon and min(int(generations.min()), self._horizon)
-        if stage < self._horizon and generations.max() != stage:
+        stage = self.horizon and min(int(generations.min()), self.horizon)
+        if stage < self.horizon and generations.max() != stage:
             return None
         if (last := self._last) is None or last[0] != stage:
             turns = [t for p, s in self._steps.items() for t in self._turns(s, (p,), stage)]

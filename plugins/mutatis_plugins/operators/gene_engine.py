@@ -16,10 +16,9 @@ from mutatis.extension.binding import Binding
 from mutatis.extension.compiled import CompiledOperator
 from mutatis.kernels import Array, Cells, Workspace, cells, count_marks, find_mark, inline, size
 from mutatis.kernels.callbacks import call
-from mutatis.kernels.cells import cells_at
 from mutatis.kernels.compiler import same_bits
 from mutatis.kernels.keys import branch_of, draw_first
-from mutatis.kernels.workspace import CHANGED, START, input_at
+from mutatis.kernels.workspace import input_rows, tally
 
 # Rates that depend on N, the number of a genome's mutable genes.
 ONE_OVER_ROOT, ONE_OVER_ALL = -1.0, -2.0
@@ -102,22 +101,15 @@ class GeneOperator(CompiledOperator, ParameterOperator):
         for branch in range(len(columns)):
             _sample(genome, cells(columns, branch), sampler, same_bits(rate, np.int64), key)
         draws = _FORCED_DRAWS if cells(columns, 0)[_FORCED] else 0
-        while draws and not genome[CHANGED]:
+        while draws and not tally(genome, 0):
             key, draws = branch_of(key, len(columns)), draws - 1
             _force_change(genome, columns, key)
 
 
 @inline
-def flags_at(genome: Workspace, slot: int, start: Any, count: Any) -> tuple[Any, Cells]:
-    """Whether an input has flags, and these of them. If it has none, every row counts as set."""
-    address = input_at(genome, slot)
-    return address != 0, cells_at(address + start, np.uint8, count)
-
-
-@inline
 def mutable_rows(genome: Workspace, table: int, slot: int) -> tuple[Any, Cells]:
-    """The same for the rows of the genome in hand."""
-    return flags_at(genome, slot, genome[table + START], size(genome, table))
+    """Whether only some rows may change, and if so their flags."""
+    return input_rows(genome, slot, table, np.uint8)
 
 
 @inline
@@ -137,8 +129,7 @@ def _count_all(genome: Workspace, columns: Array) -> Any:
 
 @inline
 def _sample(genome: Workspace, column: Cells, sampler: int, given: Any, key: Any) -> None:
-    changed = call(column[sampler], genome, column[sampler + 1], given, np.int64(key))
-    genome[CHANGED] += changed
+    tally(genome, call(column[sampler], genome, column[sampler + 1], given, np.int64(key)))
 
 
 @inline

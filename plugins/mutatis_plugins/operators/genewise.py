@@ -11,17 +11,15 @@ from numba import types
 from mutatis.extension import Limits
 from mutatis.extension.binding import Binding
 from mutatis.kernels import Array, Workspace, at, inline, size, strength, uniform
-from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import by_type, same_bits
 from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
 from mutatis.kernels.keys import branch_of, word
-from mutatis.kernels.memory import load
 from mutatis.kernels.powers import logarithm
+from mutatis.kernels.workspace import input_rows, peek, put, read_mate
 from mutatis_plugins.operators.gene_engine import (
     GeneOperator,
     Samplers,
     Target,
-    flags_at,
     mutable_rows,
 )
 
@@ -80,6 +78,7 @@ class _Column(NamedTuple):
     scales: Array
     converts: bool
     whole: bool
+    is_float32: bool
     mates: Any  # The inputs that match rows to the mate's, and flag its expressed ones; or None.
 
 
@@ -107,7 +106,7 @@ class Genewise(GeneOperator):
         low, high, scale = (np.array(each, float, ndmin=1) for each in (*inner[:2], inner.scale))
         if self.needs_mates:
             mates = binding.matches(names[0]), binding.mates_expressed(names[0])
-        kind = not limits.is_linear, limits.kind == "integer"
+        kind = not limits.is_linear, limits.kind == "integer", inner.low.dtype == np.float32
         column = _Column(target, self.settings(), low, high, scale, *kind, mates)
         return Samplers(binding.routine(_rewrite, column))
 
@@ -118,10 +117,8 @@ def _of_row(limit: Array, row: Any) -> Any:
 
 
 @inline
-def _coordinate(genome: Workspace, own: _Column, address: Any) -> Any:
-    column = own.target.column
-    value = ws.number_at(address, genome[column + ws.WIDTH], genome[column + ws.TYPE])
-    return coordinate_of(domain_of(genome, column), value) if own.converts else value
+def _coordinate(genome: Workspace, own: _Column, value: Any) -> Any:
+    return coordinate_of(domain_of(genome, own.target.column), value) if own.converts else value
 
 
 @by_type
@@ -129,14 +126,9 @@ def _in_mate(mates: Any, genome: Any, own: Any, row: Any, otherwise: Any) -> Any
     """The coordinate of the mate's gene, if the mate expresses one that matches this row."""
 
     def look_up(mates: Any, genome: Any, own: Any, row: Any, otherwise: Any) -> Any:
-        table, column, matches = own.target.table, own.target.column, ws.input_at(genome, mates[0])
-        start, count = genome[table + ws.MATE_START], genome[table + ws.MATE_SIZE]
-        found = load(matches + 4 * (genome[table + ws.START] + row), np.int32) if matches else row
-        is_masked, expressed = flags_at(genome, mates[1], start, count)
-        if not 0 <= found < count or (is_masked and not expressed[found]):
-            return otherwise
-        cell = genome[column + ws.MATE] + (start + found) * genome[column + ws.WIDTH]
-        return _coordinate(genome, own, cell)
+        by_key, matches = input_rows(genome, mates[0], own.target.table, np.int32)
+        value = read_mate(genome, own.target.column, matches[row] if by_key else row, mates[1])
+        return _coordinate(genome, own, value) if value == value else otherwise
 
     if mates == types.none:
         return lambda mates, genome, own, row, otherwise: otherwise
@@ -148,11 +140,11 @@ def _rewrite(genome: Workspace, own: _Column, rate_bits: int, child_key: int) ->
     table, column, rate = own.target.table, own.target.column, same_bits(rate_bits, np.float64)
     key, shared = branch_of(child_key, own.target.branch), normal(np.uint64(child_key))
     is_masked, mutable = mutable_rows(genome, table, own.target.mutable)
-    data, width, changed = ws.own(genome, column), genome[column + ws.WIDTH], 0
+    changed = 0
     for row in range(size(genome, table)):
         if uniform(key, 2 * row) >= rate or (is_masked and not mutable[row]):
             continue
-        value = _coordinate(genome, own, data + row * width)
+        value = _coordinate(genome, own, peek(genome, column, row))
         mate, own_key = _in_mate(own.mates, genome, own, row, value), word(key, 2 * row + 1)
         low, high, scale = _of_row(own.lows, row), _of_row(own.highs, row), _of_row(own.scales, row)
         gene = Gene(value, mate, low, high, scale, strength(genome), own_key, shared)
@@ -162,10 +154,10 @@ def _rewrite(genome: Workspace, own: _Column, rate_bits: int, child_key: int) ->
         if new != new:  # A step between the ends of the floats can overflow.
             continue
         new = min(max(new, low), high)
-        if width == 4 and not own.converts:
+        if own.is_float32:
             new = np.float64(np.float32(new))
         if new != value:
-            ws.put(
+            put(
                 genome,
                 column,
                 row,

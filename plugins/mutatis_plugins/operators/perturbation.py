@@ -7,13 +7,13 @@ from numba import types
 from numpy import float32, int32
 
 from mutatis.kernels import Array, Cells, Workspace, at, generation, helper, inline, size, strength
-from mutatis.kernels import workspace as ws
 from mutatis.kernels.cells import cells_at
 from mutatis.kernels.compiler import by_type, multiply_add, same_bits
 from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
 from mutatis.kernels.keys import branch_of
 from mutatis.kernels.memory import array_at
 from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
+from mutatis.kernels.workspace import cells_of, overwrite, own_cells, peek, put, reserve
 from mutatis_plugins.operators.gene_engine import Target, mutable_rows
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.
@@ -85,7 +85,7 @@ class _Genome(NamedTuple):
 def visit_all(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
     """The sampler that draws for every gene."""
     target, rate = genes.target, same_bits(rate_bits, np.float64)
-    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    noise = array_at(reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
     rows, changed = size(genome, target.table), int32(0)
     is_masked, mutable = mutable_rows(genome, target.table, target.mutable)
     own = _genome(genome, genes, True, rate, rate * genes.distribution.newborn_rate)
@@ -104,7 +104,7 @@ def visit_all(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
 def jump(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
     """The sampler that jumps from one chosen gene to the next."""
     target, rate = genes.target, same_bits(rate_bits, np.float64)
-    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    noise = array_at(reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
     boost = genes.distribution.newborn_rate
     jump_rate = max(rate * boost if boost > 1 else rate, _LEAST_JUMP_RATE)
     own = _genome(genome, genes, False, rate / jump_rate, rate / jump_rate * boost)
@@ -129,37 +129,36 @@ def jump(genome: Workspace, genes: Genes, rate_bits: int, key: int) -> Any:
 @inline
 def force(genome: Workspace, genes: Genes, row: int, key: int) -> Any:
     """The sampler that treats one row as chosen."""
-    used = genome[ws.SCRATCH_USED]
-    noise = array_at(ws.reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
+    noise = array_at(reserve(genome, 12 * BLOCK), float32, (3, BLOCK))
     own = _genome(genome, genes, False, 1.0, np.float64(genes.distribution.newborn_rate > 0))
     fill_noise(np.uint64(key), np.int64(0), np.int64(1), noise)
     changed = _move(genes, own, row, noise, np.int64(0))
     _put_back(genes.converts, genome, genes.target, own)
-    genome[ws.SCRATCH_USED] = used
     return np.int64(changed)
 
 
 @by_type
-def _take_out(converts: Any, genome: Any, column: Any, writes_all: Any) -> Any:
+def _take_out(converts: Any, genome: Any, target: Any, writes_all: Any) -> Any:
     """The addresses of a column's coordinates, and of the child's, which may be the same."""
     if converts != types.none:
-        return lambda converts, genome, column, writes_all: _coordinates(genome, column)
+        return lambda converts, genome, target, writes_all: _coordinates(genome, target)
 
-    def as_they_are(converts: Any, genome: Any, column: Any, writes_all: Any) -> Any:
+    def as_they_are(converts: Any, genome: Any, target: Any, writes_all: Any) -> Any:
         if writes_all:
-            return ws.overwrite(genome, column)
-        return ws.own(genome, column), ws.out_of(genome, column)
+            return overwrite(genome, target.column)
+        address = own_cells(genome, target.column)
+        return address, address
 
     return as_they_are
 
 
 @helper
-def _coordinates(genome: Workspace, column: int) -> tuple[Any, Any]:
-    rows = size(genome, genome[column + ws.TABLE])
-    old, domain = ws.reserve(genome, 16 * rows), domain_of(genome, column)
+def _coordinates(genome: Workspace, target: Target) -> tuple[Any, Any]:
+    rows, column = size(genome, target.table), target.column
+    old, domain = reserve(genome, 16 * rows), domain_of(genome, column)
     both = cells_at(old, np.float64, 2 * rows)
     for row in range(rows):
-        both[row] = both[rows + row] = coordinate_of(domain, ws.read(genome, column, row))
+        both[row] = both[rows + row] = coordinate_of(domain, peek(genome, column, row))
     return old, old + 8 * rows
 
 
@@ -171,7 +170,7 @@ def _put_back(converts: Any, genome: Any, target: Any, own: Any) -> Any:
         for row in range(size(genome, target.table)):
             if own.new[row] != own.old[row]:
                 value = value_at(domain_of(genome, target.column), own.new[row])
-                ws.put(genome, target.column, row, value)
+                put(genome, target.column, row, value)
 
     return (lambda converts, genome, target, own: None) if converts == types.none else convert
 
@@ -180,7 +179,7 @@ def _put_back(converts: Any, genome: Any, target: Any, own: Any) -> Any:
 def _births(genome: Any, born: Any) -> Any:
     if born == types.none:
         return lambda genome, born: None
-    return lambda genome, born: ws.cells_of(genome, born[0], born[1])
+    return lambda genome, born: cells_of(genome, born[0], born[1])
 
 
 @by_type
@@ -208,7 +207,7 @@ def _genome(
     genome: Workspace, genes: Genes, writes_all: bool, chance: Any, newborn_chance: Any
 ) -> _Genome:
     distribution, rows, real = genes.distribution, size(genome, genes.target.table), genes.real
-    old, new = _take_out(genes.converts, genome, genes.target.column, writes_all)
+    old, new = _take_out(genes.converts, genome, genes.target, writes_all)
     factor = _like(real, strength(genome))
     return _Genome(
         cells_at(old, real, rows),
