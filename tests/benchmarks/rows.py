@@ -4,7 +4,16 @@ import numpy as np
 
 import mutatis as mt
 from mutatis.kernels.threads import thread_limit
-from tests.benchmarks import graph_peers, memory, start_up, sweep, workers
+from tests.benchmarks import (
+    generations,
+    genes,
+    graph_peers,
+    memory,
+    networks,
+    start_up,
+    sweep,
+    workers,
+)
 from tests.benchmarks.graphs import GRAPH_CHILD, SIZES, flat_population, population
 from tests.benchmarks.plain_split import Split, SplitByRows, among_many_plugins
 from tests.benchmarks.timing import Job, compare, ours, race
@@ -16,14 +25,17 @@ def _mutating(mutator, parents, items, **options):
 
 
 def graph_child():
+    targets = {"S": 200, "M": 300, "L": 400}
     for name, size in SIZES.items():
         peers = {
             "neat-python": graph_peers.neat_child(name),
             "MultiNEAT": graph_peers.multineat_child(name),
         }
         seconds = race(_mutating(GRAPH_CHILD, population(name), size.genomes) | peers)
-        yield compare(f"graph child, {name}", "µs a child", seconds, "neat-python", 200)
-        yield compare(f"graph child, {name}", "µs a child", seconds, "MultiNEAT", 5)
+        yield compare(f"graph child, {name}", "µs a child", seconds, "neat-python", targets[name])
+        yield compare(
+            f"graph child, {name}", "µs a child", seconds, "MultiNEAT", 7 if name == "S" else 5
+        )
 
 
 def flat_child(rate, target):
@@ -114,32 +126,23 @@ def one_genome():
     flat = mt.encoding("flat", genes=100).create(1, rng)
     peer = {"DEAP": deap_child(mt.decode(flat), 1)._replace(items=1)}
     seconds = race({"ours": Job(lambda: gaussian.mutate(flat, rng), 1)} | peer)
-    yield compare("one genome of 100 genes", "µs a call", seconds, "DEAP", 2)
+    yield compare("one genome of 100 genes", "µs a call", seconds, "DEAP", 3)
 
     graphs = [population("S")[[index]] for index in range(30)]
     job = Job(lambda: [GRAPH_CHILD.mutate(graph, rng) for graph in graphs], len(graphs))
     seconds = race({"ours": job, "neat-python": graph_peers.neat_child("S")})
-    yield compare("one graph child, S", "µs a call", seconds, "neat-python", 2)
+    yield compare("one graph child, S", "µs a call", seconds, "neat-python", 3)
 
 
-def whole_generation():
-    """Both start from founders, and run on past the solution for the same generations."""
-    for size, generations, target in ((150, 40, 10), (10_000, 4, 50)):
-        # Two elites, as the peer keeps, so that both make and score as many children.
-        limits = {
-            "generations": generations,
-            "evaluations": None,
-            "target": None,
-            "elites": 2 / size,
-        }
+def in_episodes():
+    from tests.benchmarks import episodes  # Gymnasium is optional.
 
-        def run(workers, size=size, limits=limits):
-            result = mt.evolve("xor", seed=1, population=size, workers=workers, **limits)
-            assert result.generations == limits["generations"]
+    return episodes.episodes()
 
-        peer = {"neat-python": graph_peers.neat_xor(size, generations)}
-        seconds = race(ours(run, generations) | peer)
-        yield compare(f"xor, {size:,} genomes", "ms a generation", seconds, "neat-python", target)
+
+def own_functions_and_genes():
+    yield from networks.own_activation()
+    yield from genes.further_node_gene()
 
 
 ROWS = {
@@ -152,8 +155,11 @@ ROWS = {
     "7": plain_operator,
     "8": in_hosts,
     "9": one_genome,
-    "10": whole_generation,
+    "10": generations.whole_generation,
     "11": start_up.start_up,
+    "12": networks.one_step,
+    "13": in_episodes,
+    "14": own_functions_and_genes,
     "15": workers.beside_busy_cores,
     "distributions": other_laws,
     "workers": workers.two_against_one,
