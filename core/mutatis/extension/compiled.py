@@ -10,10 +10,11 @@ import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, PluginError
+from mutatis.extension.assembly import Choice, Option
 from mutatis.extension.binding import Binding
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
-from mutatis.extension.program import Choice, Made, Option, Program
+from mutatis.extension.program import Made, Program
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
 from mutatis.kernels import workspace as ws
@@ -22,6 +23,7 @@ from mutatis.kernels.driver import COUNT, LOCATE, MAKE, SELECT
 from mutatis.kernels.rows import ranges
 from mutatis.kernels.workspace import Workspace
 
+_NO_KEYS = np.empty(0, np.uint64)
 _HOOKED = ("candidates", "apply", "explain", "loci", "mutatis_candidates", "mutatis_apply")
 
 
@@ -97,17 +99,29 @@ class CompiledOperator(Operator):
         if not len(batch.genomes):
             return Edits()
         bound = bind(self, Encoding.of(batch.population.encoding))
-        everyone = len(batch.genomes) == len(batch.population) and not bound.binding.sets_cells
+        genomes, count = _vector(batch.genomes, np.int64), len(batch.population)
+        batch = batch._replace(
+            keys=_vector(batch.keys, np.uint64, len(genomes)),
+            strengths=_vector(batch.strengths, np.float64, count),
+        )
+        pairs = _vector(_as_pairs(moves), np.int64, 2 * len(genomes))
         with _blaming(self):
-            parents = () if everyone else (batch.genomes,)
-            made = bound.program.run(batch, *parents, moves=_as_pairs(moves))
+            if len(genomes) == count and not bound.binding.sets_cells:
+                made = bound.program.run(batch, moves=pairs)
+            else:
+                made = bound.program.run(batch, genomes, moves=pairs)
         assert made is not None
         return _as_edits(self, bound.binding, batch, made)
 
-    def _ask(self, batch: Batch, phase: int, genomes: Array, *given: Array) -> Array:
+    def _ask(self, batch: Batch, phase: int, genomes: Array, given: Array | None = None) -> Array:
         program = bind(self, Encoding.of(batch.population.encoding)).program
+        genomes, count = _vector(genomes, np.int64), len(batch.population)
+        # Counting must not depend on the keys, so it is not shown them.
+        batch = batch._replace(keys=_NO_KEYS, strengths=_vector(batch.strengths, np.float64, count))
+        if given is not None:
+            given = _vector(given, np.int64, len(genomes) * (2 if phase == LOCATE else 1))
         with _blaming(self):
-            return program.ask(batch, phase, genomes, *given)
+            return program.ask(batch, phase, genomes, genomes if given is None else given)
 
 
 class Bound:
@@ -155,6 +169,14 @@ def _keeps_hooks(cls: type) -> bool:
     return issubclass(cls, CompiledOperator) and all(
         getattr(cls, name) is getattr(CompiledOperator, name) for name in _HOOKED
     )
+
+
+def _vector(given: Any, dtype: type, least: int = 0) -> Array:
+    """A part of a batch as the driver reads it, which is by bare address."""
+    vector: Array = np.ascontiguousarray(given, dtype)
+    if vector.ndim != 1 or len(vector) < least:
+        raise MutatisError(f"a batch needs a vector of {least} numbers here, got {given!r:.60}.")
+    return vector
 
 
 def _as_pairs(moves: Array) -> Array:

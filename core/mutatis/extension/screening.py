@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from mutatis.extension.assembly import Choice, Option
 from mutatis.extension.binding import Binding
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.program import Choice, Option, Program
+from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
@@ -26,6 +27,7 @@ def screened_out(population: Population, genomes: Array) -> Array:
         binding.function, binding.constants = binding.routine(screen.function, screen.constants)
         program = Program(encoding, [Choice([Option(binding, cost=_NANOSECONDS_A_ROW)])])
         encoding.blueprint.keep(screened_out, program)
+    genomes = np.ascontiguousarray(genomes, np.int64)
     batch = Batch(population, genomes, _NO_KEYS, None, _NO_STRENGTHS)
     doubted: Array = genomes[program.ask(batch, COUNT, genomes)[:, 0] != 0]
     return doubted

@@ -11,6 +11,7 @@ from mutatis.kernels.memory import move_bytes, vector_in
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
+_OBJECTS = ord("O")
 
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
@@ -70,7 +71,9 @@ def _copy_runs(columns: int, count: int, runs: Array, start: int, stop: int) -> 
     """Returns false if a source is strided."""
     old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
     for column in range(count):
-        target, _, width, _ = vector_in(columns, column)
+        target, _, width, kind = vector_in(columns, column)
+        if kind == _OBJECTS:
+            raise TypeError("a column cannot hold Python objects; use numbers or labels")
         source, length, stride, _ = vector_in(columns, count + column)
         if length > 1 and width and stride != width:
             return False

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError
+from mutatis.extension.assembly import Choice
 from mutatis.extension.compiled import bind
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
-from mutatis.extension.program import Choice, Program
+from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.context import Context
 from mutatis.genome.population import Population, concatenate

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mutatis.extension.assembly import Choice, Option
 from mutatis.extension.binding import Binding, Input
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.program import Choice, Option, Program
+from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.context import Context
 from mutatis.genome.editing import added_rows, locate, set_cells

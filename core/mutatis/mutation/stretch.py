@@ -7,10 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from mutatis.extension.assembly import Choice
 from mutatis.extension.binding import Binding, Input
 from mutatis.extension.compiled import CompiledOperator, bind, runs_in_driver
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.program import Choice, Program
+from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive
