@@ -51,6 +51,7 @@ nav:
       - write-a-decoder.md
       - write-a-strategy.md
       - hooks.md
+      - compiled-operators.md
   - Swap an encoding:
       - swap-an-encoding.md
       - write-an-encoding.md

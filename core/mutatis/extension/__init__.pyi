@@ -1,5 +1,7 @@
 from .arithmetic import Math as Math
 from .arithmetic import Value as Value
+from .binding import Binding as Binding
+from .compiled import CompiledOperator as CompiledOperator
 from .component import Component as Component
 from .constraint import Constraint as Constraint
 from .constraint import Observer as Observer
