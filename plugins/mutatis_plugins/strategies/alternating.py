@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 from mutatis.extension import Encoding, Outcome, Pool, Proposal, state
-from mutatis.extension.settings import setting, whole
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.conv import Conv
 from mutatis_plugins.operators.correlated import Correlated
@@ -19,18 +18,14 @@ _BLIND = SelfAdaptation()
 
 @attrs.frozen(kw_only=True)
 class Alternating(Covariance):
-    """`covariance`, except that every few starts are `self_adaptive` until they stagnate.
+    """`covariance`, with starts that are `self_adaptive` where that cannot do the job.
 
-    Those breed from the loop's elites, with random changes of structure, so they reach networks
-    that silent nodes cannot. Every start is of that kind where a centre makes no sense: if
-    evaluation trains the genomes, on `conv`, and where all genes are categorical.
-
-    every: one start in this many is self-adaptive, unless fitness is noisy; 0 for none.
+    Those breed from the loop's elites, with random changes of structure, until they stagnate. One
+    follows each start whose silent nodes were refused, as by a constraint. Every start is of that
+    kind where a centre makes no sense: if evaluation trains the genomes, on `conv`, and where all
+    genes are categorical.
     """
 
-    every: int = setting(whole(0), 4)
-
-    restarts: int = state(0)  # Of both kinds of search.
     was_confined: bool = state(False)  # Whether the last start wanted nodes, and could get none.
     stagnation: Stagnation = state(Stagnation())
 
@@ -43,7 +38,6 @@ class Alternating(Covariance):
             stagnation = stagnation.restarted(initial.stagnation)
         return attrs.evolve(
             following,
-            restarts=self.restarts + 1,
             was_confined=self.had_nodes and not self._has_hidden,
             stagnation=stagnation,
         )
@@ -64,6 +58,4 @@ class Alternating(Covariance):
         encoding = Encoding.of(pool.population.encoding)
         if pool.trains or isinstance(encoding, Conv) or not encoding.names_of(*Correlated.kinds):
             return True
-        if pool.noisy or not self.every:
-            return False
-        return self.was_confined or (self.restarts + 1) % self.every == 0
+        return self.was_confined and not pool.noisy

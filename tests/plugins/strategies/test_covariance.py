@@ -171,7 +171,7 @@ def test_every_child_replays_and_a_restored_run_goes_on_alike(noisy, tmp_path):
             copy.restore(tmp_path / "state.npz")
             assert copy.ask() == children
         advance(evolution)
-    assert steps >= {"correlated", "silent_node"} | (set() if noisy else {"gaussian"})
+    assert steps >= {"correlated", "silent_node"}
 
 
 def test_auto_searches_whole_numbers_choices_and_logarithms_together():
