@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Record, check
+from mutatis import MutatisError, Mutator, Population, Record
 from mutatis.extension import Encoding
+from mutatis.genome.population import known_legal
+from mutatis.genome.values import within_bounds
 from mutatis.mutation.mutator import StepLike
 from mutatis_contrib.adapters.members import (
     Member,
@@ -94,21 +96,25 @@ class _Book(OrderBook):
         if any(self._open):
             self.fill()
         row, generation = parent.row, np.array([parent.generation], np.int32)
-        if (like := self._vector) is not None and row.dtype == like.tables["genes"]["value"].dtype:
-            genes = like.tables["genes"].replace({"value": row})
-            genome = Population(like.encoding, {"genes": genes}, generation)
-            if not check(genome):  # Most parents need no clipping, and so no encoding.
-                return self._child(genome, strength)
+        if (like := self._vector) is not None:
+            genes = like.tables["genes"]
+            if (row.dtype, row.shape) == ((last := genes.columns["value"]).dtype, last.shape):
+                genome = Population(
+                    like.encoding, {"genes": genes.replace({"value": row})}, generation
+                )
+                if within_bounds(genome):  # Most parents need no clipping, and so no encoding.
+                    return self._child(known_legal(genome), strength)
         genome = from_rows(self.encoding, row[None]).replace(generation=generation)
-        self._vector = genome if is_vector(genome.encoding) else None
+        # With no rule about values, the next row of this shape only has to keep to the bounds.
+        is_plain = is_vector(genome.encoding) and not genome.encoding.has_value_rules
+        self._vector = genome if is_plain else None
         return self._child(genome, strength)
 
     def _child(self, parent: Population, strength: float) -> Order:
-        mates = parent if self._is_mated else None
-        child = (
-            self.plans[0].mutate(parent, self._streams[0], mates=mates, strength=strength).children
-        )
-        return Order(to_rows(child)[0], child.generation.item())
+        mates, rng = parent if self._is_mated else None, self._streams[0]
+        child = self.plans[0].mutate(parent, rng, mates=mates, strength=strength).children
+        row = to_rows(child)[0] if self._vector is None else child.tables["genes"].columns["value"]
+        return Order(row, child.generation.item())
 
     def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
         populations = super()._populations(sides)

@@ -40,6 +40,11 @@ def clip_values(population: Population, *, only_rounding: bool) -> Population:
     return population
 
 
+def within_bounds(population: Population) -> bool:
+    """Whether every value is finite, and lies within its bounds."""
+    return not _strays(population)
+
+
 def value_violations(population: Population) -> list[Violation]:
     """Every value that is not finite, or lies outside its bounds."""
     violations = []

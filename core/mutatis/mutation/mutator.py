@@ -232,11 +232,13 @@ class Mutator:
         keys = chance if isinstance(chance, np.ndarray) else draw_keys(chance, len(strengths))
         if dispatcher is _HERE and not (aged.attachments or (mates and mates.attachments)):
             children, parts = plan.take_steps(aged, mates, keys, strengths, context)
+            everyone = parts[0][0].copy()
         else:
             children, parts = _in_chunks(plan, dispatcher, aged, mates, keys, strengths, context)
+            everyone = np.arange(len(keys))
         if self.rules.observers:
             observe(self.rules, parts)
-        everyone, generations = np.arange(len(keys)), children.generation
+        generations = children.generation
         return Offspring(
             children, Records(everyone, mate_of, keys, generations, strengths, parts, None, context)
         )

@@ -65,7 +65,11 @@ def pair_up(parents: Population, mates: Population | Genome) -> tuple[Population
 
 def strengths_of(strength: Any, parents: Population) -> Array:
     """Each child's factor on the size of parameter steps, from one for all or one each."""
-    if type(strength) is float and strength == 1 and (count := len(parents)) <= len(_ONES):
+    if (
+        type(strength) is float
+        and strength == 1
+        and (count := len(parents.generation)) <= len(_ONES)
+    ):
         return _ONES[:count].copy()
     if not isinstance(strength, _SEVERAL):
         return np.array([checked("mutate", "strength", _STRENGTH, strength)]).repeat(len(parents))
