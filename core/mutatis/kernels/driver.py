@@ -97,6 +97,8 @@ def _first_row(genome: Workspace, table: int, child: int) -> Any:
 @inline
 def _run(genome: Workspace, phase: int, rank: int) -> Any:
     option, genome[ws.SCRATCH_USED] = genome[ws.OPTION], 0
+    if phase == COUNT:
+        genome[ws.LAST_MARK], genome[ws.LAST_RANK] = 0, 0
     return call(genome[option + ws.FUNCTION], genome, genome[option + ws.CONSTANTS], phase, rank)
 
 

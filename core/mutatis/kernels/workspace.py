@@ -69,8 +69,10 @@ Workspace: TypeAlias = Any
     _,
     CHANGED,
     SUSPECT,  # Set when a child may be illegal. The hooks then make it again, and say why.
+    LAST_MARK,  # The place and the rank of the mark that was last found, since the last count.
+    LAST_RANK,
     HEADER,
-) = range(45)
+) = range(47)
 
 (
     END,  # Of its columns' records.
@@ -220,6 +222,15 @@ def find_mark(marked: Cells, rank: int) -> Any:
     row = 0
     while rank >= marked[row]:
         row, rank = row + 1, rank - marked[row]
+    return row
+
+
+@inline
+def find_next_mark(genome: Workspace, marked: Cells, rank: int) -> Any:
+    """`find_mark`, which goes on from the last one found, so that listing all moves is linear."""
+    row, passed = (genome[LAST_MARK], genome[LAST_RANK]) if rank >= genome[LAST_RANK] else (0, 0)
+    row += find_mark(cells(marked, row), rank - passed)
+    genome[LAST_MARK], genome[LAST_RANK] = row, rank
     return row
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from mutatis.extension import Encoding
 from mutatis.extension.binding import Binding
 from mutatis.extension.settings import flag, setting
-from mutatis.kernels import Array, Workspace, cells_of, count_marks, find_mark, marks, size, write
+from mutatis.kernels import Array, Workspace, cells_of, count_marks, marks, size, write
+from mutatis.kernels.workspace import find_next_mark
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.functions import ACTIVATIONS
 from mutatis_plugins.operators.structure import NodeOperator
@@ -55,7 +56,7 @@ class MutateActivation(NodeOperator):
     @staticmethod
     def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
         wiring, (pool, _) = constants
-        found = find_mark(marks(genome, size(genome, wiring.nodes) * len(pool)), rank)
+        found = find_next_mark(genome, marks(genome, size(genome, wiring.nodes) * len(pool)), rank)
         return found // len(pool), pool[found % len(pool)]
 
     @staticmethod

@@ -8,7 +8,8 @@ import attrs
 from mutatis.extension import Batch, Encoding, Operator
 from mutatis.extension.binding import Binding
 from mutatis.extension.compiled import CompiledOperator
-from mutatis.kernels import Workspace, find_mark, marks, size
+from mutatis.kernels import Workspace, marks, size
+from mutatis.kernels.workspace import find_next_mark
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.topology.moves import ends_of, node_id
 
@@ -63,7 +64,7 @@ class NodeOperator(CompiledOperator, StructureOperator):
 
     @staticmethod
     def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
-        return find_mark(marks(genome, size(genome, constants[0].nodes)), rank)
+        return find_next_mark(genome, marks(genome, size(genome, constants[0].nodes)), rank)
 
     @staticmethod
     def locate_move(genome: Workspace, constants: Any, move: Any) -> Any:
@@ -78,7 +79,7 @@ class EdgeOperator(NodeOperator):
 
     @staticmethod
     def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
-        return find_mark(marks(genome, size(genome, constants[0].edges)), rank)
+        return find_next_mark(genome, marks(genome, size(genome, constants[0].edges)), rank)
 
     @staticmethod
     def locate_move(genome: Workspace, constants: Any, move: Any) -> Any:
