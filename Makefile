@@ -9,7 +9,8 @@ run: $(VENV)/.installed-report
 	$(BIN)/mutatis run $(ARGS)
 
 # Two lanes of about equal length.
-ASIDE := tests/test_packaging.py tests/core/experiments
+ASIDE := tests/test_packaging.py tests/core/experiments tests/contrib/test_examples.py \
+	tests/contrib/test_torch.py
 test: $(VENV)/.installed-dev
 	@$(MAKE) --no-print-directory -j2 test-main test-aside
 
@@ -38,7 +39,7 @@ benchmark: $(VENV)/.installed-benchmarks
 	$(BIN)/python -m tests.benchmarks $(ROWS)
 
 figures: benchmark
-	set -e; for part in sweep search runs interfaces models digits cluster; do \
+	set -e; for part in sweep search noise estimators runs interfaces models digits cluster; do \
 	$(BIN)/python -m tests.benchmarks.$$part; done
 
 $(BIN)/python:

@@ -45,8 +45,9 @@ def test_the_report_shows_a_run_with_no_network(cli, browser):
 
 
 def test_a_name_that_contains_markup_stays_text(cli, browser):
-    cli("run", "rastrigin", "--generations", 5, "--set", "steps.0.rate=0.0001", "--out", "run")
-    for name in ("run.json", "log.jsonl", "births.jsonl"):
+    still = [f"--set=steps.0.{each}" for each in ("rate=0.5", "sigma_base=1e-12", "sigma_rel=0")]
+    cli("run", "rastrigin", "--generations", 5, *still, "--out", "run")
+    for name in ("run.json", "log.jsonl", "births.jsonl", "summary.json"):
         text, markup = Path("run", name).read_text(), json.dumps(MARKUP)[1:-1]
         Path("run", name).write_text(text.replace("gaussian", markup).replace("rastrigin", markup))
     assert cli("report", "run").returncode == 0

@@ -21,7 +21,7 @@ _added: list[Path] = []  # The one experiment's folder that we have put on the p
 
 def allow_imports_from(folder: Path) -> None:
     """Make `module:object` names find what a new script in this folder would."""
-    modules = own_modules()
+    folder, modules = folder.resolve(), own_modules()
     void = {name for name, module in modules.items() if _is_shadowed(name, module, folder)}
     if _added and _added != [folder]:
         former = _added.pop()

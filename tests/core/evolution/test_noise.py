@@ -209,7 +209,7 @@ def test_a_budget_counts_every_episode_or_every_step():
 
 
 @pytest.mark.parametrize(
-    ("budget", "plan"), itertools.product(["evaluations", "generations"], ["auto", STEP])
+    ("budget", "plan"), [*itertools.product(["evaluations", "generations"], ["auto", STEP])]
 )
 def test_any_small_budget_is_spent_exactly_under_noise(budget, plan):
     for limit in (*range(10, 45), 77) if budget == "evaluations" else range(1, 18):
