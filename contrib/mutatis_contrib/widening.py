@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Population
+from mutatis import Genome, MutatisError, Population
+from mutatis.extension import as_population
 from mutatis.extension.settings import checked, whole
-from mutatis.genome.population import as_population
-from mutatis.genome.view import Genome
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.conv import Conv
 from mutatis_plugins.encodings.flat import Flat

@@ -7,6 +7,7 @@ from .errors import PluginError as PluginError
 from .errors import Violation as Violation
 from .evolution.distance import distance as distance
 from .evolution.evaluator import Evaluator as Evaluator
+from .evolution.fitness import TaskLike as TaskLike
 from .evolution.fitness import batched as batched
 from .evolution.genes import gene_keys as gene_keys
 from .evolution.loop import Evolution as Evolution
@@ -23,6 +24,7 @@ from .experiments.recording import recording as recording
 from .experiments.running import Result as Result
 from .experiments.running import evolve as evolve
 from .experiments.running import resume as resume
+from .extension.constraint import ConstraintsLike as ConstraintsLike
 from .extension.constraint import constraint as constraint
 from .extension.decoder import decode as decode
 from .extension.encoding import encoding as encoding

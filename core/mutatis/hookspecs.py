@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("mutatis")
 hookimpl = pluggy.HookimplMarker("mutatis")
+"""Marks a method as the implementation of a hook."""
 
 
 class Named(Protocol):

@@ -1,7 +1,7 @@
 """The smallest network that can be found whose fitness stays within a tolerance."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
@@ -64,14 +64,14 @@ class _Scored(NamedTuple):
 
 def simplify(
     genomes: Population | mt.Genome,
-    fitness: object,
+    fitness: mt.TaskLike,
     *,
     direction: str | None = None,
     tolerance: float | None = None,
     target: float | None = None,
     noisy: bool | None = None,
     evaluations: int | None = None,
-    constraints: Sequence[object] = (),
+    constraints: mt.ConstraintsLike = (),
     seed: int | np.random.Generator | None = None,
     workers: int | None = None,
 ) -> Simplified:
@@ -121,7 +121,7 @@ class _Search:
 
     evaluator: mt.Evaluator
     terms: _Terms
-    constraints: Sequence[object]
+    constraints: mt.ConstraintsLike
     rng: np.random.Generator
     spent: int = 0
     budget: int = 0

@@ -10,7 +10,7 @@ from scipy.signal import correlate
 
 import mutatis as mt
 from mutatis_contrib.tasks.digits import Digits
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from tests import oracles
 from tests.samples import WIRED, graph, grown, untidy
 

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Record
+from mutatis import MutatisError, Mutator, Population, Record, StepLike
 from mutatis.extension import Encoding
 from mutatis.genome.population import known_legal
 from mutatis.genome.values import within_bounds
-from mutatis.mutation.mutator import StepLike
 from mutatis_contrib.adapters.members import (
     Member,
     encoding_of,

@@ -12,12 +12,10 @@ from typing import Any, TypeGuard
 import numpy as np
 
 import mutatis as mt
-from mutatis import MutatisError, Mutator, Population
+from mutatis import Genome, MutatisError, Mutator, Population
 from mutatis.evolution.founding import first_population, fitted
-from mutatis.extension import Encoding, Table
-from mutatis.genome.legality import require_legal
+from mutatis.extension import Encoding, Table, require_legal
 from mutatis.genome.population import known_legal
-from mutatis.genome.view import Genome
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.flat import Flat
 

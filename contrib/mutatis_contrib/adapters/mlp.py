@@ -8,10 +8,10 @@ import numpy as np
 
 import mutatis as mt
 from mutatis import MutatisError, Population
+from mutatis.extension import require_legal
 from mutatis.extension.settings import checked, choice
-from mutatis.genome.legality import require_legal
 from mutatis_contrib.adapters.models import as_array, fitting, root_mean_square
-from mutatis_plugins.functions import ACTIVATIONS
+from mutatis_plugins.activations.codes import ACTIVATIONS
 
 
 class Layer(NamedTuple):

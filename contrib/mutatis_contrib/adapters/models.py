@@ -7,10 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis import MutatisError, Population, decode
-from mutatis.errors import unknown
-from mutatis.genome.population import as_population
-from mutatis.genome.view import Genome
+from mutatis import Genome, MutatisError, Population, decode
+from mutatis.extension import as_population, unknown
 from mutatis.kernels import Array
 from mutatis_contrib.adapters.tensors import flattened, tensors_of
 from mutatis_contrib.formats.networks import bounds_for

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, Self, TypeVar, overload
 
 from mutatis import Genome, MutatisError, Population, Record
-from mutatis.extension.extras import require_extra
-from mutatis.genome.population import as_population
+from mutatis.extension import as_population, require_extra
 from mutatis_contrib.adapters.orders import Order
 
 require_extra("neat-python", "the neat-python adapter", "neat")

@@ -8,8 +8,7 @@ import neat
 
 import mutatis as mt
 from mutatis import MutatisError, Mutator, Population
-from mutatis.errors import unknown
-from mutatis.extension import Activation, Aggregation
+from mutatis.extension import Activation, Aggregation, unknown
 from mutatis_contrib.adapters.neat_attributes import (
     Attributes,
     CrossGenes,
@@ -26,8 +25,8 @@ from mutatis_contrib.adapters.neat_structure import (
 )
 from mutatis_contrib.adapters.neat_translation import NODE_NUMBERS, Translation
 from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from mutatis_plugins.encodings.graph import Graph
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 
 _BY_CHANCE = "random", "none"
 _ANY = 1e30

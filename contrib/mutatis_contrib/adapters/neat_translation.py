@@ -11,8 +11,7 @@ import numpy as np
 
 import mutatis as mt
 from mutatis import Genome, MutatisError, Population
-from mutatis.errors import unknown
-from mutatis.extension import Schema, Table
+from mutatis.extension import Schema, Table, unknown
 from mutatis.kernels import Array
 from mutatis_contrib.adapters.neat_genes import Cells, Genes
 from mutatis_plugins.encodings.graph import Graph

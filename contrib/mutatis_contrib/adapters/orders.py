@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis import Mutator, Population
+from mutatis import Mutator, Population, Record, Records
 from mutatis.extension import Encoding
-from mutatis.mutation.records import Record, Records
 from mutatis_contrib.adapters.members import before_crossover, from_rows, to_rows
 
 _making = threading.RLock()  # Hosts may evaluate, and so read, on several threads.

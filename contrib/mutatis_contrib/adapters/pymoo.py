@@ -8,12 +8,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population
-from mutatis.extension import Encoding
-from mutatis.extension.extras import require_extra
+from mutatis import MutatisError, Mutator, Population, Records, StepLike
+from mutatis.extension import Encoding, require_extra
 from mutatis.kernels import Array
-from mutatis.mutation.mutator import StepLike
-from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import (
     before_crossover,
     bounds_of,

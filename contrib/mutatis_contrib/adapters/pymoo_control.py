@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mutatis import Mutator, Population
+from mutatis import Mutator, Population, Records
 from mutatis.extension import Controller, Encoding, Pool
 from mutatis.kernels import Array
-from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import digest_of, from_rows, mates_among, to_rows
 from mutatis_contrib.adapters.steering import Bred, Search, Steering, pool_of
 

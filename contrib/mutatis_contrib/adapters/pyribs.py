@@ -6,13 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population
-from mutatis.extension import Encoding, Pool
-from mutatis.extension.extras import require_extra
+from mutatis import MutatisError, Mutator, Population, Records, StepLike
+from mutatis.extension import Encoding, Pool, require_extra
 from mutatis.extension.settings import checked, whole
 from mutatis.kernels import Array
-from mutatis.mutation.mutator import StepLike
-from mutatis.mutation.records import Records
 from mutatis_contrib.adapters.members import (
     bounds_of,
     digest_of,

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mutatis import Evolution, Mutator, Population
+from mutatis import Evolution, Mutator, Offspring, Population
 from mutatis.evolution.settings import LoopSettings
 from mutatis.extension import Controller, Outcome, Pool, Proposal
 from mutatis.extension.settings import build
 from mutatis.kernels import Array
 from mutatis.mutation.plan import loop_defaults
-from mutatis.mutation.records import Offspring
 from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 ControlLike = Controller | str | dict[str, object] | None

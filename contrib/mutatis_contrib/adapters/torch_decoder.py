@@ -5,8 +5,7 @@ from typing import Any
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Encoding
-from mutatis.extension.extras import require_extra
+from mutatis.extension import Encoding, require_extra
 from mutatis.extension.settings import setting
 from mutatis_plugins.decoders.further_genes import StandardDecoder
 from mutatis_plugins.encodings.conv import Conv

@@ -10,11 +10,11 @@ from torch.nn import functional
 
 from mutatis import MutatisError, Population
 from mutatis.kernels import Array
-from mutatis_contrib.adapters.stages import levels, stages_of
 from mutatis_contrib.adapters.torch_functions import activating, aggregating
+from mutatis_contrib.formats.stages import levels, stages_of
 from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.codes import functions_of
 from mutatis_plugins.activations.tracing import value_of_none
-from mutatis_plugins.functions import functions_of
 
 
 class GenomeModule(nn.Module):

@@ -8,9 +8,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population
-from mutatis.errors import unknown
-from mutatis.extension.format import Source
-from mutatis_contrib.adapters.stages import levels
+from mutatis.extension import Source, unknown
 from mutatis_contrib.formats.networks import (
     NetworkFormat,
     genes_of,
@@ -18,7 +16,8 @@ from mutatis_contrib.formats.networks import (
     only_graph,
     role_of,
 )
-from mutatis_plugins.functions import AGGREGATIONS
+from mutatis_contrib.formats.stages import levels
+from mutatis_plugins.activations.codes import AGGREGATIONS
 
 _SAME = ("identity", "relu", "elu", "selu", "clamped", "abs", "hat", "square", "cube")
 _SCALED = ("sigmoid", "tanh", "sin", "gauss", "lelu", "softplus", "inv", "log", "exp")

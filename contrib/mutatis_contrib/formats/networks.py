@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis import MutatisError, Population
-from mutatis.extension import Encoding, Format
+from mutatis.extension import Encoding, Format, Rows
 from mutatis.extension.settings import setting, several, text
-from mutatis.genome.plain import Rows
 from mutatis_plugins.decoders.further_genes import further_genes, has_own_decoder
 from mutatis_plugins.encodings.conv import Conv
 from mutatis_plugins.encodings.graph import Graph

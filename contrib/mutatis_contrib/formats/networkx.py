@@ -8,8 +8,8 @@ import attrs
 
 from mutatis import Population, decode
 from mutatis.extension import Encoding, Format
-from mutatis_contrib.adapters.networkx import NetworkxDecoder
 from mutatis_contrib.formats.networks import graph_misfit, only_graph
+from mutatis_contrib.formats.networkx_decoder import NetworkxDecoder
 
 
 @attrs.frozen(kw_only=True)

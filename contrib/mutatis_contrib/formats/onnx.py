@@ -5,7 +5,7 @@ from typing import ClassVar
 import attrs
 
 from mutatis import Population
-from mutatis.extension.extras import require_extra
+from mutatis.extension import require_extra
 from mutatis_contrib.formats.networks import NetworkFormat, only_graph
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from onnx import helper
 
 from mutatis import Population
-from mutatis_contrib.adapters.stages import Stage, levels, stages_of
 from mutatis_contrib.formats.onnx_functions import activate, aggregate
 from mutatis_contrib.formats.onnx_writer import Writer
+from mutatis_contrib.formats.stages import Stage, levels, stages_of
 from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.codes import functions_of
 from mutatis_plugins.activations.tracing import value_of_none
 from mutatis_plugins.encodings.conv import Conv
-from mutatis_plugins.functions import functions_of
 
 # The oldest versions that have every operator used, so that old runtimes can load the file.
 _OPSET, _IR_VERSION = 14, 7

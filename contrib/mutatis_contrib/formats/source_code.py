@@ -10,13 +10,13 @@ import numpy as np
 from mutatis import Population
 from mutatis.extension import Activation, Aggregation
 from mutatis.kernels import Array
-from mutatis_contrib.adapters.stages import levels
+from mutatis_contrib.formats.stages import levels
 from mutatis_plugins.activations.aggregations import added
+from mutatis_plugins.activations.codes import functions_of
 from mutatis_plugins.activations.printing import indented
 from mutatis_plugins.activations.standard import identity
 from mutatis_plugins.activations.tracing import value_of_none
 from mutatis_plugins.encodings.wired import Wired
-from mutatis_plugins.functions import functions_of
 
 # A larger network goes into tables. Compilers take minutes, or give up, on a function that long.
 _MOST_WRITTEN_OUT = 500

@@ -1,6 +1,6 @@
 """Pictures of runs, networks and comparisons, and the pages that hold them."""
 
-from mutatis.extension.extras import require_extra
+from mutatis.extension import require_extra
 
 require_extra("report", "a report", "matplotlib")
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mutatis import MutatisError, Result, Run
-from mutatis.experiments.comparison_results import Comparison
+from mutatis import Comparison, MutatisError, Result, Run
 from mutatis.kernels import Array
 from mutatis_contrib.report.canvas import BLUE, GREY, ORANGE, blank, literal
 from mutatis_contrib.report.network import is_drawable, network_figure

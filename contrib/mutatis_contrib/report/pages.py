@@ -12,10 +12,9 @@ from string import Template
 import matplotlib
 from matplotlib.figure import Figure
 
-from mutatis import Run
+from mutatis import Comparison, Run
 from mutatis.display import Sheet
 from mutatis.errors import counted
-from mutatis.experiments.comparison_results import Comparison
 from mutatis.storage import atomic_write
 from mutatis_contrib.report.charts import comparison_figure, figures
 

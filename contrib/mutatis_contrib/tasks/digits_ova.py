@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, decode
-from mutatis.errors import unknown
-from mutatis.extension import Encoding
+from mutatis.extension import Encoding, unknown
 from mutatis.extension.settings import setting
 from mutatis.kernels import Array
 from mutatis_contrib.tasks.images import ImageTask, Part

@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from mutatis import MutatisError
-from mutatis.errors import unknown
+from mutatis.extension import unknown
 
 Environment: TypeAlias = gymnasium.Env[Any, Any]
 

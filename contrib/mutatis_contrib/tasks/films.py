@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 
 from mutatis import MutatisError
-from mutatis.extension.extras import require_extra
+from mutatis.extension import require_extra
 from mutatis_contrib.tasks.environments import Environment
 from mutatis_contrib.tasks.episodes import Arena, Policy
 

@@ -1,6 +1,6 @@
 """Any Gymnasium environment as a task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any
 
@@ -8,8 +8,14 @@ import attrs
 import numpy as np
 
 from mutatis import Population
-from mutatis.extension import DecodingTask, Encoding, Scores, as_networks, networks_misfit
-from mutatis.extension.extras import require_extra
+from mutatis.extension import (
+    DecodingTask,
+    Encoding,
+    Scores,
+    as_networks,
+    networks_misfit,
+    require_extra,
+)
 from mutatis.extension.settings import (
     InvalidSettingError,
     flag,
@@ -69,7 +75,7 @@ class Gymnasium(DecodingTask):
 
     environment: str = setting(text, "CartPole-v1")
     options: Mapping[str, Any] | None = setting(_options, None, hash=False)
-    wrappers: tuple[Mapping[str, Any], ...] = setting(several(_wrapper), (), hash=False)
+    wrappers: Sequence[Mapping[str, Any]] = setting(several(_wrapper), (), hash=False)
     normalise: bool = setting(flag, True)
     reuse: bool = setting(flag, False)
     episodes: int = setting(whole(1, 10_000), 1)
@@ -86,7 +92,7 @@ class Gymnasium(DecodingTask):
 
         limit = {"max_episode_steps": self.max_steps} if self.max_steps else {}
         options = {"disable_env_checker": True, **(self.options or {}), **limit}
-        return Arena(Recipe(self.environment, options, self.wrappers), reuse=self.reuse)
+        return Arena(Recipe(self.environment, options, tuple(self.wrappers)), reuse=self.reuse)
 
     @cached_property
     def _normalised(self) -> Array:

@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError
-from mutatis.extension import Encoding, Task
-from mutatis.extension.extras import require_extra
+from mutatis.extension import Encoding, Task, require_extra
 from mutatis.extension.settings import path, setting, text
 from mutatis.kernels import Array
 from mutatis.storage import blaming, read_arrays

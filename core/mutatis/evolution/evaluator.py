@@ -9,13 +9,13 @@ import numpy as np
 
 from mutatis import log
 from mutatis.errors import MutatisError, PluginError
-from mutatis.evolution.fitness import as_fitness, as_scores, as_task, first_genome
+from mutatis.evolution.fitness import TaskLike, as_fitness, as_scores, as_task, first_genome
 from mutatis.extension.decoder import decode
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.task import Scores, Task
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
-from mutatis.parallel.dispatcher import Dispatcher, remember
+from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike, remember
 from mutatis.settings import checked, number
 
 
@@ -32,10 +32,10 @@ class Evaluator:
 
     def __init__(
         self,
-        task: Any,
+        task: TaskLike,
         *,
         workers: int | None = None,
-        executor: Any = None,
+        executor: ExecutorLike | None = None,
         timeout: float | None = None,
     ) -> None:
         self.task, self._dispatcher = as_task(task), Dispatcher(workers, executor)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -22,7 +22,7 @@ from mutatis.genome.population import Population, as_population, require_same_en
 from mutatis.kernels.compiler import Array
 from mutatis.settings import build
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 _NAMES_OF_CHANCE = ("rng", "_", "_rng", "generator", "random", "random_state", "seed", "seeds")
 # On a worker: the number, in the caller's population, of the chunk's first genome.
 first_genome: ContextVar[int] = ContextVar("first_genome", default=0)
@@ -102,6 +102,10 @@ class FunctionTask(DecodingTask):
             return float(score.item() if hasattr(score, "item") else score)
         except (TypeError, ValueError, RuntimeError):
             raise MutatisError(f"{self.name} must return one number, got {score!r:.60}.") from None
+
+
+TaskLike: TypeAlias = Task | type[Task] | Callable[..., object] | str | Mapping[str, object]
+"""A task or its class, a fitness function, a name, or a table of a name and settings."""
 
 
 def as_task(task: Any) -> Task:

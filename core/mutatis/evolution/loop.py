@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis import log
-from mutatis.errors import MutatisError
+from mutatis.errors import MaybeNone, MutatisError
 from mutatis.evolution.breeding import Breeder, pool_of
 from mutatis.evolution.budget import Budget
 from mutatis.evolution.checkpoint import read_checkpoint, write_checkpoint
@@ -25,6 +25,7 @@ from mutatis.evolution.state import Champion, State, Streams
 from mutatis.evolution.statistics import Statistics
 from mutatis.evolution.transition import advance
 from mutatis.extension import discovery
+from mutatis.extension.constraint import ConstraintsLike, ObserversLike
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.generation import Pool
 from mutatis.extension.preset import Brood
@@ -46,7 +47,7 @@ from mutatis.mutation.mutator import Mutator, StepLike
 from mutatis.mutation.plan import as_plan, loop_defaults
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
-from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
 from mutatis.settings import build, checked, whole
 
 
@@ -71,11 +72,11 @@ class Evolution:
         seed: int | np.random.Generator | None = None,
         confirm: Callable[[Population, float, int], tuple[bool, int]] | None = None,
         cost: int = 1,
-        constraints: Any = (),
-        observers: Any = (),
+        constraints: ConstraintsLike = (),
+        observers: ObserversLike = (),
         workers: int | None = None,
-        executor: Any = None,
-        **settings: Any,
+        executor: ExecutorLike | None = None,
+        **settings: object,
     ) -> None:
         mutator = discovery.default("preset") if mutator is None else mutator
         plan, rules = as_plan(mutator), Rules.of(constraints, observers)
@@ -129,7 +130,7 @@ class Evolution:
         self._streams_are_ahead = False
 
     @property
-    def population(self) -> Population | None:
+    def population(self) -> Population | MaybeNone:
         """The genomes after the last `tell`."""
         return self.state.population and self.calibrated(self.state.population, self.state.memory)
 
@@ -154,18 +155,18 @@ class Evolution:
         return self.state.is_noisy
 
     @property
-    def champion(self) -> Population | None:
+    def champion(self) -> Population | MaybeNone:
         """The best genome so far, as a population of one."""
         best = self.state.champion
         return best and self.calibrated(best.genome, best.memory)
 
     @property
-    def best_fitness(self) -> float | None:
+    def best_fitness(self) -> float | MaybeNone:
         """The champion's raw fitness. Under noise, its mean on seeds that decided nothing."""
         return self.state.champion and self.state.champion.fitness
 
     @property
-    def standard_error(self) -> float | None:
+    def standard_error(self) -> float | MaybeNone:
         """That of `best_fitness`: 0 for an exact fitness, and None until it has been measured."""
         return self.state.standard_error
 

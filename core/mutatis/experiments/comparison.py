@@ -5,10 +5,12 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mutatis.errors import MutatisError
+from mutatis.evolution.fitness import TaskLike
 from mutatis.experiments.comparison_plan import Variant, open_plan
 from mutatis.experiments.comparison_results import Comparison, Outcome
 from mutatis.experiments.configuration import Configuration, read_configuration
@@ -30,8 +32,8 @@ class _Trial(NamedTuple):
 
 
 def compare(
-    experiment: Any,
-    vary: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]],
+    experiment: TaskLike | PathLike[str],
+    vary: Mapping[str, Sequence[object]] | Sequence[Mapping[str, Any]],
     *,
     evaluations: int,
     seeds: int | Sequence[int] = 30,

@@ -7,9 +7,12 @@ from typing import Any
 
 import attrs
 
+from mutatis.errors import MutatisError
 from mutatis.evolution.settings import LoopSettings
 from mutatis.experiments.history import History
+from mutatis.extension.encoding import Encoding
 from mutatis.extension.finding import Finding
+from mutatis.extension.operator import Operator
 
 # Most faults show only over time, and small counts prove nothing.
 LEAST_GENERATIONS = 15
@@ -24,6 +27,15 @@ class _Case:
     steered: Collection[str]  # The places of the steps that a controller turns on and off.
     generations: int
     solved: bool
+    encoding: str | None
+
+    def advice(self, kind: str, step: str = "") -> str:
+        """What the step's operator, or else the encoding, adds to the advice on a finding."""
+        base, name = (Operator, step.partition(":")[2]) if step else (Encoding, self.encoding)
+        try:
+            return " " + base.find(name or "", may_import=False).advice[kind]
+        except (MutatisError, KeyError):  # A run may be read where its plugins are not installed.
+            return ""
 
     @property
     def last(self) -> dict[str, Any]:
@@ -166,9 +178,9 @@ def _new_genes(case: _Case) -> Iterator[Finding]:
     if not births:
         yield Finding(
             "no-new-genes",
-            f"No edge was born in {case.generations:,} generations.",
-            "Add add_edge or split_edge to the steps, raise their probability, or raise "
-            "encoding.max_edges and max_nodes. For a fixed structure, a flat encoding is quicker.",
+            f"No gene was born in {case.generations:,} generations.",
+            "Add a step that grows the genomes, or raise its probability."
+            + case.advice("no-new-genes"),
         )
     elif births >= _LEAST_TRIES:
         later = case.rows[len(case.rows) // 2 :]
@@ -176,10 +188,10 @@ def _new_genes(case: _Case) -> Iterator[Finding]:
         if settled < 0.02:
             yield Finding(
                 "new-genes-die",
-                f"{births:,} edges were born, yet a genome has on average {settled:.3f} that "
+                f"{births:,} genes were born, yet a genome has on average {settled:.3f} that "
                 f"lasted over {case.settings.newborn_age + 1} generations.",
-                "Shelter them: lower add_edge's sigma or evolution.size_penalty, raise "
-                "evolution.newborn_age, or set evolution.species=true.",
+                "Shelter them: lower evolution.size_penalty, raise evolution.newborn_age, or set "
+                "evolution.species=true." + case.advice("new-genes-die"),
             )
 
 
@@ -191,8 +203,8 @@ def _steps(case: _Case) -> Iterator[Finding]:
             yield Finding(
                 "step-without-candidates",
                 f"Step {name} was drawn {step['stuck']:,} times, and never had a legal move.",
-                "Remove it from the steps, add one that makes what it needs, or raise "
-                "encoding.max_edges and max_nodes. `mutatis candidates` gives the reason.",
+                "Remove it from the steps, or add one that makes what it needs. `mutatis "
+                "candidates` gives the reason." + case.advice("step-without-candidates"),
             )
         if case.is_judged and step["uses"] >= 2 * _LEAST_TRIES and not step["successes"]:
             yield Finding(
@@ -207,10 +219,10 @@ def _steps(case: _Case) -> Iterator[Finding]:
                 "rate-off",
                 f"Step {name} changed {step['changed']:,} genes, {ratio:.2g} times as many as its "
                 "rate implies.",
-                "Resets outweigh the rate: raise rate, or lower reset_share."
+                "Other changes outweigh the rate, so raise it." + case.advice("rate-exceeded", name)
                 if ratio > 1
-                else "Its moves are lost at the bounds or to rounding: check sigma, newborn_rate "
-                "and encoding.bounds.",
+                else "Its moves are lost at the bounds or to rounding: check its step size and "
+                "encoding.bounds." + case.advice("rate-missed", name),
             )
 
 
@@ -232,6 +244,7 @@ def diagnose(
     steps: Sequence[Mapping[str, Any]],
     *,
     solved: bool,
+    encoding: str | None,
 ) -> list[Finding]:
     """Every fault that the statistics show. `steps` are as an experiment describes them."""
     steered = [
@@ -239,5 +252,7 @@ def diagnose(
         for place, step in enumerate(steps)
         if isinstance(chance := step.get("probability"), Mapping) and "context" in chance
     ]
-    case = _Case(history.rows, settings, strategies, steered, history.generations, solved)
+    case = _Case(
+        history.rows, settings, strategies, steered, history.generations, solved, encoding=encoding
+    )
     return [finding for check in _CHECKS for finding in check(case)] if case.rows else []

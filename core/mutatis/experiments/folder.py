@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from mutatis.errors import MutatisError, counted
+from mutatis.errors import MaybeNone, MutatisError, counted
 from mutatis.evolution.settings import STRATEGIES, LoopSettings
 from mutatis.evolution.statistics import Statistics
 from mutatis.experiments.ancestry import Ancestor, lines_back_from, read_ancestor
@@ -92,7 +92,7 @@ class Run:
         return history
 
     @cached_property
-    def champion(self) -> Population | None:
+    def champion(self) -> Population | MaybeNone:
         """The best genome, if any fitness has been finite."""
         return load(self.folder / CHAMPION) if (self.folder / CHAMPION).exists() else None
 
@@ -113,7 +113,11 @@ class Run:
                     for each in self.summary["diagnosis"]
                 ]
         steps, solved = self.settings["steps"], self.summary["solved"]
-        return diagnose(self.history, self.loop, self.strategies, steps, solved=solved)
+        table = self.settings.get("encoding")  # A run that began from genomes has none.
+        encoding = table.get("name") if isinstance(table, dict) else None
+        return diagnose(
+            self.history, self.loop, self.strategies, steps, solved=solved, encoding=encoding
+        )
 
     def __repr__(self) -> str:
         length = counted(self.summary["generations"], "generation")

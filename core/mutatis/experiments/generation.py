@@ -10,9 +10,9 @@ from mutatis.evolution.replacement import Replacement
 from mutatis.evolution.state import NOBODY
 from mutatis.genome.context import NO_CONTEXT
 from mutatis.genome.population import Population
-from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.kernels.keys import word
+from mutatis.kernels.pointers import cells
 from mutatis.mutation.records import Records
 
 _BITS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
-from mutatis.errors import MutatisError, unknown
+from mutatis.errors import MaybeNone, MutatisError, unknown
 from mutatis.evolution.evaluator import Evaluator
+from mutatis.evolution.fitness import TaskLike
 from mutatis.evolution.loop import Evolution
 from mutatis.evolution.statistics import Statistics
-from mutatis.experiments.configuration import read_configuration
+from mutatis.experiments.configuration import Configuration, read_configuration
 from mutatis.experiments.diagnosis import LEAST_GENERATIONS, diagnose
 from mutatis.experiments.experiment import Experiment, set_up
 from mutatis.experiments.folder import POPULATION, Run
@@ -31,7 +33,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.kernels.threads import limited_to
 from mutatis.mutation.mutator import StepLike
 from mutatis.mutation.plan import describe_steps
-from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
 
 Observer = Callable[[Statistics], object]
 Callback = Callable[[Evolution], object]
@@ -52,13 +54,13 @@ class Result:
     solved: bool
     evaluations: int
     generations: int
-    best_fitness: float | None
-    standard_error: float | None
+    best_fitness: float | MaybeNone
+    standard_error: float | MaybeNone
     seed: int
     digest: str
     report: Mapping[str, float]
     diagnosis: list[Finding]
-    champion: Population | None = attrs.field(repr=False)
+    champion: Population | MaybeNone = attrs.field(repr=False)
     population: Population = attrs.field(repr=False)
     history: History = attrs.field(repr=False)
     _decoder: object = attrs.field(default=None, repr=False)
@@ -139,7 +141,12 @@ def conclude(
     timesteps = {"timesteps": evolution.state.timesteps} if evolution.state.timesteps else {}
     steps = describe_steps(evolution.breeder.plan, evolution.encoding)
     findings = diagnose(
-        history, evolution.settings, evolution.state.strategies, steps, solved=evolution.solved
+        history,
+        evolution.settings,
+        evolution.state.strategies,
+        steps,
+        solved=evolution.solved,
+        encoding=evolution.encoding.name,
     )
     if (
         champion
@@ -193,7 +200,7 @@ def stored_result(run: Run) -> Result:
 
 
 def evolve(
-    experiment: Any,
+    experiment: TaskLike | PathLike[str] | Configuration,
     start: Encoding | Population | Genome | None = None,
     mutator: StepLike | None = None,
     *,
@@ -201,11 +208,11 @@ def evolve(
     out: Folder | None = None,
     changes: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    executor: Any = None,
+    executor: ExecutorLike | None = None,
     evaluation: Mapping[str, Any] | None = None,
     observe: Observer | None = None,
     callback: Callback | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Result:
     """Run a fitness function, a built-in experiment, a TOML file or its contents to the end.
 
@@ -238,11 +245,11 @@ def resume(
     changes: Mapping[str, Any] | None = None,
     *,
     workers: int | None = None,
-    executor: Any = None,
+    executor: ExecutorLike | None = None,
     evaluation: Mapping[str, Any] | None = None,
     observe: Observer | None = None,
     callback: Callback | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Result:
     """Go on from a run's last checkpoint. With no changes, it ends as if it had never stopped.
 

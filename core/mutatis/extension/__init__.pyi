@@ -1,3 +1,4 @@
+from .applicable import Applicable as Applicable
 from .arithmetic import Math as Math
 from .arithmetic import Value as Value
 from .binding import Binding as Binding
@@ -8,7 +9,10 @@ from .constraint import Observer as Observer
 from .decoder import Decoder as Decoder
 from .decoder import networks_misfit as networks_misfit
 from .encoding import Encoding as Encoding
+from .exchanged import ABSENT as ABSENT
+from .exchanged import UNLIKE as UNLIKE
 from .exchanged import Batch as Batch
+from .exchanged import Blueprint as Blueprint
 from .exchanged import Candidates as Candidates
 from .exchanged import Column as Column
 from .exchanged import Context as Context
@@ -17,6 +21,7 @@ from .exchanged import Edits as Edits
 from .exchanged import Limits as Limits
 from .exchanged import Rows as Rows
 from .exchanged import Schema as Schema
+from .exchanged import Screen as Screen
 from .exchanged import Table as Table
 from .exchanged import as_population as as_population
 from .exchanged import genome_sizes as genome_sizes
@@ -47,6 +52,7 @@ from .parameter import parameter_operator as parameter_operator
 from .plain_operator import PlainOperator as PlainOperator
 from .preset import Brood as Brood
 from .preset import Preset as Preset
+from .screening import screened_out as screened_out
 from .strategy import Allocator as Allocator
 from .strategy import Controller as Controller
 from .strategy import Niching as Niching

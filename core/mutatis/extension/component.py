@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import PurePath
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -15,9 +15,6 @@ from mutatis import hookspecs
 from mutatis.errors import MutatisError, PluginError, unknown
 from mutatis.extension import discovery
 from mutatis.settings import build
-
-if TYPE_CHECKING:
-    from mutatis.extension.encoding import Encoding
 
 API_VERSION = 1
 _usable: set[type] = set()
@@ -43,18 +40,6 @@ class Component:
         """Its name and where it comes from, for a message about a fault in it."""
         cls: type = type(self)
         return f"the {self.kind} {self.name!r} from {discovery.origin_of(cls)}"
-
-    def misfit(self, encoding: "Encoding") -> str | None:
-        """Why this component cannot work on an encoding, or None if it can."""
-        return None
-
-    def require_fit(self, encoding: "Encoding") -> None:
-        """Refuse an encoding on which this component has no meaning."""
-        if reason := self.misfit(encoding):
-            raise MutatisError(
-                f"the {self.kind} {self.name!r} does not fit this {encoding.name} encoding: "
-                f"{reason}."
-            )
 
     @classmethod
     def find(cls, name: str, *, may_import: bool = True) -> type[Self]:

@@ -1,12 +1,13 @@
 """The base classes of constraints, which narrow an operator's moves, and of observers."""
 
-from collections.abc import Generator
-from typing import Any, ClassVar
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
 
 import attrs
 import numpy as np
 
-from mutatis.extension.component import Component, manager_of
+from mutatis.extension.applicable import Applicable
+from mutatis.extension.component import manager_of
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.population import Population
@@ -15,7 +16,7 @@ from mutatis.kernels.compiler import Array
 
 
 @attrs.frozen(kw_only=True)
-class Constraint(Component):
+class Constraint(Applicable):
     """Strikes moves, of any operator, where it is named. Write `allows`, `excess` or both."""
 
     kind: ClassVar[str] = "constraint"
@@ -59,7 +60,7 @@ class Constraint(Component):
 
 
 @attrs.frozen(kw_only=True)
-class Observer(Component):
+class Observer(Applicable):
     """Sees the moves that are made, where it is named, and changes nothing."""
 
     kind: ClassVar[str] = "constraint"  # They share an entry-point group.
@@ -72,6 +73,12 @@ class Observer(Component):
         """
 
 
-def constraint(name: str, /, **settings: Any) -> Constraint:
+_Named: TypeAlias = str | Mapping[str, object]
+ConstraintsLike: TypeAlias = Constraint | _Named | Sequence[Constraint | _Named]
+"""One constraint or several. Each is an instance, a name, or a table of a name and settings."""
+ObserversLike: TypeAlias = Observer | _Named | Sequence[Observer | _Named]
+
+
+def constraint(name: str, /, **settings: object) -> Constraint:
     """The constraint of this name, with these settings."""
     return Constraint.named(name, settings)

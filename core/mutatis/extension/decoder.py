@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import attrs
 
 from mutatis.errors import MutatisError
-from mutatis.extension.component import Component, hooks
+from mutatis.extension.applicable import Applicable
+from mutatis.extension.component import hooks
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.finding import Finding
 from mutatis.extension.networks import Network, Networks
@@ -22,7 +23,7 @@ from mutatis.settings import build
 
 
 @attrs.frozen(kw_only=True)
-class Decoder(Component, ABC):
+class Decoder(Applicable, ABC):
     """Turns legal genomes into what a fitness function scores."""
 
     kind: ClassVar[str] = "decoder"

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import attrs
 import numpy as np
@@ -32,18 +32,18 @@ from mutatis.settings import InvalidSettingError, checked, choice, interval, set
 BOUNDS = (-5.0, 5.0)
 
 
-def float_type(value: Any) -> str:
+def float_type(value: object) -> str:
     """The name of a floating-point type, given as text or as numpy's."""
     name = np.dtype(value).name if isinstance(value, type | np.dtype) else value
     return str(choice("float32", "float64")(name))
 
 
-def no_bounds(value: Any) -> bool:
+def no_bounds(value: object) -> bool:
     """Whether a value of `bounds` asks for none. TOML has no null, so the word serves too."""
     return value is None or (isinstance(value, str) and value.lower() == "none")
 
 
-def optional_bounds(value: Any) -> Any:
+def optional_bounds(value: object) -> Any:
     """A pair [low, high], or none; or names with one of those each."""
     if isinstance(value, Mapping):
         if not value or any(isinstance(each, Mapping) for each in value.values()):
@@ -393,6 +393,14 @@ def _in_dtype(column: Column, dtype: str) -> Column:
     return column
 
 
-def encoding(name: str, /, **settings: Any) -> Encoding:
+if TYPE_CHECKING:
+
+    class NamedEncoding(Encoding):
+        """For type checkers, which cannot know the settings and methods that a name brings."""
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+def encoding(name: str, /, **settings: object) -> "NamedEncoding":
     """The encoding of this name, with these settings."""
-    return Encoding.named(name, settings)
+    return cast("NamedEncoding", Encoding.named(name, settings))

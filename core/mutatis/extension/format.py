@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis.errors import MutatisError
-from mutatis.extension.component import Component
+from mutatis.extension.applicable import Applicable
 from mutatis.genome.population import Population
 from mutatis.hookspecs import hookimpl
 from mutatis.storage import parse_json
@@ -35,7 +35,7 @@ class Source:
 
 
 @attrs.frozen(kw_only=True)
-class Format(Component):
+class Format(Applicable):
     """Another program's files. Define `read`, `write` or both."""
 
     kind: ClassVar[str] = "format"

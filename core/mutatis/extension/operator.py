@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from mutatis.extension.component import Component
+from mutatis.extension.applicable import Applicable
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
 from mutatis.genome.new_rows import fill_new_rows
@@ -15,7 +15,7 @@ from mutatis.kernels.compiler import Array
 
 
 @attrs.frozen(kw_only=True)
-class Operator(Component, ABC):
+class Operator(Applicable, ABC):
     """One kind of mutation: its legal moves, and what each changes."""
 
     kind: ClassVar[str] = "operator"

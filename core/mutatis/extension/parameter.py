@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mutatis.errors import PluginError, offer
 from mutatis.extension.encoding import Encoding
@@ -143,7 +144,7 @@ class _FunctionOperator(ParameterOperator):
         return edits
 
 
-def parameter_operator(function: Callable[..., Any]) -> type[ParameterOperator]:
+def parameter_operator(function: Callable[..., ArrayLike]) -> Callable[..., ParameterOperator]:
     """Make an operator of `function(values, rng, **settings)`, which returns the new values.
 
     It is called with one genome's enabled, unfrozen real values, and its result is clipped to the

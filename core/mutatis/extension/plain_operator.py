@@ -31,7 +31,7 @@ class PlainOperator(Operator):
     """
 
     plain_python: ClassVar[bool] = True
-    encodings: ClassVar[Sequence[str | type[Encoding]]] = ("graph",)
+    encodings: ClassVar[Sequence[str | type[Encoding]]] = (discovery.default("encoding"),)
 
     def moves(self, genome: Any, *args: Any, **kwargs: Any) -> Iterable[Any]:
         """The legal moves on one genome, in a fixed order, as ids, tuples or other plain data.

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import attrs
 
-from mutatis.extension.component import Component
+from mutatis.extension.applicable import Applicable
 from mutatis.extension.encoding import Encoding
 
 
 @attrs.frozen(kw_only=True)
-class Preset(Component, ABC):
+class Preset(Applicable, ABC):
     """A named plan, which may differ from one encoding to the next."""
 
     kind: ClassVar[str] = "preset"

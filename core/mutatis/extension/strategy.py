@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mutatis.extension.component import Component
+from mutatis.extension.applicable import Applicable
 from mutatis.extension.generation import Contest, Outcome, Pool, Proposal
 from mutatis.kernels.compiler import Array
 
@@ -21,7 +21,7 @@ def state(initial: _Value) -> _Value:
 
 
 @attrs.frozen(kw_only=True)
-class Strategy(Component):
+class Strategy(Applicable):
     """A part of the loop. It never changes: `learn` gives the one for the next generation."""
 
     def learn(self, outcome: Outcome) -> Self:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from mutatis.extension.component import Component
+from mutatis.extension.applicable import Applicable
 from mutatis.extension.decoder import Decoder, decode
 from mutatis.extension.encoding import Encoding
 from mutatis.genome.population import Population, concatenate
@@ -59,7 +59,7 @@ class Scores(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Task(Component, ABC):
+class Task(Applicable, ABC):
     """Scores genomes, and may bring an experiment of its own."""
 
     kind: ClassVar[str] = "task"

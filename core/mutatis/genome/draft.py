@@ -48,11 +48,11 @@ class Draft:
             raise MutatisError("it reads a mate. Set `needs_mates = True` in the operator's class.")
         return self._mate
 
-    def has(self, table: str, key: Any) -> bool:
+    def has(self, table: str, key: object) -> bool:
         """Whether the draft has this row."""
         return as_key(key) in self._rows_added(table) or self._row(table, key) is not None
 
-    def get(self, table: str, key: Any, column: str) -> Any:
+    def get(self, table: str, key: object, column: str) -> Any:
         """One cell, as the draft has it now."""
         cells, specs = self._rows_added(table).get(as_key(key)), self._schemas[table].columns
         if (spec := specs.get(column)) is None:
@@ -73,7 +73,7 @@ class Draft:
             return self.parent.generation
         return spec.labels[spec.default] if spec.labels else spec.default
 
-    def set(self, table: str, key: Any, /, **cells: Any) -> None:
+    def set(self, table: str, key: object, /, **cells: object) -> None:
         """Change some cells of a row."""
         self._touched.append((table, as_key(key)))
         if as_key(key) in self._rows_added(table):
@@ -81,7 +81,7 @@ class Draft:
         else:
             self._set[table].setdefault(self._existing(table, key), {}).update(cells)
 
-    def add(self, table: str, /, **cells: Any) -> Any:
+    def add(self, table: str, /, **cells: object) -> Any:
         """Add a row, whose other cells take defaults, or are drawn. Returns its key.
 
         In a table with no key, it goes to the end.
@@ -98,7 +98,7 @@ class Draft:
         self._touched.append((table, key))
         return key if len(key) > 1 else key[0]
 
-    def insert(self, table: str, place: int, /, **cells: Any) -> int:
+    def insert(self, table: str, place: int, /, **cells: object) -> int:
         """Add a row to a table with no key, before the parent's row at this place.
 
         Rows that are inserted at one place keep their order. Returns a number that names the row.
@@ -116,7 +116,7 @@ class Draft:
         """Add a value to the list of this name in the child's record."""
         self._notes.append((name, value))
 
-    def drop(self, table: str, key: Any) -> None:
+    def drop(self, table: str, key: object) -> None:
         """Delete a row."""
         self._touched.append((table, as_key(key)))
         if self._rows_added(table).pop(as_key(key), None) is None:
@@ -127,11 +127,11 @@ class Draft:
             raise MutatisError(unknown("table", table, self._added))
         return self._added[table]
 
-    def _row(self, table: str, key: Any) -> int | None:
+    def _row(self, table: str, key: object) -> int | None:
         row = self.parent.find(table, as_key(key))
         return None if row in self._dropped[table] else row
 
-    def _existing(self, table: str, key: Any) -> int:
+    def _existing(self, table: str, key: object) -> int:
         if (row := self._row(table, key)) is None:
             raise MutatisError(f"the genome has no {self._locus(table, as_key(key))}.")
         return row

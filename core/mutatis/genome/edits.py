@@ -34,19 +34,19 @@ class Edits:
         self.tallies: list[tuple[Array, Array]] = []
         self.notes: list[tuple[str, Array, Array]] = []
 
-    def set(self, table: str, genomes: Array, rows: Array, /, **values: Any) -> "Edits":
+    def set(self, table: str, genomes: Array, rows: Array, /, **values: object) -> "Edits":
         """Change some columns of these rows."""
         if len(genomes):
             self.sets.append(Change(table, _indices(genomes), _indices(rows), values))
         return self
 
-    def add(self, table: str, genomes: Array, /, **values: Any) -> "Edits":
+    def add(self, table: str, genomes: Array, /, **values: object) -> "Edits":
         """Add a row to each of these genomes. It is born now, and other columns take defaults."""
         if len(genomes):
             self.adds.append(Change(table, _indices(genomes), None, values))
         return self
 
-    def insert(self, table: str, genomes: Array, rows: Array, /, **values: Any) -> "Edits":
+    def insert(self, table: str, genomes: Array, rows: Array, /, **values: object) -> "Edits":
         """Like `add`, in a table with no key: each new row goes before this row of the parent."""
         if len(genomes):
             self.adds.append(Change(table, _indices(genomes), _indices(rows), values))

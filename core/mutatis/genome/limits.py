@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mutatis.errors import MutatisError
 from mutatis.genome.domains import Choice, Integer, Real
@@ -30,7 +31,7 @@ class Limits(NamedTuple):
     centre: Any  # A fresh value is this, plus the scale times one from the starting range.
     is_linear: bool = True  # Whether values are their own coordinates.
     log: bool = False
-    options: Any = None  # For a choice, the codes that may be drawn.
+    options: Array | None = None  # For a choice, the codes that may be drawn.
     declared: bool = False  # Whether they come from a domain, and not from the encoding's bounds.
 
     @property
@@ -48,7 +49,7 @@ class Limits(NamedTuple):
         clipped: Array = np.minimum(np.maximum(values, low), high)
         return clipped
 
-    def write(self, column: Array, places: Array, values: Any, rows: Array) -> None:
+    def write(self, column: Array, places: Array, values: ArrayLike, rows: Array) -> None:
         """Set `column[places]` to values, or to one for all, as `clip` would leave them."""
         if self.options is None:
             given = np.array(values, np.float64, ndmin=1)

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from mutatis.genome.population import Population
-from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, at, kernel
+from mutatis.kernels.pointers import cells
 from mutatis.kernels.threads import spread
 
-ABSENT, UNLIKE = -1, -2
+ABSENT = -1
+"""From `match_rows`: the other genome has no row with this key."""
+UNLIKE = -2
+"""From `match_rows`: the other genome has the key, but differs in a defining column."""
 
 
 def match_rows(

@@ -113,7 +113,7 @@ class Genome(Displayed):
         """One cell, with a reference as its id and a code as its name."""
         return self._readable(table, name, [self.column(table, name).item(row)])[0]
 
-    def find(self, table: str, key: tuple[Any, ...]) -> int | None:
+    def find(self, table: str, key: tuple[object, ...]) -> int | None:
         """The row with this key, or None. Rows are sorted, so this takes a few steps."""
         if (table, key) not in self._found:
             self._found[table, key] = self._search(table, key)

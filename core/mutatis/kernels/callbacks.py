@@ -18,9 +18,9 @@ from numba.extending import intrinsic
 
 from mutatis.errors import MutatisError
 from mutatis.kernels.cache import KernelCache
-from mutatis.kernels.cells import WORDS
 from mutatis.kernels.compiler import Array, dispatcher, kernel
 from mutatis.kernels.memory import make_array
+from mutatis.kernels.pointers import WORDS
 
 _loaded: list[object] = []  # An address does not keep its machine code alive.
 _ROUTINE = types.int64(WORDS, types.int64, types.int64, types.int64)

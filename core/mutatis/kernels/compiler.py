@@ -17,7 +17,8 @@ if _KNOWN_NUMBA:
     from mutatis.kernels.pipeline import Helper, HelperCompiler, Kernel
 
 Array: TypeAlias = NDArray[Any]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+"""A numpy array of any type."""
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 # No fastmath, so that every CPU gives the same bits. No reference counts (`_nrt`), which threads
 # would fight over at every slice: a kernel never allocates, and its caller passes scratch space.
@@ -103,6 +104,7 @@ def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
 # values[index], or `values` itself where one number stands for a whole column.
 at: Any = intrinsic(_at)
 count_bits: Any = intrinsic(_count_bits)
+"""In a kernel, the number of bits that are set in a word."""
 # first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
 multiply_add: Any = intrinsic(_multiply_add)
 # same_bits(value, float32): `value.view(float32)`, which numba would compile as a function.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import float64
 
-from mutatis.kernels.cells import Cells, cells_at
 from mutatis.kernels.compiler import helper, inline
+from mutatis.kernels.pointers import Cells, cells_at
 from mutatis.kernels.powers import exponential, logarithm
 from mutatis.kernels.workspace import DOMAIN, Workspace
 

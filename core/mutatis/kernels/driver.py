@@ -10,10 +10,10 @@ from numpy import float64, int64, uint8, uint64
 
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import call
-from mutatis.kernels.cells import cells, cells_at
 from mutatis.kernels.compiler import Array, helper, inline, kernel, same_bits
 from mutatis.kernels.keys import CHANCE_BRANCH, branch_of, draw_first, pick, uniform
 from mutatis.kernels.memory import clear_bytes, load, move_bytes, vector_in
+from mutatis.kernels.pointers import cells, cells_at
 from mutatis.kernels.workspace import ContractError, Workspace
 
 # What an operator's routine is asked to do.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels.cells import Cells, cells
 from mutatis.kernels.compiler import Array, inline, kernel
+from mutatis.kernels.pointers import Cells, cells
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FEISTEL_ROUNDS = 6

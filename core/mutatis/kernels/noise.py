@@ -11,14 +11,20 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
-from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, inline, kernel, multiply_add, same_bits
 from mutatis.kernels.keys import word
+from mutatis.kernels.pointers import cells
 from mutatis.kernels.rows import aligned
 
 BLOCK = 512
+"""How many numbers of noise are made at a time."""
 # The rows of a noise block: uniform in [0, 1), standard normal, and geometric.
-UNIFORM, NORMAL, WAIT = range(3)
+UNIFORM = 0
+"""Names the uniform numbers among a key's noise."""
+NORMAL = 1
+"""Names the standard normal numbers among a key's noise."""
+WAIT = 2
+"""Names the waits until the next chosen gene, among a key's noise."""
 _LANES = 8
 _SQRT_HALF_BITS = 0x3F3504F3
 # Chebyshev fits, lowest power first: -2 ln(1 + x) / x near 0, and sine / x and cosine in x², for

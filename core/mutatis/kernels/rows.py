@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels.cells import cells
 from mutatis.kernels.compiler import Array, at, kernel
 from mutatis.kernels.memory import move_bytes, vector_in
+from mutatis.kernels.pointers import cells
 from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64

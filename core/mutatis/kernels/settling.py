@@ -10,9 +10,9 @@ import numpy as np
 from numpy import int32, int64
 
 from mutatis.kernels import workspace as ws
-from mutatis.kernels.cells import Cells, cells_at
 from mutatis.kernels.compiler import helper, inline
 from mutatis.kernels.memory import load, move_bytes
+from mutatis.kernels.pointers import Cells, cells_at
 from mutatis.kernels.row_edits import WAS_DROPPED
 from mutatis.kernels.workspace import Workspace
 

@@ -12,12 +12,13 @@ import numpy as np
 from numpy import float64, int64
 
 from mutatis.errors import MutatisError
-from mutatis.kernels.cells import Cells, cells, cells_at
 from mutatis.kernels.compiler import helper, inline, same_bits
 from mutatis.kernels.memory import load, move_bytes, store
+from mutatis.kernels.pointers import Cells, cells, cells_at
 
 # The genome in hand, as the functions of a compiled operator take it.
 Workspace: TypeAlias = Any
+"""The genome that a compiled operator is given, to read and to edit."""
 
 (
     # The arrays of a call, with an item for each parent and then for each child.

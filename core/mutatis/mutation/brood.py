@@ -8,6 +8,8 @@ import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError
+from mutatis.extension import discovery
+from mutatis.extension.constraint import ConstraintsLike, ObserversLike
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
 from mutatis.genome.batch import Batch
@@ -23,7 +25,7 @@ from mutatis.mutation.records import Lineage, Offspring, Record
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.schedule import Scheduled, value_at
 from mutatis.mutation.steps import OneOf, Repeat, as_operator
-from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
 from mutatis.settings import checked, number, whole
 
 MOST_CHILDREN = 10_000_000
@@ -35,7 +37,9 @@ class BroodMutator:
 
     brood: Brood
 
-    def replay(self, record: Record, parents: Population, constraints: Any = ()) -> Population:
+    def replay(
+        self, record: Record, parents: Population, constraints: ConstraintsLike = ()
+    ) -> Population:
         """Make one child again. For a deeper child of a cone, `parents` is the cone's children."""
         return _replay(self.brood, record, parents, constraints)
 
@@ -46,22 +50,23 @@ BroodLike: TypeAlias = str | Brood | BroodMutator | Mapping[str, Any]
 def propose_batch(
     parents: Population | Genome,
     rng: np.random.Generator,
-    brood: BroodLike = "cnn-neat",
+    brood: BroodLike | None = None,
     *,
     max_children: int | None = None,
     per_kind: int = 1,
     depth: int = 1,
-    constraints: Any = (),
-    observers: Any = (),
+    constraints: ConstraintsLike = (),
+    observers: ObserversLike = (),
     generation: int | None = None,
     strength: float = 1.0,
     context: Mapping[str, object] | None = None,
     workers: int | None = None,
-    executor: Any = None,
+    executor: ExecutorLike | None = None,
 ) -> Offspring:
     """Make a brood for each parent. Siblings stand together; `records.labels` has their kinds.
 
-    brood: a preset, or labels with an operator each. A crossover takes another of the parents.
+    brood: a preset, by default `cnn-neat`, or labels with an operator each. A crossover takes
+        another of the parents.
     max_children: a cap on all the children, spread evenly over depths, parents and kinds.
     per_kind: how many children of each kind. They get different moves while there are any.
     depth: above 1, the children have broods in turn, which makes a cone.
@@ -71,6 +76,7 @@ def propose_batch(
     """
     require_generator(rng)
     parents = as_population(parents, "parents")
+    brood = discovery.default("brood") if brood is None else brood
     per_kind = checked("propose_batch", "per_kind", whole(1), per_kind)
     depth = checked("propose_batch", "depth", whole(1), depth)
     left = (

@@ -6,6 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from mutatis.errors import MutatisError
+from mutatis.extension.constraint import ConstraintsLike
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
@@ -72,7 +73,7 @@ def candidates(
     operator: OperatorLike,
     *,
     mates: Population | Genome | None = None,
-    constraints: Any = (),
+    constraints: ConstraintsLike = (),
     context: Mapping[str, object] | None = None,
 ) -> Moves:
     """An operator's legal moves on each genome: an edge is [source, target], a node its id."""

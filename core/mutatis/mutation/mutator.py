@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
+from mutatis.extension.constraint import ConstraintsLike, ObserversLike
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.preset import Brood, Preset
 from mutatis.genome.batch import Batch
@@ -33,9 +34,10 @@ from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
 from mutatis.mutation.stretch import Section, cut_into_sections
-from mutatis.parallel.dispatcher import Dispatcher
+from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
 
 StepLike: TypeAlias = Union[OperatorLike, Step, Preset, BroodMutator, "Mutator"]
+"""A step, a preset or a mutator; or the name of an operator or a preset."""
 
 _MOST_GENES_KEPT = 20_000
 _HERE = Dispatcher()
@@ -86,7 +88,9 @@ class Mutator:
     `constraints` narrow the moves of every step, and `observers` see those that are made.
     """
 
-    def __init__(self, *steps: StepLike, constraints: Any = (), observers: Any = ()) -> None:
+    def __init__(
+        self, *steps: StepLike, constraints: ConstraintsLike = (), observers: ObserversLike = ()
+    ) -> None:
         if not steps:
             raise MutatisError('a Mutator needs at least one step, as in Mutator("gaussian").')
         self._steps = tuple(part for step in steps for part in _parts(step))
@@ -104,7 +108,7 @@ class Mutator:
         strength: ArrayLike = 1.0,
         context: Mapping[str, object] | None = None,
         workers: int | None = None,
-        executor: Any = None,
+        executor: ExecutorLike | None = None,
     ) -> Offspring:
         """Make one child of each parent.
 
@@ -143,15 +147,15 @@ class Mutator:
         array: ArrayLike,
         rng: np.random.Generator,
         *,
-        bounds: Any = None,
-        scale: Any = 1.0,
+        bounds: object = None,
+        scale: object = 1.0,
         clip: bool = False,
         mates: ArrayLike | None = None,
         generation: int | None = None,
         strength: ArrayLike = 1.0,
         context: Mapping[str, object] | None = None,
         workers: int | None = None,
-        executor: Any = None,
+        executor: ExecutorLike | None = None,
     ) -> Array:
         """Mutate a vector, or each item along an array's first axis. Returns a new array.
 
@@ -263,7 +267,7 @@ def _in_chunks(
     return join(chunks, parents, mates)
 
 
-def preset(name: str, /, **settings: Any) -> Any:
+def preset(name: str, /, **settings: object) -> Any:
     """A named plan: a `Mutator`, or a brood for `propose_batch`."""
     found = Preset.named(name, settings)
     return BroodMutator(found) if isinstance(found, Brood) else Mutator(found)
@@ -311,5 +315,6 @@ def _as_tuples(value: Any) -> Any:
 @lru_cache(maxsize=64)
 def _build_flat(genes: int, dtype: Any, bounds: Any, scale: Any) -> Encoding:
     return Encoding.named(
-        "flat", {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale}
+        discovery.default("array-encoding"),
+        {"genes": genes, "dtype": dtype, "bounds": bounds, "scale": scale},
     )

@@ -69,7 +69,7 @@ class Scheduled:
         return attrs.evolve(self.operator, **values)
 
 
-def operator(name: str, /, **settings: Any) -> Operator | Scheduled:
+def operator(name: str, /, **settings: object) -> Operator | Scheduled:
     """The operator of this name. Any numeric setting may be a `Schedule`."""
     schedules = {key: found for key, value in settings.items() if (found := as_schedule(value))}
     cls = Operator.find(name)

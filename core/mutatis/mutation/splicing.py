@@ -16,9 +16,9 @@ from mutatis.genome.edits import Change, Edits
 from mutatis.genome.population import Population
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import routine
-from mutatis.kernels.cells import cells_at
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.memory import move_bytes
+from mutatis.kernels.pointers import cells_at
 from mutatis.kernels.row_edits import WAS_DROPPED
 from mutatis.kernels.workspace import Workspace
 

@@ -1,8 +1,8 @@
 """The steps of a plan: a choice among operators, and a repetition."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -16,7 +16,7 @@ from mutatis.kernels.keys import CHANCE_BRANCH, choose, derive
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
-OperatorLike: TypeAlias = str | Operator | Scheduled
+OperatorLike: TypeAlias = str | Operator | Scheduled | Callable[..., Operator]  # Or its class.
 
 
 @attrs.frozen
@@ -198,8 +198,11 @@ def as_step(value: object) -> Step:
     return value if isinstance(value, OneOf | Repeat) else OneOf((as_operator(value),), (1.0,))
 
 
+_Option = TypeVar("_Option", bound=OperatorLike)
+
+
 def one_of(
-    options: Mapping[Any, float | Schedule] | Sequence[OperatorLike],
+    options: Mapping[_Option, float | Schedule] | Sequence[OperatorLike],
     probability: float | Schedule | FromContext = 1.0,
 ) -> OneOf:
     """A step that draws, by weight, one of the operators that have a legal move for the parent.

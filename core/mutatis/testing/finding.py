@@ -10,6 +10,7 @@ import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
+from mutatis.extension.applicable import Applicable
 from mutatis.extension.component import Component
 from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
@@ -33,7 +34,7 @@ def companions(encoding: Encoding) -> list[Operator]:
     return [each for each in operators if not each.misfit(encoding)]
 
 
-def encodings_for(component: Component) -> list[Encoding]:
+def encodings_for(component: Applicable) -> list[Encoding]:
     """Small encodings of the kinds that a component is for."""
     built_in = [plugin.load() for plugin in discovery.built_in("encoding")]
     named = [

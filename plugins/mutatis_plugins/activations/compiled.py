@@ -19,9 +19,9 @@ from mutatis.extension import Activation, Aggregation
 from mutatis.kernels import Array, c_function
 from mutatis_plugins.activations import primitives
 from mutatis_plugins.activations.aggregations import median
+from mutatis_plugins.activations.codes import IDENTITY, SUM, TANH, Functions
 from mutatis_plugins.activations.printing import ARITHMETIC, Language, indented
 from mutatis_plugins.activations.tracing import UntraceableError, fold_of, formula_of
-from mutatis_plugins.functions import IDENTITY, SUM, TANH, Functions
 
 FIRST_AGGREGATION = 256  # Its place in a table of addresses, after every activation.
 _IN_FLOAT64 = ("log", "log1p", "sin", "cos", "erf", "erfc")

@@ -7,10 +7,10 @@ from numba import types
 
 from mutatis import Population
 from mutatis.kernels import Array, at, cells, inline, kernel
+from mutatis_plugins.activations.codes import IDENTITY, SUM, TANH, functions_of
 from mutatis_plugins.activations.compiled import FIRST_AGGREGATION, AddressTable
 from mutatis_plugins.activations.primitives import tanh
 from mutatis_plugins.decoders.addresses import call
-from mutatis_plugins.functions import IDENTITY, SUM, TANH, functions_of
 from mutatis_plugins.topology.graphs import BEHIND, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import link_behind, order_backwards
 

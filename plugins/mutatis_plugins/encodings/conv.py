@@ -9,17 +9,12 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Column, Encoding, Schema, Table
-from mutatis.extension.encoding import optional_bounds
-from mutatis.extension.settings import InvalidSettingError, setting, several, whole
-from mutatis.genome.integrity import row_violations
-from mutatis.genome.plain import Rows
-from mutatis.kernels import Array
-from mutatis.kernels.keys import draw_keys
-from mutatis.kernels.noise import normals
+from mutatis.extension import Column, Encoding, Rows, Schema, Table, row_violations
+from mutatis.extension.settings import InvalidSettingError, optional_bounds, setting, several, whole
+from mutatis.kernels import Array, draw_keys, normals
+from mutatis_plugins.activations.codes import SUM
 from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph import Graph
-from mutatis_plugins.functions import SUM
 from mutatis_plugins.topology.wiring import Maps
 
 _SHAPE = ("channels", "height", "width")
@@ -149,7 +144,7 @@ class Conv(Graph):
 
     # The size rule.
 
-    def sizes(self, population: Population | None = None) -> Maps:
+    def sizes(self) -> Maps:
         column = self.blueprint.column
         sides = column("nodes", "height"), column("nodes", "width")
         return Maps(*sides, column("edges", "kernel"), self._reach)

@@ -10,12 +10,9 @@ import attrs
 import numpy as np
 
 from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
-from mutatis.errors import unknown
-from mutatis.extension import Column, Encoding, Schema, Table
-from mutatis.extension.encoding import BOUNDS, float_type
-from mutatis.extension.settings import ByName, setting, several
-from mutatis.kernels import Array
-from mutatis.kernels.rows import read_only
+from mutatis.extension import Column, Encoding, Schema, Table, unknown
+from mutatis.extension.settings import ByName, float_type, setting, several
+from mutatis.kernels import Array, read_only
 from mutatis_plugins.encodings.flat_settings import (
     MOST_GENES,
     DefaultBounds,
@@ -58,7 +55,7 @@ class Flat(NetworkEncoding):
     genes: int | Mapping[str, Real | Integer | Choice] | None = setting(count_or_domains, None)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] | None = setting(named_shapes, None)
     layers: tuple[int, ...] | None = setting(several(WIDTH, least=2), None)
-    bounds: Any = setting(gene_bounds, DefaultBounds(BOUNDS), eq=contents)
+    bounds: Any = setting(gene_bounds, DefaultBounds((-5.0, 5.0)), eq=contents)
     dtype: Any = setting(float_type, None, eq=lambda dtype: dtype or "float32")
     scale: Any = setting(gene_scale, 1.0, eq=contents)
     centre: Any = setting(gene_centre, 0.0, eq=contents)

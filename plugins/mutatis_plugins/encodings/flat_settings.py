@@ -5,10 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.extension.encoding import no_bounds, optional_bounds
-from mutatis.extension.settings import InvalidSettingError, domains, number, several, text, whole
-from mutatis.kernels import Array
-from mutatis.kernels.rows import read_only
+from mutatis.extension.settings import (
+    InvalidSettingError,
+    domains,
+    no_bounds,
+    number,
+    optional_bounds,
+    several,
+    text,
+    whole,
+)
+from mutatis.kernels import Array, read_only
 
 MOST_GENES = 2**31 - 1
 LARGEST_SCALE = 1e30

@@ -8,12 +8,9 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Edits, Encoding, Table
+from mutatis.extension import Blueprint, Edits, Encoding, Rows, Table
 from mutatis.extension.settings import flag, setting, several
-from mutatis.genome.blueprint import Blueprint
-from mutatis.genome.plain import Rows
-from mutatis.kernels import Array
-from mutatis.kernels.rows import count_marked
+from mutatis.kernels import Array, count_marked
 from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
 from mutatis_plugins.encodings.wired import WIRINGS, Wired
 from mutatis_plugins.topology.liveness import spare_nodes

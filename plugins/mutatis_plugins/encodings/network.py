@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population
-from mutatis.extension import Encoding
-from mutatis.extension.functions import Activation, Aggregation
+from mutatis.extension import Activation, Aggregation, Encoding
 from mutatis.extension.settings import flag, number, setting, several, text
 from mutatis_plugins.activations.aggregations import STANDARD_AGGREGATIONS
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from mutatis_plugins.activations.settings import (
     activation_setting,
     aggregation_setting,
@@ -19,7 +19,6 @@ from mutatis_plugins.activations.settings import (
     name_or_function,
 )
 from mutatis_plugins.activations.standard import STANDARD_ACTIVATIONS
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 
 
 @attrs.frozen(kw_only=True)

@@ -8,19 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
-from mutatis.extension import Batch, Column, Edits, Schema, Table
+from mutatis import Choice, Genome, Integer, MutatisError, Population, Real, Violation
+from mutatis.extension import Batch, Blueprint, Column, Draft, Edits, Rows, Schema, Screen, Table
 from mutatis.extension.settings import ByName, choice, domains, flag, probability, setting, whole
-from mutatis.genome.blueprint import Blueprint, Screen
-from mutatis.genome.draft import Draft
-from mutatis.genome.plain import Rows
-from mutatis.genome.view import Genome
-from mutatis.kernels import Array
-from mutatis.kernels.rows import count_marked
+from mutatis.kernels import Array, count_marked
+from mutatis_plugins.activations.codes import ACTIVATIONS, IDENTITY
 from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph_view import GraphDraft, GraphGenome
 from mutatis_plugins.encodings.network import NetworkEncoding
-from mutatis_plugins.functions import ACTIVATIONS, IDENTITY
 from mutatis_plugins.topology.rules import graph_violations, may_break_rules
 from mutatis_plugins.topology.wiring import NO_CAP, Maps, Wiring
 
@@ -46,6 +41,12 @@ class Wired(NetworkEncoding):
     checks_integrity: ClassVar[bool] = True
     rules_ignore_values: ClassVar[bool] = True
     fixed_slots: ClassVar[bool] = False
+    advice: ClassVar[Mapping[str, str]] = {
+        "no-new-genes": "Those steps are add_edge and split_edge, and encoding.max_edges and "
+        "max_nodes can hold them back. For a fixed structure, a flat encoding is quicker.",
+        "new-genes-die": "A lower sigma for add_edge helps too.",
+        "step-without-candidates": "It may be encoding.max_edges or max_nodes.",
+    }
 
     self_loops: bool = setting(flag, False)
     max_edges: int | None = setting(whole(0), None)
@@ -240,7 +241,7 @@ class Wired(NetworkEncoding):
         slots = np.empty(0, np.int64), np.empty((0, 0), bool)
         return Wiring._make([*numbers, self.traits, *caps, self.sizes(), *slots])
 
-    def sizes(self, population: Population | None = None) -> Maps:
+    def sizes(self) -> Maps:
         """The columns of the nodes' sizes, where those limit the edges."""
         return Maps()
 

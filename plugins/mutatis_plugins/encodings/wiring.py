@@ -18,7 +18,7 @@ class Wiring:
             self.ahead[source].add(target)
         self._edges = self._edges_at_first = int(enabled.sum())
         self._nodes_at_first = len(self._in_use()) if self._encoding.fixed_slots else 0
-        self._reach = self._encoding.sizes(genome.population).reach
+        self._reach = self._encoding.sizes().reach
         self._descendants: dict[int, set[int]] = {}
 
     def update(self, draft: Draft, touched: Iterable[tuple[str, tuple[int, ...]]]) -> None:

@@ -5,10 +5,9 @@ from typing import Any, ClassVar
 
 import attrs
 
-from mutatis.extension.binding import Binding
+from mutatis.extension import Binding
 from mutatis.extension.settings import choice, interval, number, setting
-from mutatis.kernels import Workspace, one_normal
-from mutatis.kernels.noise import one_uniform
+from mutatis.kernels import Workspace, one_normal, one_uniform
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.structure import AT_MAX_EDGES, NodeOperator, reborn_columns
 from mutatis_plugins.topology.moves import connect, node_id

@@ -2,8 +2,7 @@
 
 import attrs
 
-from mutatis.extension import Batch, Edits
-from mutatis.genome.matching import match_rows
+from mutatis.extension import Batch, Edits, match_rows
 from mutatis.kernels import Array
 from mutatis_plugins.operators.inheritance import Crossover, inherit
 

@@ -11,14 +11,23 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from mutatis.extension import Limits, ParameterOperator
-from mutatis.extension.binding import Binding
-from mutatis.extension.compiled import CompiledOperator
-from mutatis.kernels import Array, Cells, Workspace, cells, count_marks, find_mark, inline, size
-from mutatis.kernels.callbacks import call
-from mutatis.kernels.compiler import same_bits
-from mutatis.kernels.keys import branch_of, draw_first
-from mutatis.kernels.workspace import input_rows, tally
+from mutatis.extension import Binding, CompiledOperator, Limits, ParameterOperator
+from mutatis.kernels import (
+    Array,
+    Cells,
+    Workspace,
+    branch_of,
+    call,
+    cells,
+    count_marks,
+    draw_first,
+    find_mark,
+    inline,
+    input_rows,
+    same_bits,
+    size,
+    tally,
+)
 
 # Rates that depend on N, the number of a genome's mutable genes.
 ONE_OVER_ROOT, ONE_OVER_ALL = -1.0, -2.0

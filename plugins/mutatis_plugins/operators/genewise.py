@@ -8,14 +8,28 @@ import attrs
 import numpy as np
 from numba import types
 
-from mutatis.extension import Limits
-from mutatis.extension.binding import Binding
-from mutatis.kernels import Array, Workspace, at, inline, size, strength, uniform
-from mutatis.kernels.compiler import by_type, same_bits
-from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
-from mutatis.kernels.keys import branch_of, word
-from mutatis.kernels.powers import logarithm
-from mutatis.kernels.workspace import input_rows, peek, put, read_mate
+from mutatis.extension import Binding, Limits
+from mutatis.kernels import (
+    Array,
+    Workspace,
+    at,
+    branch_of,
+    by_type,
+    coordinate_of,
+    domain_of,
+    inline,
+    input_rows,
+    logarithm,
+    peek,
+    put,
+    read_mate,
+    same_bits,
+    size,
+    strength,
+    uniform,
+    value_at,
+    word,
+)
 from mutatis_plugins.operators.gene_engine import (
     GeneOperator,
     Samplers,

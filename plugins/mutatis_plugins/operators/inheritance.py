@@ -9,9 +9,7 @@ import numpy as np
 from numba import types
 
 from mutatis.extension import Batch, Candidates, Edits, Operator
-from mutatis.kernels import Array, at, count_bits, kernel, spread
-from mutatis.kernels.compiler import by_type
-from mutatis.kernels.keys import derive, word
+from mutatis.kernels import Array, at, by_type, count_bits, derive, kernel, spread, word
 
 _COLUMNS_A_CALL = 6  # Compiling `_take` recurses once for each, and Python's stack is short.
 

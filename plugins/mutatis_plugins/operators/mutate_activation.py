@@ -5,13 +5,20 @@ from typing import Any, ClassVar, cast
 import attrs
 import numpy as np
 
-from mutatis.extension import Encoding
-from mutatis.extension.binding import Binding
+from mutatis.extension import Binding, Encoding
 from mutatis.extension.settings import flag, setting
-from mutatis.kernels import Array, Workspace, cells_of, count_marks, marks, size, write
-from mutatis.kernels.workspace import find_next_mark
+from mutatis.kernels import (
+    Array,
+    Workspace,
+    cells_of,
+    count_marks,
+    find_next_mark,
+    marks,
+    size,
+    write,
+)
+from mutatis_plugins.activations.codes import ACTIVATIONS
 from mutatis_plugins.encodings.wired import Wired
-from mutatis_plugins.functions import ACTIVATIONS
 from mutatis_plugins.operators.structure import NodeOperator
 from mutatis_plugins.topology.moves import node_id
 from mutatis_plugins.topology.search import is_spare, mark_ends

@@ -1,13 +1,13 @@
 """What the built-in parameter operators share: their settings, and how they reach the kernel."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
-from mutatis.extension import Limits
-from mutatis.extension.binding import Binding
+from mutatis.extension import Binding, Limits
 from mutatis.extension.settings import (
     InvalidSettingError,
     flag,
@@ -58,6 +58,11 @@ class Perturbation(GeneOperator):
     newborn_sigma: a factor on the size of a newborn gene's steps.
     newborn_rate: a factor on its rate.
     """
+
+    advice: ClassVar[Mapping[str, str]] = {
+        "rate-exceeded": "Those are resets, so a lower reset_share helps too.",
+        "rate-missed": "For this operator, check sigma and newborn_rate.",
+    }
 
     kinds: ClassVar[tuple[str, ...]] = ("real", "integer", "choice")
 

@@ -6,14 +6,38 @@ import numpy as np
 from numba import types
 from numpy import float32, int32
 
-from mutatis.kernels import Array, Cells, Workspace, at, generation, helper, inline, size, strength
-from mutatis.kernels.cells import cells_at
-from mutatis.kernels.compiler import by_type, multiply_add, same_bits
-from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
-from mutatis.kernels.keys import branch_of
-from mutatis.kernels.memory import array_at
-from mutatis.kernels.noise import BLOCK, NORMAL, UNIFORM, WAIT, fill_noise, fill_waits
-from mutatis.kernels.workspace import cells_of, overwrite, own_cells, peek, put, reserve
+from mutatis.kernels import (
+    BLOCK,
+    NORMAL,
+    UNIFORM,
+    WAIT,
+    Array,
+    Cells,
+    Workspace,
+    array_at,
+    at,
+    branch_of,
+    by_type,
+    cells_at,
+    cells_of,
+    coordinate_of,
+    domain_of,
+    fill_noise,
+    fill_waits,
+    generation,
+    helper,
+    inline,
+    multiply_add,
+    overwrite,
+    own_cells,
+    peek,
+    put,
+    reserve,
+    same_bits,
+    size,
+    strength,
+    value_at,
+)
 from mutatis_plugins.operators.gene_engine import Target, mutable_rows
 
 # Up to this rate it is quicker to jump from one chosen gene to the next than to visit them all.

@@ -7,8 +7,7 @@ import numpy as np
 
 from mutatis.extension import Encoding
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import uniform
-from mutatis.kernels.powers import power
+from mutatis.kernels import power, uniform
 from mutatis_plugins.operators.gene_engine import ONE_OVER_ALL
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from mutatis.extension import Batch, Candidates, Edits, Encoding
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import Array, derive
-from mutatis.kernels.noise import NORMAL, draw_each
+from mutatis.kernels import NORMAL, Array, derive, draw_each
 from mutatis_plugins.encodings.masked import Masked
 from mutatis_plugins.operators.structure import StructureOperator
 

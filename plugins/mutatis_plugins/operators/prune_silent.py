@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from mutatis.extension.binding import Binding
+from mutatis.extension import Binding
 from mutatis.extension.settings import number, setting, whole
 from mutatis.kernels import Workspace, cells_of, count_marks, marks, read
-from mutatis_plugins.functions import SUM
+from mutatis_plugins.activations.codes import SUM
 from mutatis_plugins.operators.remove_edge import RemoveEdge
 from mutatis_plugins.topology.bridges import mark_removable_edges
 from mutatis_plugins.topology.liveness import mark_live_edges

@@ -5,8 +5,7 @@ from typing import ClassVar, NamedTuple
 import attrs
 
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import uniform
-from mutatis.kernels.powers import power
+from mutatis.kernels import power, uniform
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 
 

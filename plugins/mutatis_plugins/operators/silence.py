@@ -5,7 +5,7 @@ import numpy as np
 from mutatis import Population
 from mutatis.extension import Encoding
 from mutatis.kernels import Array
-from mutatis_plugins.functions import SUM
+from mutatis_plugins.activations.codes import SUM
 
 
 def summing(population: Population) -> Array:

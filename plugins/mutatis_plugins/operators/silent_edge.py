@@ -7,7 +7,7 @@ import numpy as np
 
 from mutatis.extension import Encoding
 from mutatis.kernels import Workspace, cells_of
-from mutatis_plugins.functions import SUM
+from mutatis_plugins.activations.codes import SUM
 from mutatis_plugins.operators.add_edge import PairOperator
 from mutatis_plugins.operators.silence import silence_misfit
 from mutatis_plugins.operators.structure import AT_MAX_EDGES

@@ -6,9 +6,18 @@ from typing import Any, ClassVar, cast
 import attrs
 import numpy as np
 
-from mutatis.extension.binding import Binding
-from mutatis.kernels import Workspace, add_row, cells_of, count_marks, inline, marks, read, write
-from mutatis.kernels.row_edits import revive_row
+from mutatis.extension import Binding
+from mutatis.kernels import (
+    Workspace,
+    add_row,
+    cells_of,
+    count_marks,
+    inline,
+    marks,
+    read,
+    revive_row,
+    write,
+)
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.structure import (
     AT_MAX_EDGES,

@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Edits, Table
-from mutatis.genome.matching import match_rows
+from mutatis.extension import Batch, Edits, Table, match_rows
 from mutatis.kernels import Array
 from mutatis_plugins.operators.inheritance import Crossover, inherit
 from mutatis_plugins.operators.structure import StructureOperator, wired

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mutatis.kernels import Cells, Workspace, cells, cells_of, inline, read
-from mutatis_plugins.functions import SUM
+from mutatis_plugins.activations.codes import SUM
 from mutatis_plugins.topology.graphs import AHEAD, BEHIND, Adjacency, Scratch, edge_row
 from mutatis_plugins.topology.search import is_live, is_spare, links, mark_ends, reach_both_ways
 from mutatis_plugins.topology.wiring import NO_CAP, Maps, Wiring, edge_room, sizes_fit

@@ -8,16 +8,16 @@ from mutatis.kernels import (
     Cells,
     Workspace,
     add_row,
+    branch_of,
     cells_of,
     drop_row,
     helper,
     inline,
     note,
     read,
+    revive_row,
     write,
 )
-from mutatis.kernels.keys import branch_of
-from mutatis.kernels.row_edits import revive_row
 from mutatis_plugins.topology.graphs import Adjacency, edge_row
 from mutatis_plugins.topology.wiring import Wiring
 

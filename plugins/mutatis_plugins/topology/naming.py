@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels import Array, Cells, cells, inline, kernel
-from mutatis.kernels.keys import word
+from mutatis.kernels import Array, Cells, cells, inline, kernel, word
 
 
 @inline

@@ -7,9 +7,7 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from mutatis.kernels import Cells, Workspace, cells, count_bits, helper, inline
-from mutatis.kernels.cells import cells_at
-from mutatis.kernels.workspace import reserve
+from mutatis.kernels import Cells, Workspace, cells, cells_at, count_bits, helper, inline, reserve
 from mutatis_plugins.topology.graphs import Adjacency, Scratch, first_edge_from
 from mutatis_plugins.topology.search import (
     SPAN,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint8, uint32
 
 from mutatis import Population, Violation
-from mutatis.extension.screening import screened_out
+from mutatis.extension import screened_out
 from mutatis.kernels import Array, Cells, Workspace, cells, cells_of, inline, kernel, marks
 from mutatis_plugins.topology.graphs import Adjacency, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, has_cycle

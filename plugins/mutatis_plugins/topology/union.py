@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis import Population
-from mutatis.genome.matching import ABSENT, UNLIKE
+from mutatis.extension import ABSENT, UNLIKE
 from mutatis.kernels import Array, Cells, cells, inline, kernel, spread
 from mutatis_plugins.topology.graphs import (
     Adjacency,

@@ -4,9 +4,17 @@ from typing import Any, NamedTuple
 
 from numpy import int32, uint8, uint64
 
-from mutatis.kernels import Array, Workspace, cells_of, count_marks, helper, inline, size
-from mutatis.kernels.cells import cells_at
-from mutatis.kernels.workspace import reserve
+from mutatis.kernels import (
+    Array,
+    Workspace,
+    cells_at,
+    cells_of,
+    count_marks,
+    helper,
+    inline,
+    reserve,
+    size,
+)
 from mutatis_plugins.topology.graphs import Adjacency, Scratch
 from mutatis_plugins.topology.search import is_spare, mark_ends
 

@@ -13,7 +13,7 @@ import torch
 
 import mutatis as mt
 from mutatis.extension import activation, as_networks
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from tests import own_functions as own
 from tests.own_functions import POINTS, every_fan_in, one_output_each
 from tests.samples import ENCODINGS, graph, untidy

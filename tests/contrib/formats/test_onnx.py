@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 
 import mutatis as mt
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from tests.samples import ENCODINGS, graph, grown, untidy
 
 

@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.evolution.settings import LoopSettings
+from mutatis.experiments.diagnosis import diagnose
 from mutatis.experiments.history import MOST_ROWS, History
 
 FLAT, GRAPH = mt.encoding("flat", genes=10), mt.encoding("graph", inputs=4, outputs=2)
@@ -175,3 +179,15 @@ def test_a_step_that_the_context_turns_on_is_not_the_users_to_remove(tmp_path):
 
     assert "step-without-success" in kinds(1, tmp_path / "own")
     assert "step-without-success" not in kinds(mt.FromContext("on", 1), tmp_path / "steered")
+
+
+def test_advice_about_an_encodings_settings_comes_only_from_the_encoding():
+    def advice(encoding):
+        result = mt.evolve(chance, encoding, LIVELY, seed=1, generations=20, noisy=True)
+        stuck = {"0:mine": {"uses": 0, "stuck": 500, "changed": 0, "expected": 0}}
+        history = SimpleNamespace(rows=[{**result.history[-1], "steps": stuck}], generations=20)
+        findings = diagnose(history, LoopSettings(), (), [], solved=False, encoding=encoding.name)
+        return next(f.advice for f in findings if f.kind == "step-without-candidates")
+
+    assert "max_edges" in advice(GRAPH)
+    assert "max_edges" not in advice(FLAT)

@@ -9,9 +9,9 @@ import pytest
 import mutatis as mt
 from mutatis.extension import activation, aggregation
 from mutatis_contrib.formats.neat_python import ACTIVATION_NAMES
+from mutatis_plugins.activations.codes import ACTIVATIONS, AGGREGATIONS
 from mutatis_plugins.activations.standard import STANDARD_ACTIVATIONS
 from mutatis_plugins.encodings.graph import Graph
-from mutatis_plugins.functions import ACTIVATIONS, AGGREGATIONS
 from tests import oracles
 from tests import own_functions as own
 from tests.own_functions import POINTS, every_fan_in, one_output_each

@@ -10,8 +10,8 @@ from mutatis_plugins.activations.standard import STANDARD_ACTIVATIONS
 _Kind = TypeVar("_Kind", Activation, Aggregation)
 
 # The built-in names. An encoding's `activation_names` and `aggregation_names` go on with its own.
-ACTIVATIONS = tuple(each.name for each in STANDARD_ACTIVATIONS)
-AGGREGATIONS = tuple(each.name for each in STANDARD_AGGREGATIONS)
+ACTIVATIONS: tuple[str, ...] = tuple(each.name for each in STANDARD_ACTIVATIONS)
+AGGREGATIONS: tuple[str, ...] = tuple(each.name for each in STANDARD_AGGREGATIONS)
 IDENTITY, TANH = ACTIVATIONS.index("identity"), ACTIVATIONS.index("tanh")
 SUM = AGGREGATIONS.index("sum")
 

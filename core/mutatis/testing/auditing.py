@@ -166,7 +166,7 @@ class Check:
 
 
 def checks(
-    component: Any,
+    component: object,
     *,
     encodings: Sequence[Encoding] = (),
     seed: int = 0,
@@ -220,7 +220,7 @@ def checks(
 
 
 def audit(
-    component: Any,
+    component: object,
     *,
     encodings: Sequence[Encoding] = (),
     seed: int = 0,

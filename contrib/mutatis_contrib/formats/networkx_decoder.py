@@ -5,8 +5,7 @@ from typing import Any
 import attrs
 
 from mutatis import Population
-from mutatis.extension import Decoder, Encoding
-from mutatis.extension.extras import require_extra
+from mutatis.extension import Decoder, Encoding, require_extra
 from mutatis.extension.settings import flag, setting
 from mutatis_contrib.formats.networks import genes_of, graph_misfit, role_of
 

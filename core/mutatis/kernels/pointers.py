@@ -15,6 +15,7 @@ from numba.core import cgutils, config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 Cells: TypeAlias = Any
+"""What `cells` gives: a pointer into an array, for use in a kernel."""
 _CHECKED = bool(config.BOUNDSCHECK)
 
 
