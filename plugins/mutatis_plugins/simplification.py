@@ -296,4 +296,5 @@ def _bulk(genomes: Population) -> Array:
     encoding = Encoding.of(genomes.encoding)
     assert isinstance(encoding, Wired)
     nodes = encoding.count(genomes, "nodes", np.arange(len(genomes)))
-    return np.add(genome_sizes(genomes) * 2**31, nodes)
+    bulk: Array = genome_sizes(genomes) * 2**31 + nodes
+    return bulk

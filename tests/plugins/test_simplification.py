@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
-from tests.benchmarks.search.rows import ROWS
+from tests.benchmarks.search import tuning
 from tests.samples import ENCODINGS, enabled_pairs, graph, grown
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (30, 3))
@@ -37,7 +37,10 @@ def test_what_the_tolerance_covers_goes_and_no_more(fitness, tolerance, kept):
 
 
 def test_a_solved_multiplexer_needs_no_more_than_thirty_edges():
-    experiment = ROWS["multiplexer"].experiment
+    rows = tuning.bit_rows(6)
+    chosen = rows[np.arange(len(rows)), (2 + rows[:, 0] + 2 * rows[:, 1]).astype(int)]
+    fitness = tuning.sign_error(rows, 2 * chosen - 1)
+    experiment = tuning.experiment(fitness, tuning.graph(6), 20_000, 0, noisy="auto")
     champion = mt.evolve(experiment, seed=1).champion
     bloated = mt.Mutator(mt.operator("silent_node", count=6)).mutate(
         champion, np.random.default_rng(1)
