@@ -363,3 +363,14 @@ def test_options_that_changed_places_are_refused_on_resuming(tmp_path):
     loop("x", "y", "z").restore(tmp_path / "state.npz")
     with pytest.raises(mt.MutatisError, match=r"options of genes\.a have changed"):
         loop("y", "x").restore(tmp_path / "state.npz")
+
+
+def test_a_checkpoint_of_format_2_resumes_with_its_covariance_and_its_champion(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "run-2", tmp_path / "run")
+    log, seen = list(mt.Run(folder).log()), []
+    result = mt.resume(folder, generations=40, callback=lambda run: seen.append(run.told[0].origin))
+    state = seen[0]
+    assert state.population.digest() == log[state.generation - 1]["digest"]
+    assert state.champion.fitness == log[state.generation - 1]["best_fitness"]
+    assert state.strategies["control"].cma.age > 0
+    assert result.generations == 40
