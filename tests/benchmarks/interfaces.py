@@ -79,6 +79,6 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             if count == 1:
                 call()
             seconds.setdefault(name, []).append(least_seconds(call))
-print(f"| Door | {' | '.join(f'ms, {count:,}' for count in COUNTS)} |\n| --- |{' ---: |' * 3}")
+print(f"| Interface | {' | '.join(f'ms, {count:,}' for count in COUNTS)} |\n| --- |{' ---: |' * 3}")
 for name, times in seconds.items():
     print(f"| {name} | {' | '.join(f'{1e3 * each:,.1f}' for each in times)} |")
