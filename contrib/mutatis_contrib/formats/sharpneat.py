@@ -12,6 +12,7 @@ from mutatis.extension import Format, Source
 from mutatis.files.load_limits import require_listed
 from mutatis_contrib.formats.networks import imported
 from mutatis_plugins.encodings.graph import Graph
+from mutatis_plugins.topology.reachable import reachable
 
 # Each function that a graph can hold, as our activation and a gain.
 _FUNCTIONS = {
@@ -87,15 +88,10 @@ def _silence_unreached(
 
     So they send 0, whatever their function gives for 0. If no input has an edge, it activates none.
     """
-    onward: dict[int, list[int]] = defaultdict(list)
+    onward: dict[int, set[int]] = defaultdict(set)
     for edge in edges:
-        onward[edge["source"]].append(edge["target"])
-    reached = {source for source in onward if source < inputs}
-    waiting = list(reached)
-    while waiting:
-        fresh = set(onward[waiting.pop()]) - reached
-        reached |= fresh
-        waiting += fresh
+        onward[edge["source"]].add(edge["target"])
+    reached = reachable((source for source in onward if source < inputs), onward)
     for edge in edges:
         edge["enabled"] = edge["source"] in reached
     for node in () if reached else nodes:

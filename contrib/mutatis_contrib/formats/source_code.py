@@ -17,6 +17,7 @@ from mutatis_plugins.activations.printing import indented
 from mutatis_plugins.activations.standard import identity
 from mutatis_plugins.activations.tracing import value_of_none
 from mutatis_plugins.encodings.wired import Wired
+from mutatis_plugins.topology.reachable import reachable
 
 # A larger network goes into tables. Compilers take minutes, or give up, on a function that long.
 _MOST_WRITTEN_OUT = 500
@@ -157,12 +158,8 @@ def _nodes(graph: Population, inputs: int, outputs: int) -> list[Node]:
     enabled = edges["enabled"]
     sources, weights = edges["source"][enabled].tolist(), _shortest(edges["weight"][enabled])
     starts = edges["target"][enabled].searchsorted(np.arange(len(nodes) + 1)).tolist()
-    needed, waiting = set(range(inputs + outputs)), list(range(inputs, inputs + outputs))
-    while waiting:
-        row = waiting.pop()
-        found = set(sources[starts[row] : starts[row + 1]]) - needed
-        needed |= found
-        waiting += found
+    behind = {row: set(sources[starts[row] : starts[row + 1]]) for row in range(inputs, len(nodes))}
+    needed = reachable(range(inputs + outputs), behind)
     order = [row for level in levels(graph) for row in level if row in needed]
     hidden = [row for row in order if row >= inputs + outputs]
     places = {row: place for place, row in enumerate([*range(inputs + outputs), *hidden])}

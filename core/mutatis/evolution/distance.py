@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.evolution.genes import NO_FLAGS, compared_columns, measured, sized_tables
+from mutatis.evolution.genes import NO_FLAGS, compared_columns, measured
 from mutatis.genome.matching import match_rows
 from mutatis.genome.population import Population, as_population, require_same_encoding
+from mutatis.genome.sizes import sized_tables
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array, at, kernel
 from mutatis.kernels.rows import count_marked, read_only

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mutatis.genome.population import Population
+from mutatis.genome.sizes import sized_tables
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
 
@@ -31,12 +32,6 @@ def gene_keys(population: Population, name: str) -> Array:
         else:
             row[:] = table[column]
     return read_only(keys)
-
-
-def sized_tables(population: Population) -> list[str]:
-    """The tables whose rows make up a genome's size: those that can be disabled, or else all."""
-    tables = population.tables
-    return [name for name, table in tables.items() if "enabled" in table.columns] or list(tables)
 
 
 class Measured(NamedTuple):
@@ -71,10 +66,3 @@ def measured(population: Population, name: str, column: str) -> Measured:
         values, bounds = ((x.astype(float) - inner.centre) / inner.scale for x in (values, bounds))
     # A small range of whole numbers is often at an end, which says nothing about the range.
     return Measured(read_only(values), bounds if spec.kind == "real" else _UNBOUNDED, ordered=True)
-
-
-def mean_size(population: Population) -> float:
-    """Enabled edges per genome; or genes, where there is nothing to enable."""
-    tables = [population.tables[name] for name in sized_tables(population)]
-    rows = [np.count_nonzero(t["enabled"]) if "enabled" in t.columns else len(t) for t in tables]
-    return int(sum(rows)) / len(population)

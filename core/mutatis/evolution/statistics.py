@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.evolution.gene_statistics import gene_statistics
-from mutatis.evolution.genes import NO_FLAGS, mean_size, sized_tables
+from mutatis.evolution.genes import NO_FLAGS
 from mutatis.genome.population import Population
+from mutatis.genome.sizes import mean_size, sized_tables
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.mutation.records import Records
 

@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 
 from mutatis.display import Displayed, Sheet
-from mutatis.evolution.genes import mean_size
 from mutatis.experiments.running import Result
+from mutatis.genome.sizes import mean_size
 from mutatis.kernels.compiler import Array
 from mutatis.storage import atomic_write
 

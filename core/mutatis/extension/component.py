@@ -109,6 +109,12 @@ def _plain(value: Any, *, is_checked: bool) -> Any:
 
 
 @lru_cache(maxsize=512)
+def defining_class(cls: type, *names: str) -> type:
+    """The class, or the nearest of its bases, that defines any of these attributes."""
+    return next(each for each in cls.__mro__ if vars(each).keys() & names)
+
+
+@lru_cache(maxsize=512)
 def hooks(plugin: type[Component]) -> Any:
     """The hooks of a manager that holds this component and no other.
 

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, PluginError, Violation, unknown
-from mutatis.extension.component import Component, hooks
+from mutatis.extension.component import Component, defining_class, hooks
 from mutatis.genome.blueprint import Blueprint, Screen
 from mutatis.genome.domains import ByName
 from mutatis.genome.draft import Draft
@@ -347,14 +347,13 @@ class Encoding(Component, ABC):
     @cached_property
     def has_value_rules(self) -> bool:
         """Whether a change of values alone could break a rule in `violations`."""
-        author = next(cls for cls in type(self).__mro__ if "violations" in vars(cls))
+        author = defining_class(type(self), "violations")
         return not vars(author).get("rules_ignore_values")
 
     @cached_property
     def masks_ignore_values(self) -> bool:
         """Whether the rows that are expressed and mutable stay so when only values change."""
-        masks = {"expressed", "mutable", "mutable_in"}
-        author = next(cls for cls in type(self).__mro__ if vars(cls).keys() & masks)
+        author = defining_class(type(self), "expressed", "mutable", "mutable_in")
         is_tuned = any(column in ("enabled", "frozen") for _, column, _, _ in self.tunable_columns)
         return not is_tuned and (
             author is Encoding or vars(author).get("rules_ignore_values", False)

@@ -5,10 +5,8 @@ import numpy as np
 from mutatis.genome.batch import Batch
 from mutatis.genome.edits import Change, Edits
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import derive
+from mutatis.kernels.keys import NEW_ROW_BRANCH, branch_uniforms, derive
 from mutatis.kernels.rows import nth_of_equals
-
-_BRANCH = 1 << 30  # Far from the branches of a child's key that operators use.
 
 
 def fill_new_rows(edits: Edits, batch: Batch) -> None:
@@ -34,12 +32,12 @@ def _fill(change: Change, batch: Batch, branch: int, numbers: Array) -> None:
     encoding = batch.population.encoding
     schema = encoding.schema[change.table]
     keys = batch.keys.take(batch.genomes.searchsorted(change.genomes), mode="clip")
-    keys = derive(keys, _BRANCH + branch) + numbers.astype(np.uint64)
+    keys = derive(keys, NEW_ROW_BRANCH + branch) + numbers.astype(np.uint64)
     for place, (name, domain) in enumerate(schema.domains.items()):
         if name in change.values:
             continue
         if domain.default is None:
-            shares = (derive(keys, place) >> np.uint64(11)) * 2.0**-53
+            shares = branch_uniforms(keys, place)
             change.values[name] = encoding.limits[change.table, name].quantiles(shares)
         else:
             change.values[name] = schema.columns[name].default

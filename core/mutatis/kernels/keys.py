@@ -63,6 +63,11 @@ def derive(keys: Array, branch: int) -> Array:
     return derived
 
 
+def branch_uniforms(keys: Array, branch: int) -> Array:
+    """A number in [0, 1) for each key, as `uniform(key, -2 - branch)` gives it in a kernel."""
+    return (derive(keys, branch) >> np.uint64(11)) * 2.0**-53
+
+
 @kernel
 def _derive(keys: Array, branch: int, derived: Array) -> None:
     for i in range(len(keys)):

@@ -1,11 +1,11 @@
 """Running a program: its children are checked, and its log becomes records."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from mutatis.extension.binding import Binding
 from mutatis.extension.compiled import bind, runs_in_driver
+from mutatis.extension.component import defining_class
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
@@ -26,7 +26,7 @@ def may_compile(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> 
         return False
     if rules.constraints or rules.for_workers.observers:
         return False
-    if _author(type(encoding), "check", "mutatis_check") is not Encoding:
+    if defining_class(type(encoding), "check", "mutatis_check") is not Encoding:
         return False
     own = [bind(operator, encoding).binding]
     return moves == 1 or not goes_stale(own, own)
@@ -46,8 +46,9 @@ class Compiled:
         self._program, self._labels, encoding = program, labels, program.encoding
         self.needs_mates = program.needs_mates
         screen, cls = encoding.screen(encoding.blueprint), type(encoding)
-        rules_author = _author(cls, "violations", "overgrowth")
-        is_screened = screen and screen.whole and issubclass(_author(cls, "screen"), rules_author)
+        screen_author = defining_class(cls, "screen")
+        rules_author = defining_class(cls, "violations", "overgrowth")
+        is_screened = screen and screen.whole and issubclass(screen_author, rules_author)
         self._needs_check = program.sets_cells and not is_screened
 
     def run(self, batch: Batch, *brood: Array) -> tuple[Population, LoggedTurns] | None:
@@ -70,9 +71,3 @@ class Compiled:
                 return None
         everyone = None if brood else batch.genomes
         return children, LoggedTurns(encoding, self._labels, made[1], everyone)
-
-
-@cache
-def _author(cls: type, *methods: str) -> type:
-    """The class that defines any of these last."""
-    return next(each for each in cls.__mro__ if vars(each).keys() & methods)

@@ -12,7 +12,7 @@ from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
 from mutatis.genome.context import Context
 from mutatis.kernels.compiler import Array
-from mutatis.kernels.keys import CHANCE_BRANCH, choose, derive
+from mutatis.kernels.keys import CHANCE_BRANCH, branch_uniforms, choose, derive
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
@@ -50,7 +50,7 @@ class FromContext:
         """A mask of the children that take the step."""
         chance = self.chances(context)
         chance = chance[genomes] if chance.ndim else chance
-        taken: Array = (derive(keys, CHANCE_BRANCH) >> np.uint64(11)) * 2.0**-53 < chance
+        taken: Array = branch_uniforms(keys, CHANCE_BRANCH) < chance
         return taken
 
 

@@ -11,7 +11,7 @@ import attrs
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.applicable import Applicable
-from mutatis.extension.component import Component
+from mutatis.extension.component import Component, defining_class
 from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
@@ -77,7 +77,7 @@ def _subclasses(base: Any) -> Iterator[type[Encoding]]:
 
 def _decodes(decoder: Decoder, encoding: type[Encoding]) -> bool:
     """Whether it is the default decoder of an encoding, which does not just inherit it."""
-    owner = next(cls for cls in encoding.__mro__ if "decoder" in vars(cls))
+    owner = defining_class(encoding, "decoder")
     if discovery.distribution_of(owner) != discovery.BUILT_IN and not inspect.isabstract(owner):
         for each in (*encoding.examples(), encoding):  # The class may have it, and no examples.
             name = getattr(each, "decoder", None)

@@ -185,10 +185,6 @@ class Wired(NetworkEncoding):
             return np.zeros(len(population.tables[table]), bool)
         return self.mutable(population, table)
 
-    def active_nodes(self, population: Population) -> Array:
-        """The nodes that are neither frozen nor spare."""
-        return self.not_spare(population, ~population.tables["nodes"]["frozen"])
-
     def not_spare(self, population: Population, nodes: Array) -> Array:
         """Marked nodes, less any that are spare."""
         return nodes

@@ -1,9 +1,10 @@
 """One graph's paths, for the questions that plain operators ask while they edit it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from mutatis import Genome, MutatisError
 from mutatis.extension import Draft
+from mutatis_plugins.topology.reachable import reachable
 
 
 class Wiring:
@@ -40,7 +41,7 @@ class Wiring:
             if node not in self.ahead:
                 raise MutatisError(f"the genome has no node {node!r:.60}.")
         if source not in self._descendants:
-            self._descendants[source] = _closure([source], self.ahead)
+            self._descendants[source] = reachable([source], self.ahead)
         return target in self._descendants[source]
 
     def can_add_edge(self, graph: Genome | Draft, source: int, target: int) -> bool:
@@ -81,7 +82,7 @@ class Wiring:
             for target in targets:
                 behind.setdefault(target, set()).add(source)
         outputs = range(inputs, inputs + self._encoding.outputs)
-        return _closure(range(inputs), self.ahead) & _closure(outputs, behind)
+        return reachable(range(inputs), self.ahead) & reachable(outputs, behind)
 
     def held(self) -> set[int]:
         """The nodes that are frozen, or that a frozen edge needs."""
@@ -91,13 +92,3 @@ class Wiring:
             frozen = frozen & column("edges", "enabled")
         ends = (ids[column("edges", end)[frozen]].tolist() for end in ("source", "target"))
         return set(ids[column("nodes", "frozen")].tolist()).union(*ends)
-
-
-def _closure(starts: Iterable[int], links: Mapping[int, set[int]]) -> set[int]:
-    found = set(starts)
-    stack = list(found)
-    while stack:
-        new = links.get(stack.pop(), set()) - found
-        found |= new
-        stack += new
-    return found
