@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -47,6 +48,11 @@ def setting(check: Check, default: object = attrs.NOTHING, **options: Any) -> An
     converter = attrs.Converter(convert, takes_self=True, takes_field=True)
     options["metadata"] = {**options.get("metadata", {}), "is_path": check is path}
     return attrs.field(default=default, converter=converter, **options)
+
+
+def fresh_seed() -> int:
+    """A seed for a user who gave none. It is short, since people copy it by hand."""
+    return secrets.randbits(32)
 
 
 def number(least: float = -math.inf, most: float = math.inf) -> Check:

@@ -1,7 +1,6 @@
 """`mutatis mutate`."""
 
 import json
-import secrets
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -35,6 +34,7 @@ def mutate(
     from mutatis.extension import Encoding, discovery
     from mutatis.files.foreign import writer_for
     from mutatis.mutation.parents import pair_up
+    from mutatis.settings import fresh_seed
 
     writer_for(out, None)
     options.require_writable(out, force=force)
@@ -52,7 +52,7 @@ def mutate(
                 f"to at least one genome and at most {_MOST_BYTES >> 30} GiB."
             )
         if seed is None:
-            seed = secrets.randbits(32)
+            seed = fresh_seed()
             say(f"Drew seed {seed}. To repeat this, pass --seed {seed}.")
 
         rng, parent_of = np.random.default_rng(seed), np.arange(len(parents)).repeat(children)

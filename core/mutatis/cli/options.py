@@ -2,12 +2,15 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mutatis.errors import MutatisError
 from mutatis.storage import parse_toml
+
+if TYPE_CHECKING:
+    from mutatis import Population, Run
 
 GenomeFile = Annotated[
     Path,
@@ -62,6 +65,13 @@ def require_writable(out: Path, *, force: bool) -> None:
         raise MutatisError(f"{out} exists already. Choose another name, or pass --force.")
     if not out.parent.is_dir():
         raise MutatisError(f"cannot write {out}: there is no folder {out.parent}. Make it first.")
+
+
+def champion_of(run: "Run") -> "Population":
+    """The champion of a run that has one."""
+    if run.champion is None:
+        raise MutatisError(f"{run.folder} has no champion yet. Resume it first.")
+    return run.champion
 
 
 def read_value(text: str) -> Any:

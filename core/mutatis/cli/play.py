@@ -2,7 +2,6 @@
 
 import json
 import math
-import secrets
 from pathlib import Path
 from typing import IO, Annotated, Protocol, runtime_checkable
 
@@ -35,12 +34,13 @@ def play(
 ) -> None:
     """Watch a run's champion play one episode, or save that as a GIF."""
     from mutatis.experiments.lifecycle import rebuild
+    from mutatis.settings import fresh_seed
 
     if out and out.suffix.lower() != ".gif":
         raise MutatisError(f"play writes a GIF, but {out} is not named as one. End it in .gif.")
     if out:
         options.require_writable(out, force=force)
-    seed = secrets.randbits(32) if seed is None else seed
+    seed = fresh_seed() if seed is None else seed
     with feedback():
         run = mt.Run(folder)
         task = rebuild(run, options.read_settings(settings)).task
@@ -48,13 +48,12 @@ def play(
             raise MutatisError(
                 f"the task {run.task} has no episodes to show. `mutatis report` draws its champion."
             )
-        if run.champion is None:
-            raise MutatisError(f"{folder} has no champion yet. Resume it first.")
+        champion = options.champion_of(run)
         if out:
             with atomic_write(out) as file:
-                reward = task.play(run.champion, seed, file)
+                reward = task.play(champion, seed, file)
         else:
-            reward = task.play(run.champion, seed)
+            reward = task.play(champion, seed)
     if as_json:
         finite = reward if math.isfinite(reward) else None
         print(json.dumps({"reward": finite, "seed": seed, "gif": out and str(out)}))

@@ -1,7 +1,6 @@
 """`mutatis simplify`."""
 
 import json
-import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,6 @@ import typer
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import feedback
-from mutatis.errors import MutatisError
 
 
 def simplify(
@@ -35,18 +33,18 @@ def simplify(
 ) -> None:
     """Prune a run's champion for as long as its fitness holds up."""
     from mutatis.experiments.lifecycle import rebuild
+    from mutatis.settings import fresh_seed
 
-    seed = secrets.randbits(32) if seed is None else seed
+    seed = fresh_seed() if seed is None else seed
     with feedback():
         run, out = mt.Run(folder), out or folder / "simplified.json"
         options.require_writable(out, force=force)
-        if run.champion is None:
-            raise MutatisError(f"{folder} has no champion yet. Resume it first.")
+        champion = options.champion_of(run)
         experiment = rebuild(run, options.read_settings(settings))
         loop = experiment.evolution.settings
         stays_solved = tolerance is None and run.summary["solved"]
         found = mt.simplify(
-            run.champion,
+            champion,
             experiment.task,
             direction=loop.direction,
             tolerance=tolerance,
