@@ -211,7 +211,7 @@ class Encoding(Component, ABC):
         return self.mutable(population, table)
 
     def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
-        """The caps that children passed by growing."""
+        """What children may not change in their parents, such as to grow past a cap."""
         return ()
 
     def screen(self, blueprint: Blueprint) -> Screen | None:

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
-from mutatis.extension import Column, Encoding, Schema, Table, unknown
+from mutatis.extension import Column, Encoding, Schema, Table, row_violations, unknown
 from mutatis.extension.settings import ByName, float_type, setting, several
 from mutatis.kernels import Array, read_only
 from mutatis_plugins.encodings.flat_settings import (
@@ -211,6 +211,18 @@ class Flat(NetworkEncoding):
     def mutable(self, population: Population, table: str) -> Array | None:
         is_masked = len(self.frozen) and self.is_vector
         return np.tile(self._unfrozen, len(population)) if is_masked else None
+
+    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+        # A vector has no column "frozen", by which the core would refuse the edit itself.
+        if not len(self.frozen):
+            return
+        before, after = parents.tables["genes"], children.tables["genes"]
+        for name in ["value"] if self.is_vector else self.frozen:
+            changed = before[name] != after[name]
+            if self.is_vector:
+                changed &= np.tile(~self._unfrozen, len(parents))
+            message = f"its {name} is frozen, and must not change. Leave it out of the moves"
+            yield from row_violations(children, "genes", changed, "frozen", message)
 
     def has_frozen(self, population: Population) -> bool:
         return bool(len(self.frozen))
