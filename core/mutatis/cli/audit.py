@@ -20,28 +20,33 @@ def audit(
     as_json: options.Json = False,
 ) -> None:
     """Check a component against every promise, and exit with 1 if it breaks one."""
-    from mutatis.evolution.settings import KEY_OF_KIND
-    from mutatis.extension import discovery
     from mutatis.settings import build
-    from mutatis.testing import checks
+    from mutatis.testing.auditing import checks, find_audited
 
     with feedback():
-        kind = discovery.first_claim(name, "operator", "encoding", "decoder", *KEY_OF_KIND)
-        component: Any = discovery.find(kind, name)
+        component: Any = find_audited(name)
         if settings:
             component = build(component, name, options.nested_settings(settings))
         results = []
         for check in checks(component, seed=seed, examples=examples):
             failure = check.run()
-            results.append(_entry(str(check), failure))
+            entry, line = _entry(str(check), failure), f"ok    {check}: {check.claim}"
+            if failure:
+                line = f"FAIL  {failure}"
+            elif check.was_blocked:
+                entry |= {"passed": False, "skipped": True}
+                line = f"skip  {check}: another fault kept it from running."
+            results.append(entry)
             if not as_json:
-                print(
-                    f"FAIL  {failure}" if failure else f"ok    {check}: {check.claim}", flush=True
-                )
-    failed = sum(not result["passed"] for result in results)
-    summary = f"{name} {f'fails {failed} of' if failed else 'passes all'} {len(results)} checks."
+                print(line, flush=True)
+    skipped = sum("skipped" in result for result in results)
+    failed = sum(not result["passed"] for result in results) - skipped
+    verdict = f"fails {failed} of" if failed or skipped else "passes all"
+    summary = f"{name} {verdict} {len(results)} checks." + f" {skipped} could not run." * bool(
+        skipped
+    )
     print(json.dumps(results) if as_json else summary)
-    if failed:
+    if failed or skipped:
         raise typer.Exit(1)
 
 

@@ -84,6 +84,7 @@ def _over_the_tasks_own(given: dict[str, Any], changes: Mapping[str, Any]) -> di
     """The settings laid over the experiment that their task brings, however the task is named."""
     on_task = {key: value for key, value in changes.items() if key.split(".")[0] == "task"}
     task = changed(given, on_task).get("task")
+    _refuse_environment(task)
     own = {} if task is None else dict(as_task(task).experiment())
     # The encoding is left to `set_up`, where a change to a part of it is laid over the task's.
     own.pop("encoding", None)
@@ -94,6 +95,17 @@ def _over_the_tasks_own(given: dict[str, Any], changes: Mapping[str, Any]) -> di
     if isinstance(given.get("evolution", {}), Mapping):
         settings["evolution"] = {**loop, **given.get("evolution", {})}
     return settings
+
+
+def _refuse_environment(task: object) -> None:
+    """An environment's class is callable, so it would be taken for a fitness function."""
+    found = discovery.find("task", task) if isinstance(task, str) else task
+    bases = (found if isinstance(found, type) else type(found)).__mro__
+    if any(base.__module__ == "gymnasium.core" for base in bases):
+        raise MutatisError(
+            f"{task!r:.60} is an environment, and a run takes an environment's id. Register it in "
+            'its module with gymnasium.register("Name-v0", ...), and give "module:Name-v0".'
+        )
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

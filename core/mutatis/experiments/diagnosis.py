@@ -98,8 +98,8 @@ def _mostly_noise(case: _Case) -> Iterator[Finding]:
         yield Finding(
             "mostly-noise",
             f"{evidence}, and with shared seeds still {left:.0%}, so the ranking is largely luck.",
-            "Draw all chance in the fitness from the generator or seed that it is given, so that "
-            "it cancels. Or else average more episodes, or raise evolution.population.",
+            "Average more episodes, or raise evolution.population. And check that the fitness "
+            "draws all its random numbers from the generator or seed that it is given.",
         )
 
 

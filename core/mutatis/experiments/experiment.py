@@ -203,6 +203,7 @@ def _start(settings: Mapping[str, Any], task: Task) -> Encoding | Population:
     ):
         raise MutatisError(
             'the experiment needs an encoding, as in encoding = {name = "graph", inputs = 4, '
-            f"outputs = 2}}; got {encoding!r:.60}."
+            f"outputs = 2}}; got {encoding!r:.60}. From Python, pass mt.encoding(...) as the "
+            "second argument of evolve."
         )
     return Encoding.of(encoding)

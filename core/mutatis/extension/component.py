@@ -1,8 +1,8 @@
 """What all components share: a name, settings, and a place in a plugin manager."""
 
 import inspect
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, wraps
 from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -28,6 +28,11 @@ class Component:
     api_version: ClassVar[int] = 1  # The version of the plugin API that it was written for.
     advice: ClassVar[Mapping[str, str]] = {}
     """For an encoding or an operator: what the diagnosis should advise, by the kind of finding."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "__init__" in vars(cls) and "__attrs_attrs__" not in vars(cls):
+            cls.__init__ = _explaining(cls.__init__)  # type: ignore[method-assign]
 
     @property
     def name(self) -> str:
@@ -84,6 +89,23 @@ class Component:
             if field.init and not (brief and value in (default, [default])):
                 described[field.alias] = value
         return described
+
+
+def _explaining(init: Callable[..., None]) -> Callable[..., None]:
+    """A hand-written `__init__`, to which attrs would say only "can't set attribute"."""
+
+    @wraps(init)
+    def explained(self: Component, /, *arguments: object, **settings: object) -> None:
+        try:
+            init(self, *arguments, **settings)
+        except attrs.exceptions.FrozenInstanceError as error:
+            raise PluginError(
+                f"{type(self).__name__} sets an attribute in __init__, but a component never "
+                "changes. Remove __init__, decorate the class with @attrs.frozen, and declare "
+                "each setting as a field, as in `size: int = 3`."
+            ) from error
+
+    return explained
 
 
 class Listed(list[Any]):

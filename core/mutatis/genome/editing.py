@@ -90,7 +90,8 @@ def locate(population: Population, change: Change) -> Array:
     genome, row = genomes.item(bad), rows.item(bad)
     if 0 <= row < table.sizes[genome]:
         locus = population[genome].locus(name, row)
-        violation = Violation(genome, locus, "frozen", "a frozen gene must not change")
+        message = "a frozen gene must not change. Leave it out of the moves"
+        violation = Violation(genome, locus, "frozen", message)
     else:
         violation = Violation(genome, f"{name} row {row}", "missing-row", "no such row")
     raise IllegalGenomeError("the edit is illegal", [violation])

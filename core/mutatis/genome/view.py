@@ -51,6 +51,10 @@ def _copy_of(population: Stored, index: int) -> Stored:
     return population._part(tables, generation)
 
 
+def _mutable(population: Any, table: str) -> Any:
+    return population.encoding.mutable(population, table)
+
+
 class Genome(Displayed):
     """One genome, to read. Each table is an attribute: `genome.edges[0].weight`.
 
@@ -95,6 +99,16 @@ class Genome(Displayed):
         """This genome's part of a column, as it is stored."""
         stored, place = self.population.tables[table], self._place
         return stored.columns[name][stored.offsets.item(place) : stored.offsets.item(place + 1)]
+
+    def mutable_rows(self, table: str) -> list[int]:
+        """The numbers of a table's rows whose values may mutate: not frozen, and not disabled."""
+        self._schema(table)
+        population: Any = self.population
+        if (marks := population.derived(_mutable, table)) is None:
+            return list(range(self.size(table)))
+        start, stop = population.tables[table].offsets[self._place : self._place + 2]
+        rows: list[int] = np.flatnonzero(marks[start:stop]).tolist()
+        return rows
 
     def has(self, table: str, key: object) -> bool:
         """Whether it has this row: a node by its id, an edge as (source, target)."""
@@ -146,8 +160,11 @@ class Genome(Displayed):
         return f"{schema.row} {'→'.join(map(str, parts))}"
 
     def __getattr__(self, table: str) -> list[Any]:
-        if table.startswith("_") or table == "population" or table not in self.population.tables:
-            raise AttributeError(f"this genome has no attribute or table named {table!r}")
+        missing = f"this genome has no attribute or table named {table!r}"
+        if table.startswith("_") or table == "population":
+            raise AttributeError(missing)
+        if table not in (tables := self.population.tables):
+            raise AttributeError(f"{missing}. Its tables are: {', '.join(tables)}.")
         rows = vars(self)[table] = self._rows(table)
         return rows
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
+from mutatis.extension.component import Component, require_usable
 from mutatis.extension.decoder import Decoder
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
@@ -26,12 +28,13 @@ from mutatis.extension.strategy import (
 from mutatis.genome.population import Population
 from mutatis.settings import build
 from mutatis.testing import encoding_checks, operator_checks, strategy_checks
-from mutatis.testing.cases import Case, FaultError
+from mutatis.testing.cases import BlockedError, Case, FaultError
 from mutatis.testing.finding import companions, encodings_for
 from mutatis.testing.strategies import SEEDS, populations
 
 _BASES: dict[str, Any] = {"operator": Operator, "encoding": Encoding, "decoder": Decoder}
 _BASES |= {cls.kind: cls for cls in (Selector, Survival, Controller, Allocator, Niching, Restart)}
+_TAKES = "audit takes an operator, encoding, decoder or strategy"
 
 
 @attrs.frozen
@@ -114,11 +117,17 @@ class Check:
 
     _function: Callable[[Case], None]
     _subjects: Sequence[_Subject]
+    _tried: set[int] = attrs.field(factory=set, init=False, eq=False)  # The encodings' ids.
 
     @property
     def claim(self) -> str:
         """What the check claims."""
         return self._function.__doc__ or ""
+
+    @property
+    def was_blocked(self) -> bool:
+        """After `run`: whether another check's fault stopped every try on some encoding."""
+        return any(id(subject.encoding) not in self._tried for subject in self._subjects)
 
     def __str__(self) -> str:
         return self._function.__name__
@@ -134,13 +143,18 @@ class Check:
                 cases = subject.cases
             except Exception as error:
                 return Failure(str(self), f"no genomes could be made: {error}", subject.seed, None)
-            if failure := next(filter(None, map(self._try, cases)), None):
-                return self._shrink(subject, failure)
+            for case in cases:
+                with suppress(BlockedError):
+                    if failure := self._try(case):
+                        return self._shrink(subject, failure)
+                    self._tried.add(id(subject.encoding))
         return None
 
     def _try(self, case: Case) -> Failure | None:
         try:
             self._function(case)
+        except BlockedError:
+            raise
         except Exception as error:
             known = isinstance(error, FaultError | MutatisError)
             message = str(error) if known else f"{type(error).__name__}: {error}"
@@ -152,9 +166,10 @@ class Check:
         failures = [failure]
 
         def test(case: Case) -> None:
-            if found := self._try(case):
-                failures.append(found)
-                raise FaultError
+            with suppress(BlockedError):
+                if found := self._try(case):
+                    failures.append(found)
+                    raise FaultError
 
         try:
             subject.search(test)
@@ -163,6 +178,20 @@ class Check:
                 reversed(failures), key=lambda each: each.genome.nbytes if each.genome else 0
             )
         return failure
+
+
+def find_audited(name: str) -> type[Component]:
+    """The class of this name, among the kinds that have an audit."""
+    kind = discovery.first_claim(name, *_BASES, *discovery.kinds())
+    if kind not in _BASES:
+        raise MutatisError(
+            f"{name!r} is among the {kind}s, which have no audit. The {_TAKES}. "
+            f"`mutatis plugins {name}` shows whether it loads."
+        )
+    found: type[Component] = discovery.find(kind, name)
+    if isinstance(found, type) and issubclass(found, Component):
+        require_usable(found)
+    return found
 
 
 def checks(
@@ -180,7 +209,7 @@ def checks(
     context: values that an operator reads, besides the fitness that the loop would give it.
     """
     if isinstance(component, str):
-        component = _BASES[discovery.first_claim(component, *_BASES)].find(component)
+        component = find_audited(component)
     if isinstance(component, type) and issubclass(component, Encoding):
         encodings = encodings or component.examples()
     elif isinstance(component, Encoding):
@@ -191,9 +220,7 @@ def checks(
         isinstance(component, Operator | Decoder | Strategy)
         or (isinstance(component, type) and issubclass(component, Encoding))
     ):
-        raise MutatisError(
-            f"the audit takes an operator, encoding, decoder or strategy, got {component!r:.60}."
-        )
+        raise MutatisError(f"the {_TAKES}, got {component!r:.60}.")
 
     pairs: list[tuple[Any, Encoding]]
     if isinstance(component, type):

@@ -36,6 +36,10 @@ class FaultError(Exception):
     """The component lacks the property that is being checked."""
 
 
+class BlockedError(Exception):
+    """A check cannot be made on this case, because of a fault that another check reports."""
+
+
 def expect(holds: Any, fault: str) -> None:
     """Fail a check with this explanation, unless it holds."""
     if not holds:

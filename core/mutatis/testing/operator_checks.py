@@ -21,7 +21,7 @@ from mutatis.mutation.builder import find_candidates, trial
 from mutatis.mutation.mutator import Mutator
 from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Offspring
-from mutatis.testing.cases import Case, FaultError, expect
+from mutatis.testing.cases import BlockedError, Case, FaultError, expect
 
 _SIBLINGS, _MOST_MOVES, _ATTEMPTS = 8, 200, 40
 
@@ -56,6 +56,7 @@ def _only(topic: str | None) -> Iterator[None]:
     except Exception as error:
         if _topic(error) == topic:
             raise
+        raise BlockedError from error
 
 
 def _candidates(case: Case, key: int = 0) -> tuple[Batch, Candidates]:
@@ -108,9 +109,11 @@ def legality(case: Case) -> None:
 def parents_untouched(case: Case) -> None:
     """Parents and mates are as they were."""
     parents = case.family[:]
-    with _only(None):
-        Mutator(case.component).mutate(parents, case.rng(), mates=parents, context=case.context)
-    expect(parents == case.family, "it wrote into a parent's columns")
+    try:
+        with _only(None):
+            Mutator(case.component).mutate(parents, case.rng(), mates=parents, context=case.context)
+    finally:
+        expect(parents == case.family, "it wrote into a parent's columns")
 
 
 def repeatability(case: Case) -> None:
@@ -122,10 +125,13 @@ def repeatability(case: Case) -> None:
 def no_global_random_state(case: Case) -> None:
     """It draws from its own generator only."""
     before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
-    with _only(None):
-        _breed(case)
-    after = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
-    expect(before == after, "it uses `random` or `np.random`; use the generator that it is given")
+    try:
+        with _only(None):
+            _breed(case)
+    finally:
+        after = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
+        fault = "it uses `random` or `np.random`; use the generator that it is given"
+        expect(before == after, fault)
 
 
 def independence_from_batching(case: Case) -> None:
@@ -162,7 +168,7 @@ def no_silent_no_op(case: Case) -> None:
             idle = same if idle is None else [move for move in idle if move in same]
             if not idle:
                 break
-        expect(not idle, f"the move {idle and idle[0]} changes nothing")
+        expect(not idle, f"the move {idle and idle[0]} changes nothing. Do not list it")
         offspring = _breed(case)
         for place, record in enumerate(offspring.records):
             if offspring.children[[place]] != unchanged:

@@ -126,6 +126,12 @@ class GraphGenome(Genome):
         return self._list("nodes", "id")[self.encoding.inputs + self.encoding.outputs :]
 
     @property
+    def mutable_nodes(self) -> list[int]:
+        """The ids of the nodes that may change, which leaves out inputs and frozen nodes."""
+        ids = self._list("nodes", "id")
+        return [ids[row] for row in self.mutable_rows("nodes")]
+
+    @property
     def mutable_edges(self) -> Pairs:
         """(source, target) of each edge that is enabled and not frozen."""
         mutable = self.column("edges", "enabled") > self.column("edges", "frozen")
