@@ -16,6 +16,7 @@ from mutatis.extension import discovery
 
 # The digest that each module's file had when it was first seen, with the spec of that import.
 _first_seen: weakref.WeakKeyDictionary[ModuleType, tuple[object, str]] = weakref.WeakKeyDictionary()
+_foreign: dict[str, object] = {}  # Every run asks, and there are thousands of these.
 _added: list[Path] = []  # The one experiment's folder that we have put on the path.
 
 
@@ -72,11 +73,15 @@ def note_sources(folder: Path) -> None:
 
 def own_modules() -> dict[str, ModuleType]:
     """The modules in memory that are neither installed nor the running script."""
-    return {
-        name: module
-        for name, module in sys.modules.copy().items()
-        if issubclass(type(module), ModuleType) and _is_own(name, _file(module))
-    }
+    own = {}
+    for name, module in sys.modules.copy().items():
+        if _foreign.get(name) is module:
+            continue
+        if issubclass(type(module), ModuleType) and _is_own(name, _file(module)):
+            own[name] = module
+        else:
+            _foreign[name] = module
+    return own
 
 
 def is_users(name: object) -> bool:
