@@ -1,6 +1,8 @@
-from .controllers import Gesmr as Gesmr
-from .controllers import OneFifthRule as OneFifthRule
-from .controllers import SelfAdaptation as SelfAdaptation
+from .built_in import Gesmr as Gesmr
+from .built_in import OneFifthRule as OneFifthRule
+from .built_in import SelfAdaptation as SelfAdaptation
+from .built_in import Simplified as Simplified
+from .built_in import simplify as simplify
 from .errors import IllegalGenomeError as IllegalGenomeError
 from .errors import MutatisError as MutatisError
 from .errors import PluginError as PluginError
@@ -20,6 +22,8 @@ from .experiments.difference import Difference as Difference
 from .experiments.difference import diff as diff
 from .experiments.folder import Run as Run
 from .experiments.history import History as History
+from .experiments.hosting import controller_of as controller_of
+from .experiments.hosting import founders as founders
 from .experiments.recording import recording as recording
 from .experiments.running import Result as Result
 from .experiments.running import evolve as evolve
@@ -56,5 +60,3 @@ from .mutation.steps import FromContext as FromContext
 from .mutation.steps import one_of as one_of
 from .mutation.steps import repeat as repeat
 from .parallel.dispatcher import ExecutorLike as ExecutorLike
-from .simplifier import Simplified as Simplified
-from .simplifier import simplify as simplify

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
 
+from mutatis.errors import counted
+
 MOST_ROWS = 20
 
 
@@ -46,6 +48,11 @@ def _cell(value: Any) -> str:
         return f"{value:.5g}"
     text = "" if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]  # A terminal would obey the rest.
+
+
+def spell_length(generations: int, evaluations: int) -> str:
+    """The length of a run, as in "1 generation and 150 evaluations"."""
+    return f"{counted(generations, 'generation')} and {counted(evaluations, 'evaluation')}"
 
 
 def spell_move(move: Any) -> str:

@@ -30,7 +30,7 @@ _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MOST
 
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
-    """While a file is read and understood, name it in every error."""
+    """A `with` block for reading a file, in which every error is given the file's name."""
     try:
         yield
     except OSError as error:
@@ -78,7 +78,7 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A file that appears under its name only once it is complete.
+    """A `with` block that writes a file, which appears only once it is complete.
 
     A link's target is what is replaced, and a file that is replaced keeps its mode and group.
     """

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from mutatis import MutatisError, Population
-from mutatis.genome.attachments import handle_of
+from mutatis.extension import handle_of
 from mutatis.kernels import Array
 from mutatis_contrib.adapters.torch_modules import ConvModule, FeedForwardModule, GenomeModule
 from mutatis_plugins.encodings.conv import Conv

@@ -13,9 +13,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from mutatis import Comparison, Run
-from mutatis.display import Sheet
-from mutatis.errors import counted
-from mutatis.storage import atomic_write
+from mutatis.display import Sheet, spell_length
+from mutatis.extension import atomic_write
 from mutatis_contrib.report.charts import comparison_figure, figures
 
 _MOST_ROWS = 300
@@ -69,10 +68,8 @@ def _headline(run: Run) -> str:
     best += f" ± {error:.2g}" if (error := summary.get("standard_error")) else ""
     restarts = run.history.rows[-1]["restarts"]
     return (
-        f"{end} after {counted(summary['generations'], 'generation')} and "
-        f"{counted(summary['evaluations'], 'evaluation')}. Best fitness: {best}."
-        + f" Restarts (dotted): {restarts:,}."
-        * bool(restarts)
+        f"{end} after {spell_length(summary['generations'], summary['evaluations'])}. "
+        f"Best fitness: {best}." + f" Restarts (dotted): {restarts:,}." * bool(restarts)
     )
 
 

@@ -9,10 +9,9 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError
-from mutatis.extension import Encoding, Task, require_extra
+from mutatis.extension import Encoding, Task, blaming, read_arrays, require_extra
 from mutatis.extension.settings import path, setting, text
 from mutatis.kernels import Array
-from mutatis.storage import blaming, read_arrays
 from mutatis_plugins.encodings.conv import Conv
 
 _LEAST_A_CLASS = 5

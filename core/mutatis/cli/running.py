@@ -13,7 +13,7 @@ import typer
 import mutatis as mt
 from mutatis.cli import options
 from mutatis.cli.feedback import progress, say
-from mutatis.errors import counted
+from mutatis.display import spell_length
 
 if TYPE_CHECKING:
     from mutatis.experiments.experiment import Experiment
@@ -99,8 +99,7 @@ def show(result: "mt.Result", folder: Path, *, as_json: bool) -> None:
     error = f" ± {result.standard_error:.2g}" if result.standard_error else ""
     print(
         f"{'Solved' if result.solved else 'Stopped'} after "
-        f"{counted(result.generations, 'generation')} and "
-        f"{counted(result.evaluations, 'evaluation')}, "
+        f"{spell_length(result.generations, result.evaluations)}, "
         f"with best fitness {_figure(result.best_fitness)}{error}.\n"
         f"Seed {result.seed}, digest {result.digest}."
     )

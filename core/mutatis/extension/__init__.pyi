@@ -24,12 +24,17 @@ from .exchanged import Schema as Schema
 from .exchanged import Screen as Screen
 from .exchanged import Table as Table
 from .exchanged import as_population as as_population
+from .exchanged import atomic_write as atomic_write
+from .exchanged import blaming as blaming
 from .exchanged import genome_sizes as genome_sizes
+from .exchanged import handle_of as handle_of
 from .exchanged import hookimpl as hookimpl
 from .exchanged import match_rows as match_rows
+from .exchanged import read_arrays as read_arrays
 from .exchanged import require_legal as require_legal
 from .exchanged import row_violations as row_violations
 from .exchanged import unknown as unknown
+from .exchanged import with_values as with_values
 from .extras import require_extra as require_extra
 from .finding import Finding as Finding
 from .format import Format as Format

@@ -1,6 +1,7 @@
 """Public names that lie in lower layers. A lazy package can offer only what its modules hold."""
 
 from mutatis.errors import unknown as unknown
+from mutatis.genome.attachments import handle_of as handle_of
 from mutatis.genome.batch import Batch as Batch
 from mutatis.genome.batch import Candidates as Candidates
 from mutatis.genome.blueprint import Blueprint as Blueprint
@@ -20,4 +21,8 @@ from mutatis.genome.schema import Column as Column
 from mutatis.genome.schema import Schema as Schema
 from mutatis.genome.sizes import genome_sizes as genome_sizes
 from mutatis.genome.table import Table as Table
+from mutatis.genome.values import with_values as with_values
 from mutatis.hookspecs import hookimpl as hookimpl
+from mutatis.storage import atomic_write as atomic_write
+from mutatis.storage import blaming as blaming
+from mutatis.storage import read_arrays as read_arrays

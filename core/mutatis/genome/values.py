@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import Violation
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, known_legal
 from mutatis.kernels.compiler import Array, at, by_type, inline, kernel
 from mutatis.kernels.memory import array_at
 from mutatis.kernels.rows import nth_of_equals
@@ -43,6 +43,28 @@ def clip_values(population: Population, *, only_rounding: bool) -> Population:
 def within_bounds(population: Population) -> bool:
     """Whether every value is finite, and lies within its bounds."""
     return not _strays(population)
+
+
+def with_values(
+    population: Population, table: str, column: str, values: Array, generation: Array
+) -> Population | None:
+    """The same genomes with other values in a tunable column, and no need of a full check.
+
+    It gives None unless their bounds alone show them to be legal; `Encoding.encode` is then the
+    way. The arrays are not copied, and become read-only.
+    """
+    encoding, old = population.encoding, population.tables[table]
+    if not (
+        population._checked
+        and not encoding.has_value_rules
+        and column in encoding.schema[table].tunables
+        and (values.dtype, values.shape) == (old[column].dtype, old[column].shape)
+        and generation.shape == population.generation.shape
+    ):
+        return None
+    tables = population.tables | {table: old.replace({column: values})}
+    changed = Population(encoding, tables, generation, population.attachments)
+    return known_legal(changed) if within_bounds(changed) else None
 
 
 def value_violations(population: Population) -> list[Violation]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mutatis as mt
+from mutatis.extension import with_values
 from tests.samples import ENCODINGS, graph, grown
 
 
@@ -58,3 +59,15 @@ def test_mistakes_name_their_cause(population):
         mt.concatenate([graph((0, 1)), graph((0, 1), max_edges=9)])
     with pytest.raises(TypeError, match="must be a Population or one genome, got list"):
         mt.decode(list(population))
+
+
+def test_values_are_swapped_in_only_where_their_bounds_prove_them_legal(rng):
+    parent = mt.encoding("flat", genes=3, bounds=(-1, 1)).create(1, rng)
+
+    def swapped(values, dtype=np.float32, like=parent):
+        return with_values(like, "genes", "value", np.array(values, dtype), np.array([4], np.int32))
+
+    assert swapped([0, 1, -1])[0].to_dict() == {"generation": 4, "genes": [0, 1, -1]}
+    assert swapped([0, 2, 0]) is swapped([0, np.nan, 0]) is swapped([0, 0]) is None
+    assert swapped([0, 0, 0], np.float64) is None
+    assert swapped([0, 0, 0], like=parent.replace(parent.tables)) is None  # It was never checked.
