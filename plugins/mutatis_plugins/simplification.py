@@ -47,7 +47,7 @@ class Simplified:
 
 
 @attrs.frozen(kw_only=True)
-class _Terms:
+class _Options:
     name = "simplify"
 
     direction: str = setting(choice("maximize", "minimize"))
@@ -94,17 +94,17 @@ def simplify(
     evaluator.task.require_fit(encoding)
     goal, rng = evaluator.task.goal(), np.random.default_rng(seed)
     declared = goal.get("noisy") if isinstance(goal.get("noisy"), bool) else None
-    terms = _Terms(
+    options = _Options(
         direction=direction or goal.get("direction", "maximize"),
         tolerance=tolerance,
         target=target,
         noisy=declared if noisy is None else noisy,
         evaluations=evaluations,
     )
-    searches = [_Search(evaluator, terms, constraints, own) for own in rng.spawn(len(population))]
+    searches = [_Search(evaluator, options, constraints, own) for own in rng.spawn(len(population))]
     found = [search.run(population[[i]]) for i, search in enumerate(searches)]
     smaller = mt.concatenate([population[:0], *(best.genome for best, _ in found)])
-    sign = 1 if terms.direction == "maximize" else -1
+    sign = 1 if options.direction == "maximize" else -1
     return Simplified(
         smaller,
         sign * np.array([best.score for best, _ in found]),
@@ -120,7 +120,7 @@ class _Search:
     """The simplification of one genome. It speaks of scores: more is better."""
 
     evaluator: mt.Evaluator
-    terms: _Terms
+    options: _Options
     constraints: mt.ConstraintsLike
     rng: np.random.Generator
     spent: int = 0
@@ -129,18 +129,18 @@ class _Search:
 
     def run(self, genome: Population) -> tuple[_Scored, float]:
         """The smallest genome found, and the score of the given one."""
-        self.budget = self.terms.evaluations or _BUDGET
-        tries = 1 if self.terms.noisy is False else _SCREENING_SEEDS
+        self.budget = self.options.evaluations or _BUDGET
+        tries = 1 if self.options.noisy is False else _SCREENING_SEEDS
         scores = self.score(genome, self.seeds(tries))[0][0]
         if not np.isfinite(scores).all():
             raise MutatisError(
                 "simplify needs genomes whose fitness is finite, but one failed. Leave it out."
             )
-        if self.terms.noisy or not np.allclose(scores, scores[0], rtol=1e-6, atol=0):
-            self.budget = self.terms.evaluations or _BUDGET_UNDER_NOISE
+        if self.options.noisy or not np.allclose(scores, scores[0], rtol=1e-6, atol=0):
+            self.budget = self.options.evaluations or _BUDGET_UNDER_NOISE
             return self.under_noise(genome)
-        before, target = scores.item(0), self.terms.target
-        floor = before - (self.terms.tolerance or 0) if target is None else self.sign * target
+        before, target = scores.item(0), self.options.target
+        floor = before - (self.options.tolerance or 0) if target is None else self.sign * target
         best, failures = _Scored(genome, before), 0
         while failures < _ROUNDS_WITHOUT_A_CUT and len(cuts := self.cuts(best.genome, _MOVES)):
             found = self.first_to_hold(cuts, floor, effort=1 + 2 * failures)
@@ -149,7 +149,7 @@ class _Search:
 
     @property
     def sign(self) -> int:
-        return 1 if self.terms.direction == "maximize" else -1
+        return 1 if self.options.direction == "maximize" else -1
 
     @property
     def room(self) -> int:
@@ -172,8 +172,8 @@ class _Search:
         """Smaller genomes, as many as the budget allows. Each operator makes up to `most`."""
         parts = [genome[:0]]
         for operator, count in self.operators(genome, most):
-            brood, terms = {"cut": operator}, {"constraints": self.constraints, "per_kind": count}
-            parts.append(mt.propose_batch(genome, self.rng, brood, **terms).children)  # type: ignore[arg-type]
+            brood, options = {"cut": operator}, {"constraints": self.constraints, "per_kind": count}
+            parts.append(mt.propose_batch(genome, self.rng, brood, **options).children)  # type: ignore[arg-type]
         cuts = mt.concatenate(parts)
         return cuts[(_bulk(cuts) < _bulk(genome)).nonzero()[0][: self.room]]
 
@@ -233,9 +233,11 @@ class _Search:
 
     def confirms(self, genome: Population) -> bool:
         """Whether the task's further test passes, where the aim is to stay solved."""
-        if self.terms.target is None:
+        if self.options.target is None:
             return True
-        holds, spent = self.evaluator.task.confirm(genome, self.terms.target, self.seeds(1).item())
+        holds, spent = self.evaluator.task.confirm(
+            genome, self.options.target, self.seeds(1).item()
+        )
         self.spent += spent
         return holds
 
@@ -244,8 +246,8 @@ class _Search:
     def under_noise(self, genome: Population) -> tuple[_Scored, float]:
         measurements = min(max(self.room // 40, 2), 100)
         self.budget -= 2 * measurements * self.evaluator.task.cost
-        tolerance, best, failures = self.terms.tolerance, genome, 0
-        if tolerance is None and self.terms.target is None:
+        tolerance, best, failures = self.options.tolerance, genome, 0
+        if tolerance is None and self.options.target is None:
             sample = self.score(genome, self.seeds(min(measurements, 32)))[0][0]
             tolerance = _NOISE_SHARE * float(sample[np.isfinite(sample)].std())
         while failures < _ROUNDS_WITHOUT_A_CUT:
@@ -268,8 +270,8 @@ class _Search:
     ) -> Array:
         """Shape (cuts, seeds): by how much each clears the target, or the original's own score."""
         scores = self.score(cuts, seeds)[0]
-        if self.terms.target is not None:
-            return scores - self.sign * self.terms.target
+        if self.options.target is not None:
+            return scores - self.sign * self.options.target
         with np.errstate(invalid="ignore"):
             margins = scores - self.score(original, seeds)[0] + (tolerance or 0)
         return np.where(np.isfinite(margins), margins, -np.inf)

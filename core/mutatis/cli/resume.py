@@ -43,6 +43,6 @@ def resume(
         else:
             for key, (old, new) in run.resumes[-1]["settings"].items():
                 say(f"  {key}: {old!r:.60} → {new!r:.60}")
-            places = running.Places(workers, evaluation_workers, scheduler, timeout)
-            result = running.carry_out(built, recorder, places)
+            where = running.WorkerOptions(workers, evaluation_workers, scheduler, timeout)
+            result = running.run_with_progress(built, recorder, where)
     running.show(result, folder, as_json=as_json)

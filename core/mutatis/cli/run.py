@@ -43,6 +43,6 @@ def run(
             say(f"Drew seed {seed}. To repeat this run, pass --seed {seed}.")
         folder = out or running.free_folder("runs", f"{Path(experiment).stem}-seed{seed}")
         with begin(built, folder) as recorder:
-            places = running.Places(workers, evaluation_workers, scheduler, timeout)
-            result = running.carry_out(built, recorder, places)
+            where = running.WorkerOptions(workers, evaluation_workers, scheduler, timeout)
+            result = running.run_with_progress(built, recorder, where)
     running.show(result, folder, as_json=as_json)

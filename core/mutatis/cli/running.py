@@ -34,7 +34,7 @@ Timeout = Annotated[float | None, typer.Option(help="The seconds that one genome
 Verbose = Annotated[bool, typer.Option("--verbose", help="Log every generation.")]
 
 
-class Places(NamedTuple):
+class WorkerOptions(NamedTuple):
     """The options that say where work runs. They never change a result."""
 
     workers: int | None
@@ -49,13 +49,15 @@ def changes_of(assignments: list[str] | None, **flags: int | None) -> dict[str, 
     return options.read_settings(assignments) | {k: v for k, v in keyed.items() if v is not None}
 
 
-def carry_out(experiment: "Experiment", recorder: "Recorder", places: Places) -> "mt.Result":
+def run_with_progress(
+    experiment: "Experiment", recorder: "Recorder", where: WorkerOptions
+) -> "mt.Result":
     """Run to the end, and show the progress."""
     from mutatis.experiments.running import drive
     from mutatis.parallel.cluster import connect
     from mutatis.parallel.dispatcher import Dispatcher
 
-    evolution, (workers, evaluators, scheduler, timeout) = experiment.evolution, places
+    evolution, (workers, evaluators, scheduler, timeout) = experiment.evolution, where
     evaluators = workers if evaluators is None else evaluators
     settings = evolution.settings
     limits = settings.generation_limit, settings.evaluations, settings.timesteps

@@ -17,7 +17,7 @@ from mutatis.kernels.compiler import Array
 
 @attrs.frozen(kw_only=True)
 class Constraint(Applicable):
-    """Strikes moves, of any operator, where it is named. Write `allows`, `excess` or both."""
+    """Rules out some moves, whichever operator proposes them. Write `allows`, `excess` or both."""
 
     kind: ClassVar[str] = "constraint"
 

@@ -29,7 +29,7 @@ from mutatis.genome.population import Population
 from mutatis.settings import build
 from mutatis.testing import encoding_checks, operator_checks, strategy_checks
 from mutatis.testing.cases import BlockedError, Case, FaultError
-from mutatis.testing.finding import companions, encodings_for
+from mutatis.testing.example_encodings import companions, encodings_for
 from mutatis.testing.strategies import SEEDS, populations
 
 _BASES: dict[str, Any] = {"operator": Operator, "encoding": Encoding, "decoder": Decoder}

@@ -14,7 +14,7 @@ from mutatis_plugins.topology.search import WAITING, order_backwards
 
 @attrs.frozen(kw_only=True)
 class MaxDepth(Constraint):
-    """Strike moves that would make a feed-forward network too deep.
+    """Rule out moves that would make a feed-forward network too deep.
 
     limit: the most enabled edges on one path.
     """

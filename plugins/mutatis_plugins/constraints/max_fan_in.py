@@ -12,7 +12,7 @@ from mutatis_plugins.encodings.wired import Wired
 
 @attrs.frozen(kw_only=True)
 class MaxFanIn(Constraint):
-    """Strike moves that would give a node too many enabled edges in.
+    """Rule out moves that would give a node too many enabled edges in.
 
     limit: the most that a node may have.
     """
