@@ -13,7 +13,7 @@ from tests.api_pages import Reference
 
 PUBLIC = "mutatis mutatis.extension mutatis.extension.settings mutatis.testing"
 # Like `mutatis.kernels`, these deal in compiled functions, whose values have numba's types.
-COMPILED = "Binding Blueprint CompiledOperator Screen"
+COMPILED = "Binding Blueprint CompiledOperator Input Screen"
 # Types that may hold Any.
 LOOSE_TYPES = {
     r"\bArray\b|np\.integer\[Any\]": "numpy's type of the items is not tracked",

@@ -2,6 +2,7 @@ from .applicable import Applicable as Applicable
 from .arithmetic import Math as Math
 from .arithmetic import Value as Value
 from .binding import Binding as Binding
+from .binding import Input as Input
 from .compiled import CompiledOperator as CompiledOperator
 from .component import Component as Component
 from .constraint import Constraint as Constraint
@@ -47,6 +48,7 @@ from .generation import Contest as Contest
 from .generation import Outcome as Outcome
 from .generation import Pool as Pool
 from .generation import Proposal as Proposal
+from .load_limits import require_listed as require_listed
 from .networks import Network as Network
 from .networks import Networks as Networks
 from .networks import as_networks as as_networks

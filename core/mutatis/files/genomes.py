@@ -15,8 +15,8 @@ from mutatis.errors import MutatisError, unknown
 from mutatis.extension.component import hooks
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.format import Source
+from mutatis.extension.load_limits import require_listed
 from mutatis.files import foreign
-from mutatis.files.load_limits import require_listed
 from mutatis.genome.attachments import (
     attachments_from_plain,
     attachments_to_plain,
