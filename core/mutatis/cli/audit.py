@@ -42,9 +42,9 @@ def audit(
     skipped = sum("skipped" in result for result in results)
     failed = sum(not result["passed"] for result in results) - skipped
     verdict = f"fails {failed} of" if failed or skipped else "passes all"
-    summary = f"{name} {verdict} {len(results)} checks." + f" {skipped} could not run." * bool(
-        skipped
-    )
+    summary = f"{name} {verdict} {len(results)} checks."
+    if skipped:
+        summary += f" {skipped} could not run."
     print(json.dumps(results) if as_json else summary)
     if failed or skipped:
         raise typer.Exit(1)

@@ -182,7 +182,9 @@ class Check:
 
 def find_audited(name: str) -> type[Component]:
     """The class of this name, among the kinds that have an audit."""
-    kind = discovery.first_claim(name, *_BASES, *discovery.kinds())
+    kind = discovery.first_claim(name, *_BASES)
+    if name not in discovery.names(kind):
+        kind = discovery.first_claim(name, kind, *discovery.kinds())
     if kind not in _BASES:
         raise MutatisError(
             f"{name!r} is among the {kind}s, which have no audit. The {_TAKES}. "

@@ -9,7 +9,7 @@ import pytest
 import mutatis as mt
 from mutatis.extension import CompiledOperator, PlainOperator, Selector
 from mutatis.kernels import write
-from mutatis.testing import audit
+from mutatis.testing import audit, checks
 
 VECTOR = mt.encoding("flat", genes=3, frozen=[1])
 
@@ -91,6 +91,11 @@ def test_an_environment_in_place_of_its_id_is_told_to_register():
     for given in (environment, cls, f"{cls.__module__}:{cls.__name__}"):
         with pytest.raises(mt.MutatisError, match=r"is an environment.*gymnasium\.register"):
             mt.evolve(given, evaluations=10)
+
+
+def test_the_audit_finds_an_operator_that_has_the_name_of_a_built_in_preset(install):
+    install("mine", {"operators": {"basic": "mutatis_plugins:Gaussian"}})
+    assert str(checks("basic")[0]) == "legality"
 
 
 def test_the_audit_passes_no_check_that_could_not_run(cli):
