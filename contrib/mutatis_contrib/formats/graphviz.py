@@ -10,7 +10,6 @@ from mutatis_contrib.formats.networks import genes_of, graph_misfit, only_graph,
 from mutatis_plugins.decoders.further_genes import further_genes
 
 _FILLS = {"input": "#e8e8e8", "hidden": "#ffffff", "output": "#fdf0c4"}
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _POSITIVE, _NEGATIVE, _DISABLED = "#2166ac", "#b2182b", "#999999"
 
 
@@ -38,12 +37,17 @@ class Graphviz(Format):
         for rank, role in (("source", "input"), ("sink", "output")):
             ids = (str(node.id) for node in nodes if role_of(node.id, encoding) == role)
             lines.append(f"{{rank={rank}; {'; '.join(ids)}}}")
-        lines += [_node(node, encoding) for node in nodes]
-        lines += [_edge(edge, largest, encoding) for edge in edges]
+        further = further_genes(encoding, ())
+        of_nodes, of_edges = (
+            [name for name in further if name in encoding.schema[table].columns]
+            for table in ("nodes", "edges")
+        )
+        lines += [_node(node, encoding, of_nodes) for node in nodes]
+        lines += [_edge(edge, largest, of_edges) for edge in edges]
         return ("digraph genome {\n" + "".join(f"  {line};\n" for line in lines) + "}\n").encode()
 
 
-def _node(node: Any, encoding: Any) -> str:
+def _node(node: Any, encoding: Any, further: list[str]) -> str:
     role = role_of(node.id, encoding)
     if role == "input":
         offset, scale = (v[node.id % len(v)] for v in (encoding.input_offset, encoding.input_scale))
@@ -63,27 +67,27 @@ def _node(node: Any, encoding: Any) -> str:
     lines = [f"{role} {name}", *(fact for fact, shown in facts.items() if shown)]
     if role == "input":
         lines[0] = encoding.input_names[node.id] if encoding.input_names else lines[0]
-    else:
-        lines += _further(node, encoding)
+    elif further:
+        lines += _further(node, further)
     label = _label(lines)
     return f'{node.id} [label="{label}", tooltip="{node.id}", fillcolor="{_FILLS[role]}"]'
 
 
-def _edge(edge: Any, largest: float, encoding: Any) -> str:
+def _edge(edge: Any, largest: float, further: list[str]) -> str:
     colour = _DISABLED if not edge.enabled else _NEGATIVE if edge.weight < 0 else _POSITIVE
     style = f"penwidth={0.5 + 2.5 * abs(edge.weight) / largest:.2f}"
-    label = _label([f"{edge.weight:.3g}{' frozen' * edge.frozen}", *_further(edge, encoding)])
+    label = f"{edge.weight:.3g}{' frozen' * edge.frozen}"
+    if further:
+        label = _label([label, *_further(edge, further)])
     return (
         f'{edge.source} -> {edge.target} [label="{label}", '
         f'color="{colour}", {style if edge.enabled else "style=dashed"}]'
     )
 
 
-def _further(row: Any, encoding: Encoding) -> list[str]:
+def _further(row: Any, names: list[str]) -> list[str]:
     """A node's or an edge's further genes."""
-    cells = {
-        name: getattr(row, name) for name in further_genes(encoding, ()) if name in row._fields
-    }
+    cells = {name: getattr(row, name) for name in names}
     return [
         f"{n} {cell:.3g}" if isinstance(cell, float) else f"{n} {cell}" for n, cell in cells.items()
     ]
@@ -91,5 +95,7 @@ def _further(row: Any, encoding: Encoding) -> list[str]:
 
 def _label(lines: list[str]) -> str:
     """Users' names stay text: Graphviz reads escapes and HTML's entities in a label."""
-    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
-    return r"\n".join(line.translate(_ESCAPES) for line in printable)
+    if not all(map(str.isprintable, lines)):
+        lines = ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+    text = "\n".join(lines).replace("\\", "\\\\").replace('"', '\\"')
+    return text.replace("&", "&amp;").replace("\n", "\\n")
