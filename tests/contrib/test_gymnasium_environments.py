@@ -200,3 +200,8 @@ def test_discrete_observations_run_from_one_command(name, cli):
     cli("run", name, "--seed", 1, "--out", "run", "--set", "evolution.evaluations=300")
     inputs = spaces.flatdim(gymnasium.make(name).observation_space)
     assert mt.load("run/champion.json").encoding.inputs == inputs
+
+
+def test_an_id_that_nothing_has_registered_is_refused_with_the_way_to_name_its_module():
+    with pytest.raises(mt.MutatisError, match=r'registers it, as in "mymodule:Tank-v0"'):
+        Gymnasium(environment="Tank-v0").arena  # noqa: B018

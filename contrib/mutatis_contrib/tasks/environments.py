@@ -28,7 +28,13 @@ class Recipe(NamedTuple):
         try:
             environment = gymnasium.make(self.name, **{**self.options, **options})
         except _REFUSALS as error:
-            raise MutatisError(f"gymnasium cannot make {self.name!r:.80}: {error}") from error
+            cause = str(error)
+            if isinstance(error, gymnasium.error.NameNotFound) and ":" not in self.name:
+                cause += (
+                    " For one of your own, name the module that registers it, as in "
+                    f'"mymodule:{self.name:.80}".'
+                )
+            raise MutatisError(f"gymnasium cannot make {self.name!r:.80}: {cause}") from error
         try:
             for wrapper in self.wrappers:
                 environment = _wrapped(environment, **wrapper)
