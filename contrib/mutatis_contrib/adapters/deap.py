@@ -8,21 +8,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Record, StepLike
-from mutatis.extension import Encoding
-from mutatis.genome.population import known_legal
-from mutatis.genome.values import within_bounds
+from mutatis import MutatisError, Mutator, Population, Record, StepLike, controller_of, founders
+from mutatis.extension import Encoding, with_values
 from mutatis_contrib.adapters.members import (
     Member,
     encoding_of,
-    founders,
     from_rows,
     is_vector,
     to_rows,
     width_of,
 )
 from mutatis_contrib.adapters.orders import Order, OrderBook
-from mutatis_contrib.adapters.steering import CHILDREN_A_GENERATION, controller_of
+from mutatis_contrib.adapters.steering import CHILDREN_A_GENERATION
 from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 _Individual = TypeVar("_Individual")
@@ -95,18 +92,12 @@ class _Book(OrderBook):
         if any(self._open):
             self.fill()
         row, generation = parent.row, np.array([parent.generation], np.int32)
-        if (like := self._vector) is not None:
-            genes = like.tables["genes"]
-            if (row.dtype, row.shape) == ((last := genes.columns["value"]).dtype, last.shape):
-                genome = Population(
-                    like.encoding, {"genes": genes.replace({"value": row})}, generation
-                )
-                if within_bounds(genome):  # Most parents need no clipping, and so no encoding.
-                    return self._child(known_legal(genome), strength)
+        if self._vector is not None:  # Most parents need no clipping, and so no encoding.
+            genome = with_values(self._vector, "genes", "value", row, generation)
+            if genome is not None:
+                return self._child(genome, strength)
         genome = from_rows(self.encoding, row[None]).replace(generation=generation)
-        # With no rule about values, the next row of this shape only has to keep to the bounds.
-        is_plain = is_vector(genome.encoding) and not genome.encoding.has_value_rules
-        self._vector = genome if is_plain else None
+        self._vector = genome if is_vector(genome.encoding) else None
         return self._child(genome, strength)
 
     def _child(self, parent: Population, strength: float) -> Order:
@@ -143,11 +134,11 @@ class Operators:
         self._start, self._mutator = start, Mutator(mutator)
         self.encoding = encoding_of(start)
         # DEAP never tells an operator a fitness, and only this controller needs none.
-        self._control = SelfAdaptation() if controller_of(self._mutator, None) else None
+        self._control = SelfAdaptation() if controller_of(self._mutator) else None
         if self._mutator.needs_mates(self.encoding) and not self._control:
             raise MutatisError("DEAP's mutate has no mate. Pass this plan as crossover= instead.")
         self._rng, breeding = np.random.default_rng(seed).spawn(2)
-        self._book = _Book(self.encoding, self._mutator, Mutator(crossover), breeding)
+        self._book = _Book(self.encoding, self._mutator, Mutator(crossover), breeding.spawn(2))
         self._width = width_of(self.encoding)
 
     def create(self, container: Callable[[Any], _Individual], n: int) -> list[_Individual]:

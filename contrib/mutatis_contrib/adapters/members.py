@@ -4,18 +4,15 @@ A flat genome's row is its genes. Any other's row has one item, a `Member`.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, TypeGuard
 
 import numpy as np
 
 import mutatis as mt
 from mutatis import Genome, MutatisError, Mutator, Population
-from mutatis.evolution.founding import first_population, fitted
-from mutatis.extension import Encoding, Table, require_legal
-from mutatis.genome.population import known_legal
+from mutatis.extension import Encoding, as_population, require_legal
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.flat import Flat
 
@@ -93,23 +90,10 @@ def to_rows(population: Population) -> Array:
     """A matrix with a row for each genome, which may be read-only."""
     if is_vector(population.encoding):
         return population.tables["genes"]["value"].reshape(-1, population.encoding.length)
-    return np.array([Member(each) for each in _apart(population)], object).reshape(-1, 1)
-
-
-def _apart(population: Population) -> Iterator[Population]:
-    """Each genome with columns of its own, or one elite would keep its generation in memory."""
     require_legal(population, "cannot hand illegal genomes to a host")
-    spans = {name: list(pairwise(t.offsets.tolist())) for name, t in population.tables.items()}
-    for index in range(len(population)):
-        tables = {}
-        for name, table in population.tables.items():
-            start, stop = spans[name][index]
-            columns = {column: cells[start:stop].copy() for column, cells in table.columns.items()}
-            tables[name] = Table(columns, np.array([0, stop - start]))
-        generation = population.generation[index : index + 1].copy()
-        yield known_legal(
-            Population(population.encoding, tables, generation, population.attachments)
-        )
+    # Each gets columns of its own, or one elite would keep its generation in memory.
+    members = [Member(as_population(genome, "the genome")) for genome in population]
+    return np.array(members, object).reshape(-1, 1)
 
 
 def digest_of(row: Array) -> bytes:
@@ -140,20 +124,6 @@ def encoding_of(start: Encoding | Population) -> Encoding:
             f"of at least one genome; got {start!r:.60}."
         )
     return Encoding.of(start.encoding)
-
-
-def founders(
-    start: Encoding | Population, mutator: Mutator, count: int, rng: np.random.Generator
-) -> Population:
-    """Random genomes; or the given ones, which mutated copies bring up to the count."""
-    if isinstance(start, Population) and count < len(start):
-        raise MutatisError(
-            f"cannot start with {count:,} genomes from {len(start):,}. Give fewer, or ask for more."
-        )
-    constraints = mutator.rules.constraints
-    if isinstance(start, Population):
-        start = fitted(start, constraints, "those of the start")
-    return first_population(start, mutator, count, rng, constraints=constraints)
 
 
 def mates_among(

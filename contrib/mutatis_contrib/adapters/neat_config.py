@@ -24,6 +24,7 @@ from mutatis_contrib.adapters.neat_translation import Translation
 from mutatis_contrib.adapters.orders import Order, OrderBook
 from mutatis_plugins.encodings.graph import Graph
 
+_LEAST_EDGES_FOR_THREADS = 10_000
 _GENE_TYPES = {"node_gene_type": DefaultNodeGene, "connection_gene_type": DefaultConnectionGene}
 
 
@@ -60,22 +61,26 @@ class Book(OrderBook):
         self, translation: Translation, mutator: Mutator, crossover: Mutator, keys: NodeKeys
     ) -> None:
         # neat-python seeds `random`, and its checkpoints save that.
-        super().__init__(translation.encoding, mutator, crossover, random.getrandbits(64))
+        streams = [np.random.default_rng(random.getrandbits(64)) for _ in range(2)]
+        super().__init__(translation.encoding, mutator, crossover, streams)
         self.translation, self.keys = translation, keys
         self._parents: dict[int, tuple[object, Order]] = {}  # So that each is encoded once.
 
     def parent(self, genome: Any) -> Order:
         """A genome, ours or neat-python's own, as it is now."""
         own = genome.__dict__
-        unread = "nodes" not in own and "connections" not in own and own.get("_order")
-        if unread and own["_translation"] is self.translation:
-            return own["_order"]  # type: ignore[no-any-return]
-        nodes = [*map(cells_of, genome.nodes.values())]
-        connections = [*map(cells_of, genome.connections.values())]
-        known = self._parents.get(id(genome))
-        if known is None or known[0] != (nodes, connections, own.get("_generation", 0)):
+        if "nodes" not in own and "connections" not in own:
+            unread: Order | None = own.get("_order")
+            if unread and own["_translation"] is self.translation:
+                return unread
+        cells = [*map(cells_of, genome.nodes.values()), *map(cells_of, genome.connections.values())]
+        known, generation = self._parents.get(id(genome)), own.get("_generation", 0)
+        if known is None or known[0] != cells or known[1].generation != generation:
             genes = Genes.of(genome)
-            known = self._parents[id(genome)] = genes[:3], Order(genes)
+            known = self._parents[id(genome)] = (
+                genes.nodes + genes.connections,
+                Order(genes, generation),
+            )
             self.keys.reserve(genome.nodes)
         return known[1]
 
@@ -88,6 +93,10 @@ class Book(OrderBook):
 
     def _context(self, orders: Sequence[Order]) -> dict[str, Any]:
         return {NODE_KEY: np.array([order.tag for order in orders])}
+
+    def _workers(self, parents: Population) -> int | None:
+        # Threads fall asleep while neat-python works, and a small batch does not repay waking them.
+        return 1 if len(parents.tables["edges"]) < _LEAST_EDGES_FOR_THREADS else None
 
     def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:
         distinct = dict.fromkeys(chain(*sides))

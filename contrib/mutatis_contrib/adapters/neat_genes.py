@@ -26,8 +26,9 @@ class DefaultConnectionGene(neat.genes.DefaultConnectionGene):  # type: ignore[m
 Nodes: TypeAlias = dict[int, DefaultNodeGene]
 Connections: TypeAlias = dict[tuple[int, int], DefaultConnectionGene]
 Cells: TypeAlias = dict[str, Any]
-# Connections' keys, and the generation that made each. On the genes, they would cost much more.
-Births: TypeAlias = tuple[tuple[tuple[int, int], ...], tuple[int, ...]]
+# Three int64 for each connection: its ends' keys, and the generation that made it. On the genes,
+# the generations would cost much more.
+Births: TypeAlias = bytes
 cells_of = attrgetter("__dict__")
 
 
@@ -45,7 +46,7 @@ class Genes(NamedTuple):
         """A copy of the genes of our genome, or of neat-python's."""
         nodes = [*map(dict.copy, map(cells_of, genome.nodes.values()))]
         connections = [*map(dict.copy, map(cells_of, genome.connections.values()))]
-        generation, births = getattr(genome, "_generation", 0), getattr(genome, "_births", ((), ()))
+        generation, births = getattr(genome, "_generation", 0), getattr(genome, "_births", b"")
         return cls(nodes, connections, generation, genome.key, births)
 
 
@@ -77,9 +78,8 @@ def distance(self: Any, other: Any, config: Any) -> float:
     if not (ours or theirs):
         return total
     shared, difference = 0, 0.0
-    for key in ours:
-        if key in theirs:
-            one, two = ours[key], theirs[key]
+    for key, one in ours.items():  # Tuples are hashed afresh for each look-up, so there is one.
+        if (two := theirs.get(key)) is not None:
             shared += 2
             difference += abs(one.weight - two.weight)
             if one.enabled != two.enabled:

@@ -17,30 +17,28 @@ class _SharedKeys:
         self._keys, self._pairs, self._room = np.empty(0, object), np.empty((0, 2), np.int64), 0
         self._lock = threading.Lock()
 
-    def __call__(self, nodes: Array, sources: Array, targets: Array) -> list[tuple[int, int]]:
-        """The key of each edge, given its ends' rows among the keys of the `nodes`."""
-        slots, filled = np.empty((2, len(sources)), np.int64)
+    def __call__(self, ends: Array) -> Array:
+        """The key of each edge, given a row for each that starts with its source and target."""
+        slots, filled = np.empty((2, len(ends)), np.int64)
         with self._lock:
             room, self._room = self._room, 0  # So that an interrupt leaves no slot half filled.
             if room < len(slots):
                 room = max(_KEYS_KEPT, 1 << len(slots).bit_length())
                 self._keys, self._pairs = np.empty(2 * room, object), np.full((2 * room, 2), _FREE)
-            if count := _find_slots(nodes, sources, targets, self._pairs, slots, filled):
+            if count := _find_slots(ends, self._pairs, slots, filled):
                 new = zip(*self._pairs[filled[:count]].T.tolist(), strict=True)
                 self._keys[filled[:count]] = np.fromiter(new, object, count)
             self._room = room - count
-            return self._keys[slots].tolist()  # type: ignore[no-any-return]
+            return self._keys[slots]
 
 
 @kernel
-def _find_slots(
-    nodes: Array, sources: Array, targets: Array, pairs: Array, slots: Array, filled: Array
-) -> int:
+def _find_slots(ends: Array, pairs: Array, slots: Array, filled: Array) -> int:
     """Find each pair's slot, or fill a free one. Returns how many were filled."""
     count, last = 0, len(pairs) - 1
     for edge in range(len(slots)):
-        source, target = nodes[sources[edge]], nodes[targets[edge]]
-        slot = np.int64(word(word(source, 0), target)) & last
+        source, target = ends[edge, 0], ends[edge, 1]
+        slot = np.int64(word(source << 32, target)) & last
         while pairs[slot, 1] != _FREE and (pairs[slot, 0] != source or pairs[slot, 1] != target):
             slot = slot + 1 & last
         if pairs[slot, 1] == _FREE:

@@ -1,16 +1,17 @@
 """Graphs as neat-python's gene objects.
 
-Making those objects, and the garbage collector's passes over them, cost far more than mutation.
+Making those objects, and the garbage collector's passes over them, cost far more than mutation. So
+the columns are kept in forms that the collector skips.
 """
 
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat, starmap
 from typing import Any
 
 import numpy as np
 
 from mutatis import MutatisError, Population
-from mutatis.kernels import Array
+from mutatis.kernels import Array, cells, kernel
 from mutatis_contrib.adapters import neat_keys
 from mutatis_contrib.adapters.neat_genes import (
     Births,
@@ -20,44 +21,54 @@ from mutatis_contrib.adapters.neat_genes import (
     Nodes,
 )
 from mutatis_contrib.adapters.neat_translation import Translation
+from mutatis_plugins.topology.graphs import Graphs, graph_at, graphs_of
 
-_new = object.__new__
+# Endless supplies of genes that have no attributes yet. `__init__` would double their cost.
+_blank_nodes = starmap(object.__new__, repeat((DefaultNodeGene,)))
+_blank_connections = starmap(object.__new__, repeat((DefaultConnectionGene,)))
 
 
 class Listing:
-    """Graphs whose gene objects are made when they are read, from lists that serve them all."""
+    """Graphs whose gene objects are made when they are read, from columns that serve them all."""
 
     def __init__(self, graphs: Population, translation: Translation) -> None:
         self.graphs, self.translation = graphs, translation
 
     def genes(self, index: int) -> tuple[Nodes, Connections, Births]:
         """New objects for one graph's outputs and hidden nodes, and for its edges."""
-        rows, cells = self._nodes
         nodes, connections = {}, {}
-        own = cells[rows[index] + self.translation.encoding.inputs : rows[index + 1]]
-        for key, bias, gain, time_constant, activation, aggregation, born, frozen in own:
-            node = nodes[key] = _new(DefaultNodeGene)
-            node.key = key
-            node.bias = bias
-            node.response = gain
-            node.activation = activation
-            node.aggregation = aggregation
-            node.time_constant = time_constant
-            node.born = born
-            if frozen:
-                node.frozen = True
-        rows, (keys, weights, flags, births, frozen_keys) = self._edges
-        span, blanks = slice(rows[index], rows[index + 1]), map(_new, repeat(DefaultConnectionGene))
-        keys = keys[span]
-        for key, weight, enabled, edge in zip(keys, weights[span], flags[span], blanks):  # noqa: B905
+        starts, stops, keys, biases, gains, times, activations, aggregations, births = self._nodes
+        for row, node in zip(range(starts[index], stops[index]), _blank_nodes):  # noqa: B905
+            node.key = key = keys[row]
+            node.bias = biases[row]
+            node.response = gains[row]
+            node.activation = activations[row]
+            node.aggregation = aggregations[row]
+            node.time_constant = times[row]
+            node.born = births[row]
+            nodes[key] = node
+        offsets, keys, weights, flags, births = self._edges
+        own = slice(offsets[index], offsets[index + 1])
+        columns = keys[own].tolist(), weights[own], flags[own]
+        for key, weight, enabled, edge in zip(*columns, _blank_connections):  # noqa: B905
             connections[key] = edge
             edge.key = key
             edge.weight = weight
             edge.enabled = enabled
-        if index in frozen_keys:
-            for key in frozen_keys[index]:
-                connections[key].frozen = True
-        return nodes, connections, (keys, births[span])
+        if self._has_frozen_genes:
+            self._freeze(index, "nodes", nodes)
+            self._freeze(index, "edges", connections)
+        return nodes, connections, births[own].tobytes()
+
+    @cached_property
+    def _has_frozen_genes(self) -> bool:
+        return any(np.count_nonzero(table["frozen"]) for table in self.graphs.tables.values())
+
+    def _freeze(self, index: int, name: str, genes: dict[Any, Any]) -> None:
+        table = self.graphs.tables[name]
+        stop = table.offsets[index + 1]
+        for gene in compress(genes.values(), table["frozen"][stop - len(genes) : stop]):
+            gene.frozen = True
 
     @cached_property
     def _keys(self) -> Array:
@@ -66,37 +77,58 @@ class Listing:
         return np.where(ids < inputs, -1 - ids, ids - inputs)
 
     @cached_property
-    def _nodes(self) -> tuple[list[int], list[tuple[Any, ...]]]:
+    def _nodes(self) -> tuple[tuple[Any, ...], ...]:
         table = self.graphs.tables["nodes"]
-        names = [self._names(kind) for kind in ("activation", "aggregation")]
-        usual = np.full(len(table), self.translation.time_constant)
-        numbers = table["bias"], table["gain"], table.columns.get("time_constant", usual)
-        history = table["born"].tolist(), table["frozen"].tolist()
-        columns = *(each.tolist() for each in (self._keys, *numbers)), *names, *history
-        return table.offsets.tolist(), list(zip(*columns, strict=True))
+        starts = table.offsets[:-1] + self.translation.encoding.inputs
+        times = table.columns.get("time_constant")
+        return (
+            *map(_listed, (starts, table.offsets[1:], self._keys, table["bias"])),
+            _shared(table["gain"]),
+            (self.translation.time_constant,) * len(table) if times is None else _shared(times),
+            self._names("activation"),
+            self._names("aggregation"),
+            _listed(table["born"]),
+        )
 
-    def _names(self, kind: str) -> list[str]:
-        labels = self.translation.encoding.schema["nodes"].columns[kind].labels
-        known, codes = self.translation.codes[kind], self.graphs.tables["nodes"][kind]
-        names = np.full(len(labels), "", object)
-        names[list(known.values())] = list(known)
-        if len(strays := codes[(names == "")[codes] & (self._keys >= 0)]):
-            raise MutatisError(
-                f"neat-python lacks the {kind} {labels[strays[0]]}. Use one that the config has: "
-                f"{', '.join(labels[code] for code in known.values())}."
-            )
-        listed: list[str] = names[codes].tolist()
-        return listed
+    def _names(self, kind: str) -> tuple[str, ...]:
+        codes = self.graphs.tables["nodes"][kind]
+        names = _listed(self.translation.names[kind][codes])
+        for row in range(0 if all(names) else len(names)):
+            if names[row] is None and self._keys[row] >= 0:
+                labels = self.translation.encoding.schema["nodes"].columns[kind].labels
+                known = ", ".join(labels[code] for code in self.translation.codes[kind].values())
+                raise MutatisError(
+                    f"neat-python lacks the {kind} {labels[codes[row]]}. Use one that the config "
+                    f"has: {known}."
+                )
+        return names
 
     @cached_property
-    def _edges(self) -> tuple[list[int], tuple[Any, ...]]:
+    def _edges(self) -> tuple[Any, ...]:
         table = self.graphs.tables["edges"]
-        owners = table.owners()
-        starts = self.graphs.tables["nodes"].offsets[owners]
-        keys = neat_keys.shared_keys(self._keys, starts + table["source"], starts + table["target"])
-        frozen: dict[int, list[tuple[int, int]]] = {}
-        for row in table["frozen"].nonzero()[0].tolist():
-            frozen.setdefault(owners.item(row), []).append(keys[row])
-        # The garbage collector goes over a tuple of numbers once, and over a list in every pass.
-        columns = (tuple(table[name].tolist()) for name in ("weight", "enabled", "born"))
-        return table.offsets.tolist(), (tuple(keys), *columns, frozen)
+        births = np.empty((len(table), 3), np.int64)
+        _list_births(graphs_of(self.graphs), self._keys, table["born"], births)
+        keys = neat_keys.shared_keys(births)
+        return table.offsets.data, keys, table["weight"].data, table["enabled"].data, births
+
+
+def _listed(column: Array) -> tuple[Any, ...]:
+    """The collector goes over a tuple of numbers once, and over a list in every pass."""
+    return tuple(column.tolist())
+
+
+def _shared(column: Array) -> tuple[Any, ...]:
+    """Most configs hold these numbers constant, and then one object serves all the genes."""
+    first = column.item(0)
+    return _listed(column) if np.count_nonzero(column != first) else (first,) * len(column)
+
+
+@kernel
+def _list_births(graphs: Graphs, node_keys: Array, born: Array, births: Array) -> None:
+    for genome in range(len(graphs[0]) - 1):
+        graph = graph_at(graphs, genome)
+        keys = cells(node_keys, graph.node_start)
+        for edge in range(graph.edges):
+            row = cells(births, graph.edge_start + edge)
+            row[0], row[1] = keys[graph.source[edge]], keys[graph.target[edge]]
+            row[2] = born[graph.edge_start + edge]

@@ -3,20 +3,19 @@
 import re
 from typing import Any
 
-import attrs
 import neat
 
 import mutatis as mt
 from mutatis import MutatisError, Mutator, Population
 from mutatis.extension import Activation, Aggregation, unknown
 from mutatis_contrib.adapters.neat_attributes import (
-    Attributes,
-    CrossGenes,
-    MutateGenes,
+    EdgeAttributes,
+    NodeAttributes,
     Number,
     Option,
 )
 from mutatis_contrib.adapters.neat_listing import Listing
+from mutatis_contrib.adapters.neat_operators import CrossGenes, MutateGenes
 from mutatis_contrib.adapters.neat_structure import (
     AddConnection,
     AddNode,
@@ -129,11 +128,10 @@ def mutator_for(config: Any, translation: Translation) -> Mutator:
     """The mutation that a genome config describes."""
     nodes, edges = _node_attributes(config, translation), _edge_attributes(config)
     surer, prune = bool(config.check_structural_mutation_surer()), _from_2_1(config)
-    connect = AddConnection(edges=edges, surer=surer)
     chances = {
-        AddNode(nodes=nodes[1:], otherwise=connect if surer else None): config.node_add_prob,
+        AddNode(nodes=nodes, edges=edges, surer=surer): config.node_add_prob,
         DeleteNode(prune=prune): config.node_delete_prob,
-        connect: config.conn_add_prob,
+        AddConnection(edges=edges, surer=surer): config.conn_add_prob,
         DeleteConnection(prune=prune): config.conn_delete_prob,
     }
     chances = {operator: chance for operator, chance in chances.items() if chance > 0}
@@ -148,33 +146,31 @@ def mutator_for(config: Any, translation: Translation) -> Mutator:
 def crossover_for(config: Any) -> Mutator:
     """neat-python's crossover."""
     # Version 2.0 takes a parent's flag, and then disables three in four. Version 2.1 draws afresh.
-    revival = (1 / 4, 1 / 4) if _from_2_1(config) else (1 / 8, 0.0)
-    return Mutator(
-        CrossGenes(nodes=(*NODE_NUMBERS.values(), "activation", "aggregation"), revival=revival)
-    )
+    revival = (1 / 4, 1 / 4) if _from_2_1(config) else (0.0, 1 / 8)
+    return Mutator(CrossGenes(revival=revival))
 
 
 def _from_2_1(config: Any) -> bool:
     return hasattr(config, "compatibility_enable_penalty")
 
 
-def _node_attributes(config: Any, translation: Translation) -> Attributes:
-    options = []
+def _node_attributes(config: Any, translation: Translation) -> NodeAttributes:
+    own: dict[str, Any] = {column: _number(config, name) for name, column in NODE_NUMBERS.items()}
     for kind, codes in translation.codes.items():
         first, pool = map(tuple, _choices(config, kind, dict(codes)))
-        rates = (getattr(config, f"{kind}_mutate_rate"),) * 2
-        options.append((kind, Option(first=first, options=pool, rates=rates)))
-    return *((column, _number(config, name)) for name, column in NODE_NUMBERS.items()), *options
+        rate = float(getattr(config, f"{kind}_mutate_rate"))
+        own[kind] = Option(first, pool, (rate, rate))
+    return NodeAttributes(**own)
 
 
-def _edge_attributes(config: Any) -> Attributes:
-    default, rate = str(config.enabled_default).lower(), config.enabled_mutate_rate
+def _edge_attributes(config: Any) -> EdgeAttributes:
+    default, rate = str(config.enabled_default).lower(), float(config.enabled_mutate_rate)
     enabled = Option(
         first=(0, 1) if default in _BY_CHANCE else (int(default in ("1", "on", "yes", "true")),),
         options=(0, 1),
         rates=(rate + config.enabled_rate_to_true_add, rate + config.enabled_rate_to_false_add),
     )
-    return ("weight", _number(config, "weight")), ("enabled", enabled)
+    return EdgeAttributes(_number(config, "weight"), enabled)
 
 
 def _number(config: Any, name: str) -> Number:
@@ -182,8 +178,8 @@ def _number(config: Any, name: str) -> Number:
     normal = "gauss" in shape or "normal" in shape
     if not normal and "uniform" not in shape:
         raise MutatisError(f"{name}_init_type must be gaussian or uniform, got {shape!r}.")
-    keys = (field.name for field in attrs.fields(Number) if field.name != "uniform")
-    return Number(uniform=not normal, **{key: getattr(config, f"{name}_{key}") for key in keys})
+    values = (float(getattr(config, f"{name}_{key}")) for key in Number._fields[1:])
+    return Number(not normal, *values)
 
 
 # Mutatis 0.1 pickled graphs in its genomes, and operators of these two names in its checkpoints.

@@ -1,77 +1,65 @@
-"""neat-python's four structural mutations, for a batch at once.
+"""neat-python's four structural mutations, as compiled operators.
 
 Each is a blind try, which may come to nothing: the rates in a config file are those of the tries.
+So a genome always has a move, or `one_of` would hand that try's share to the others.
 """
 
-from abc import abstractmethod
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from mutatis.extension import Batch, Candidates, Edits
-from mutatis.kernels import Array, derive, draw_each
-from mutatis_contrib.adapters.neat_attributes import Attributes, NeatOperator, fresh_cells
-from mutatis_contrib.adapters.neat_paths import closes_cycle, dangling
-from mutatis_plugins.operators.structure import wired
-from mutatis_plugins.topology.lookup import find_edges, rows_around
+from mutatis.extension import Binding
+from mutatis.kernels import (
+    Cells,
+    Workspace,
+    add_row,
+    below,
+    context_value,
+    drop_row,
+    helper,
+    inline,
+    marks,
+    read,
+    size,
+    write,
+)
+from mutatis_contrib.adapters.neat_attributes import (
+    EdgeAttributes,
+    NodeAttributes,
+    key_of_cell,
+    new_code,
+    new_number,
+)
+from mutatis_contrib.adapters.neat_operators import NeatOperator
+from mutatis_contrib.adapters.neat_paths import closes_cycle, mark_ancestors, search_for
+from mutatis_plugins.topology.graphs import Adjacency, edge_row
+from mutatis_plugins.topology.moves import delete_nodes, ends_of, node_id
+from mutatis_plugins.topology.wiring import Wiring, graph_of
 
 NODE_KEY = "node_key"  # In the context: the key that each genome's new node would have.
+_FAILS = -1
 
 
 @attrs.frozen(kw_only=True)
 class _Try(NeatOperator):
-    """A move is the rows of a source, a target and their edge. The source is -1 if it fails."""
+    """A move is the rows of a connection's source and target, or `_FAILS` for both."""
 
-    @abstractmethod
-    def count(self, batch: Batch) -> Array:
-        """How many tries each genome draws among."""
+    move_size: ClassVar[int] = 2
 
-    @abstractmethod
-    def choose(self, batch: Batch, ranks: Array) -> Array:
-        """Shape (3, genomes): the move of each try."""
+    @staticmethod
+    def count_moves(genome: Workspace, constants: Any) -> Any:
+        return max(size(genome, constants[0].edges), 1)
 
-    @abstractmethod
-    def make(self, edits: Edits, batch: Batch, sources: Array, targets: Array, rows: Array) -> None:
-        """Add the edits of moves that did not fail."""
-
-    def candidates(self, batch: Batch) -> Candidates:
-        counts = self.count(batch)
-
-        def select(places: Array, ranks: Array) -> Array:
-            moves, tried = np.full((len(places), 3), -1), counts[places].nonzero()[0]
-            moves[tried] = self.choose(batch.only(places[tried]), ranks[tried]).T
-            return moves
-
-        # With no candidate, `one_of` would hand this try's share to the others.
-        return Candidates(np.maximum(counts, 1), select)
-
-    def apply(self, batch: Batch, moves: Array) -> Edits:
-        edits = Edits()
-        if len(made := (moves[:, 0] >= 0).nonzero()[0]):
-            self.make(edits, batch.only(made), *moves[made].T)
-        return edits
-
-    def loci(self, batch: Batch, moves: Array) -> Array:
-        ids = batch.population.tables["nodes"].read("id", batch.genomes[:, None], moves[:, :2])
-        return np.where(moves[:, :1] < 0, -1, ids)
+    @staticmethod
+    def locate_move(genome: Workspace, constants: Any, move: Any) -> Any:
+        if move[0] == _FAILS:
+            return move
+        return node_id(genome, constants[0], move[0]), node_id(genome, constants[0], move[1])
 
     def show(self, locus: list[int]) -> Any:
-        return None if locus[0] < 0 else locus
-
-
-@attrs.frozen(kw_only=True)
-class _EdgeTry(_Try):
-    """A try on any connection, whether or not it is enabled."""
-
-    def count(self, batch: Batch) -> Array:
-        return batch.population.tables["edges"].sizes[batch.genomes]
-
-    def choose(self, batch: Batch, ranks: Array) -> Array:
-        edges = batch.population.tables["edges"]
-        rows = edges.offsets[batch.genomes] + ranks
-        sources = np.where(edges["frozen"][rows], -1, edges["source"][rows])
-        return np.array((sources, edges["target"][rows], ranks))
+        return None if locus[0] == _FAILS else locus
 
 
 @attrs.frozen(kw_only=True)
@@ -82,150 +70,205 @@ class AddConnection(_Try):
     surer: whether to enable a connection that is there already.
     """
 
-    edges: Attributes
+    adds: ClassVar[Mapping[str, int | None]] = {"edges": 1}
+
+    edges: EdgeAttributes
     surer: bool
 
-    def count(self, batch: Batch) -> Array:
-        encoding, sizes = wired(batch), batch.population.tables["nodes"].sizes[batch.genomes]
-        counts: Array = (sizes - encoding.outputs) * (sizes - encoding.inputs)
-        return counts
+    def constants(self, binding: Binding) -> Any:
+        return self.wiring(binding), self.edges.compiled(), self.surer
 
-    def choose(self, batch: Batch, ranks: Array) -> Array:
-        population, genomes, encoding = batch.population, batch.genomes, wired(batch)
-        sizes = population.tables["nodes"].sizes[genomes]
-        sources, targets = np.divmod(ranks, sizes - encoding.inputs)
-        sources += (sources >= encoding.inputs) * encoding.outputs
-        targets += encoding.inputs
-        rows = find_edges(population, genomes, sources, targets)
-        failed = rows >= 0
-        if self.surer:
-            old, edges = failed.nonzero()[0], population.tables["edges"]
-            places = edges.offsets[genomes[old]] + rows[old]
-            failed[old] = edges["enabled"][places] | edges["frozen"][places]
-        sources[failed | closes_cycle(population, genomes, sources, targets)] = -1
-        return np.array((sources, targets, rows))
+    @staticmethod
+    def count_moves(genome: Workspace, constants: Any) -> Any:
+        return _count_pairs(graph_of(genome, constants[0]))
 
-    def make(self, edits: Edits, batch: Batch, sources: Array, targets: Array, rows: Array) -> None:
-        new = rows < 0
-        edits.set("edges", batch.genomes[~new], rows[~new], enabled=True)
-        cells = fresh_cells(self.edges, batch.keys[new])
-        edits.add("edges", batch.genomes[new], source=sources[new], target=targets[new], **cells)
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        return _try_pair(genome, graph_of(genome, constants[0]), rank, constants[2])
+
+    @staticmethod
+    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+        _connect(genome, constants[0], constants[1], move, key)
 
 
 @attrs.frozen(kw_only=True)
-class AddNode(_EdgeTry):
+class AddNode(_Try):
     """Disable a connection, and lead it through a new node whose bias is 0.
 
     nodes: the other attributes of the new node.
-    otherwise: what to try on a genome that has no connection.
+    edges, surer: with `surer`, a genome that has no connection tries to add one instead.
     """
 
-    nodes: Attributes
-    otherwise: AddConnection | None
+    adds: ClassVar[Mapping[str, int | None]] = {"nodes": 1, "edges": 2}
 
-    def choose(self, batch: Batch, ranks: Array) -> Array:
-        moves = super().choose(batch, ranks)
-        tried = (moves[0] >= 0).nonzero()[0]
-        cyclic = closes_cycle(batch.population, batch.genomes[tried], *moves[:2, tried])
-        moves[0, tried[cyclic]] = -1
-        return moves
+    nodes: NodeAttributes
+    edges: EdgeAttributes
+    surer: bool
 
-    def apply(self, batch: Batch, moves: Array) -> Edits:
-        edits = super().apply(batch, moves)
-        if self.otherwise and len((bare := batch.only(self.count(batch) == 0)).genomes):
-            draws, _ = draw_each(derive(bare.keys, -1))
-            moves = self.otherwise.choose(bare, (draws * self.otherwise.count(bare)).astype(int))
-            made = moves[0] >= 0
-            self.otherwise.make(edits, bare.only(made), *moves[:, made])
-        return edits
+    def constants(self, binding: Binding) -> Any:
+        own = self.nodes.compiled(binding), binding.context(NODE_KEY, 0)
+        return self.wiring(binding), self.edges.compiled(), self.surer, own
 
-    def make(self, edits: Edits, batch: Batch, sources: Array, targets: Array, rows: Array) -> None:
-        genomes, nodes = batch.genomes, batch.population.tables["nodes"]
-        new, keys = nodes.sizes[genomes], batch.context[NODE_KEY][genomes]
-        ids = np.maximum(keys + wired(batch).inputs, nodes.read("id", genomes, new - 1) + 1)
-        weights = batch.population.tables["edges"].read("weight", genomes, rows)
-        edits.set("edges", genomes, rows, enabled=False)
-        edits.add("nodes", genomes, id=ids, bias=0.0, **fresh_cells(self.nodes, batch.keys))
-        edits.add("edges", genomes, source=sources, target=new, weight=1.0)
-        edits.add("edges", genomes, source=new, target=targets, weight=weights)
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        graph, (source, target) = graph_of(genome, constants[0]), _try_edge(genome, constants, rank)
+        if source == _FAILS or closes_cycle(graph, search_for(genome, graph), source, target):
+            return _FAILS, _FAILS
+        return source, target
+
+    @staticmethod
+    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+        wiring, edges, surer, ((numbers, options), key_slot) = constants
+        graph, (source, target) = graph_of(genome, wiring), move
+        if surer and not graph.edges:
+            pair = _try_pair(genome, graph, below(key, 0, _count_pairs(graph)), surer)
+            _connect(genome, wiring, edges, pair, key)
+        if source == _FAILS:
+            return
+        edge, last = edge_row(graph, source, target), node_id(genome, wiring, graph.nodes - 1)
+        node = add_row(genome, wiring.nodes)
+        write(
+            genome, wiring.id, node, max(context_value(genome, key_slot) + graph.inputs, last + 1)
+        )
+        for column, number in numbers:
+            write(genome, column, node, new_number(number, key_of_cell(key, column, node)))
+        for column, option in options:
+            write(genome, column, node, new_code(option, key_of_cell(key, column, node)))
+        write(genome, wiring.bias, node, 0)
+        write(genome, wiring.enabled, edge, 0)
+        _add_edge(genome, wiring, source, node, 1.0)
+        _add_edge(genome, wiring, node, target, read(genome, wiring.weight, edge))
 
 
 @attrs.frozen(kw_only=True)
-class DeleteConnection(_EdgeTry):
-    """Delete a connection.
+class _Deletion(_Try):
+    """prune: whether to delete the hidden nodes that then lead to no output."""
 
-    prune: whether to delete the hidden nodes that then lead to no output.
-    """
+    notes: ClassVar[tuple[str, ...]] = ("swept",)
 
     prune: bool
 
-    def make(self, edits: Edits, batch: Batch, sources: Array, targets: Array, rows: Array) -> None:
-        population, genomes = batch.population, batch.genomes
-        if self.prune:
-            edges = population.tables["edges"]
-            usable, doomed = (
-                edges["enabled"].copy(),
-                np.zeros(len(population.tables["nodes"]), bool),
-            )
-            usable[edges.offsets[genomes] + rows] = False
-            doomed = _with_dangling(batch, doomed, usable)
-            _delete_nodes(edits, batch, doomed)
-            starts = population.tables["nodes"].offsets[genomes]
-            left = ~(doomed[starts + sources] | doomed[starts + targets])
-            genomes, rows = genomes[left], rows[left]
-        edits.drop("edges", genomes, rows)
+    def constants(self, binding: Binding) -> Any:
+        return self.wiring(binding), self.prune
 
 
 @attrs.frozen(kw_only=True)
-class DeleteNode(_Try):
-    """Delete a hidden node with its connections.
+class DeleteConnection(_Deletion):
+    """Delete a connection."""
 
-    prune: whether to delete the hidden nodes that then lead to no output.
-    """
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        return _try_edge(genome, constants, rank)
 
-    prune: bool
+    @staticmethod
+    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+        if move[0] != _FAILS:
+            edge = edge_row(graph_of(genome, constants[0]), move[0], move[1])
+            _delete(genome, constants[0], np.int64(-1), edge, constants[1])
 
-    def count(self, batch: Batch) -> Array:
-        counts: Array = batch.population.tables["nodes"].sizes[batch.genomes] - _ports(batch)
-        return counts
 
-    def choose(self, batch: Batch, ranks: Array) -> Array:
-        rows = ranks + _ports(batch)
-        held = _held(batch)[batch.population.tables["nodes"].offsets[batch.genomes] + rows]
-        return np.array((np.where(held, -1, rows), rows, rows))
+@attrs.frozen(kw_only=True)
+class DeleteNode(_Deletion):
+    """Delete a hidden node with its connections. A move has the node's row twice."""
 
-    def make(self, edits: Edits, batch: Batch, sources: Array, targets: Array, rows: Array) -> None:
-        nodes, edges = (batch.population.tables[name] for name in ("nodes", "edges"))
-        doomed = np.zeros(len(nodes), bool)
-        doomed[nodes.offsets[batch.genomes] + rows] = True
-        if self.prune:
-            cut = doomed[nodes.offsets[edges.owners()] + edges["source"]]
-            doomed = _with_dangling(batch, doomed, edges["enabled"] > cut)
-        _delete_nodes(edits, batch, doomed)
+    @staticmethod
+    def count_moves(genome: Workspace, constants: Any) -> Any:
+        graph = graph_of(genome, constants[0])
+        return max(graph.nodes - graph.first_hidden, 1)
+
+    @staticmethod
+    def select_move(genome: Workspace, constants: Any, rank: int) -> Any:
+        graph = graph_of(genome, constants[0])
+        node = graph.first_hidden + rank
+        if node == graph.nodes or _held_nodes(genome, graph)[node]:
+            return _FAILS, _FAILS
+        return node, node
+
+    @staticmethod
+    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+        if move[0] != _FAILS:
+            _delete(genome, constants[0], move[0], np.int64(-1), constants[1])
 
     def show(self, locus: list[int]) -> Any:
-        return None if locus[0] < 0 else locus[0]
+        return None if locus[0] == _FAILS else locus[0]
 
 
-def _ports(batch: Batch) -> int:
-    return wired(batch).inputs + wired(batch).outputs
+@inline
+def _try_edge(genome: Workspace, constants: Any, rank: int) -> tuple[Any, Any]:
+    """Any connection is tried, whether or not it is enabled."""
+    wiring = constants[0]
+    if rank == size(genome, wiring.edges) or read(genome, wiring.frozen, rank):
+        return _FAILS, _FAILS
+    return ends_of(genome, wiring, rank)
 
 
-def _held(batch: Batch) -> Array:
+@inline
+def _count_pairs(graph: Adjacency) -> Any:
+    return (graph.nodes - graph.first_hidden + graph.inputs) * (graph.nodes - graph.inputs)
+
+
+@helper
+def _try_pair(genome: Workspace, graph: Adjacency, rank: int, surer: bool) -> tuple[Any, Any]:
+    targets = graph.nodes - graph.inputs
+    source, target = rank // targets, graph.inputs + rank % targets
+    if source >= graph.inputs:
+        source += graph.first_hidden - graph.inputs
+    edge = edge_row(graph, source, target)
+    is_taken = edge >= 0 and (not surer or (graph.enabled[edge] | graph.frozen[edge]) != 0)
+    if is_taken or closes_cycle(graph, search_for(genome, graph), source, target):
+        return _FAILS, _FAILS
+    return source, target
+
+
+@helper
+def _connect(genome: Workspace, wiring: Wiring, edges: EdgeAttributes, ends: Any, key: Any) -> None:
+    source, target = ends
+    if source == _FAILS:
+        return
+    edge = edge_row(graph_of(genome, wiring), source, target)
+    if edge >= 0:
+        write(genome, wiring.enabled, edge, 1)
+        return
+    weight = new_number(edges.weight, key_of_cell(key, wiring.weight, 0))
+    edge = _add_edge(genome, wiring, source, target, weight)
+    write(
+        genome, wiring.enabled, edge, new_code(edges.enabled, key_of_cell(key, wiring.enabled, 0))
+    )
+
+
+@helper
+def _add_edge(genome: Workspace, wiring: Wiring, source: Any, target: Any, weight: float) -> Any:
+    edge = add_row(genome, wiring.edges)
+    write(genome, wiring.source, edge, source)
+    write(genome, wiring.target, edge, target)
+    write(genome, wiring.weight, edge, weight)
+    return edge
+
+
+@helper
+def _held_nodes(genome: Workspace, graph: Adjacency) -> Cells:
     """Mark the nodes that are frozen, or at which a frozen edge starts or ends."""
-    nodes, edges = (batch.population.tables[name] for name in ("nodes", "edges"))
-    held = nodes["frozen"].copy()
-    if len(rows := edges["frozen"].nonzero()[0]):
-        starts = nodes.offsets[edges.locate(rows)[0]]
-        held[starts + edges["source"][rows]] = held[starts + edges["target"][rows]] = True
+    held = marks(genome, graph.nodes)
+    for node in range(graph.nodes):
+        held[node] = graph.node_frozen[node]
+    for edge in range(graph.edges):
+        if graph.frozen[edge]:
+            held[graph.source[edge]] = held[graph.target[edge]] = 1
     return held
 
 
-def _with_dangling(batch: Batch, doomed: Array, usable: Array) -> Array:
-    marks: Array = doomed | (dangling(batch.population, batch.genomes, usable) > _held(batch))
-    return marks
-
-
-def _delete_nodes(edits: Edits, batch: Batch, doomed: Array) -> None:
-    nodes, edges = rows_around(batch.population, batch.genomes, doomed)
-    wired(batch).delete(edits, batch.population, nodes, edges)
+@helper
+def _delete(genome: Workspace, wiring: Wiring, node: Any, edge: Any, prune: bool) -> None:
+    """Delete a node or an edge. The other is -1."""
+    graph = graph_of(genome, wiring)
+    doomed, held = marks(genome, graph.nodes), _held_nodes(genome, graph)
+    usable, search = marks(genome, graph.edges), search_for(genome, graph)
+    if prune:
+        for row in range(graph.edges):
+            usable[row] = graph.enabled[row] != 0 and row != edge and graph.source[row] != node
+        mark_ancestors(graph, search, np.int64(0), graph.first_hidden, usable, 1)
+    for row in range(graph.nodes):
+        doomed[row] = row == node or (prune and not search.reached[row] | held[row])
+    if edge >= 0:
+        drop_row(genome, wiring.edges, edge)
+    delete_nodes(genome, wiring, graph, doomed, node)

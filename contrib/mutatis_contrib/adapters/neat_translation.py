@@ -2,9 +2,11 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
+from struct import iter_unpack
+from typing import Any
 
 import attrs
 import numpy as np
@@ -46,6 +48,14 @@ class Translation:
         if self.has_time_constants or not genes.pop("time_constant", None):
             return self.encoding
         return attrs.evolve(self.encoding, node_genes=genes)
+
+    @cached_property
+    def names(self) -> dict[str, Array]:
+        """The reverse of `codes`: neat-python's name for each of our codes, or None."""
+        names = {kind: np.full(256, None) for kind in self.codes}
+        for kind, known in self.codes.items():
+            names[kind][list(known.values())] = list(known)
+        return names
 
     def __deepcopy__(self, _: object) -> "Translation":
         return self
@@ -101,30 +111,16 @@ class Translation:
         schemas, first = self.encoding.schema, self.encoding.inputs
         inputs = [_SILENT | {"key": -1 - place, "response": 1.0} for place in range(first)]
         nodes: list[Cells] = []
-        edges: list[Cells] = []
-        links, offsets = [], [(0, 0)]
-        for index, genome in enumerate(genomes):
+        links: list[tuple[Any, ...]] = []
+        offsets = [(0, 0)]
+        for genome in genomes:
             own = inputs + sorted(genome.nodes, key=_key_of)
-            rows, born = (
-                {n["key"]: row for row, n in enumerate(own)},
-                dict(zip(*genome.births, strict=True)),
-            )
-            keys = list(map(_key_of, genome.connections))
-            try:
-                links += [(rows[key[0]], rows[key[1]], index, born.get(key, 0)) for key in keys]
-            except KeyError as error:
-                raise MutatisError(f"a connection needs the node {error}. Add it.") from None
             nodes += own
-            edges += genome.connections
-            offsets.append((len(nodes), len(edges)))
+            links += _links(genome, own)
+            offsets.append((len(nodes), len(links)))
         node_offsets, edge_offsets = np.array(offsets).T.copy()
-        columns = np.array(links, np.int32).reshape(-1, 4).T
-        order = np.lexsort(columns[:3])
-        (sources, targets, _, births), edges = (
-            columns[:, order],
-            [edges[row] for row in order.tolist()],
-        )
-        names, biases, responses = zip(*map(_numbers_of, nodes), strict=True) if nodes else [()] * 3
+        targets, sources, births, weights, flags, frozen = _columns(links, 6)
+        names, biases, responses = _columns(list(map(_numbers_of, nodes)), 3)
         node_keys = np.array(names, np.int64)
         time_constants = [node.get("time_constant", self.time_constant) for node in nodes]
         node_table = _table(
@@ -144,10 +140,10 @@ class Translation:
             edge_offsets,
             source=sources,
             target=targets,
-            weight=self._clipped("edges", "weight", [edge["weight"] for edge in edges]),
-            enabled=[edge["enabled"] for edge in edges],
+            weight=self._clipped("edges", "weight", weights),
+            enabled=flags,
             born=births,
-            frozen=[edge.get("frozen", False) for edge in edges],
+            frozen=frozen,
         )
         generations = np.array([genome.generation for genome in genomes], np.int32)
         return Population(self.encoding, {"nodes": node_table, "edges": edge_table}, generations)
@@ -167,8 +163,30 @@ class Translation:
             raise MutatisError(unknown(kind, error.args[0], self.codes[kind])) from None
 
 
+def _links(genome: Genes, nodes: list[Cells]) -> list[tuple[Any, ...]]:
+    """For each connection: its target's row, its source's row, and its other cells, in order."""
+    rows = {node["key"]: row for row, node in enumerate(nodes)}
+    born = {(source, target): born for source, target, born in iter_unpack("3q", genome.births)}
+    links = []
+    for edge in genome.connections:
+        source, target = edge["key"]
+        if source not in rows or target not in rows:
+            missing = target if source in rows else source
+            raise MutatisError(f"a connection needs the node {missing}. Add it.")
+        cells = edge["weight"], edge["enabled"], edge.get("frozen", False)
+        links.append((rows[target], rows[source], born.get((source, target), 0), *cells))
+    links.sort()
+    return links
+
+
+def _columns(rows: list[tuple[Any, ...]], count: int) -> Iterable[tuple[Any, ...]]:
+    return zip(*rows, strict=True) if rows else [()] * count
+
+
 def _table(schema: Schema, offsets: Array, **cells: object) -> Table:
-    return Table({n: np.array(cells[n], each.dtype) for n, each in schema.columns.items()}, offsets)
+    return Table(
+        {n: np.asarray(cells[n], each.dtype) for n, each in schema.columns.items()}, offsets
+    )
 
 
 def _holding(low: float, high: float, genes: list[Cells], name: str) -> tuple[float, float]:

@@ -5,7 +5,6 @@ A call to a mutator has a fixed cost, which hosts that breed one by one would pa
 
 import threading
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -61,11 +60,17 @@ class OrderBook:
     gets the same key, and is the same child, whenever it is read.
     """
 
-    def __init__(self, encoding: Encoding, mutator: Mutator, crossover: Mutator, seed: Any) -> None:
+    def __init__(
+        self,
+        encoding: Encoding,
+        mutator: Mutator,
+        crossover: Mutator,
+        streams: Sequence[np.random.Generator],
+    ) -> None:
         self.encoding, self.plans = encoding, (mutator, crossover)
         for plan in self.plans:
             plan.plan(encoding)
-        self._streams = np.random.default_rng(seed).spawn(2)
+        self._streams = streams
         self._open: tuple[list[Order], list[Order]] = [], []
 
     def order(self, *parents: Order, tag: float = 0) -> Order:
@@ -78,8 +83,7 @@ class OrderBook:
         child._book = self
         child._parents = parents
         child.tag = tag
-        with _making:
-            self._open[len(parents) - 1].append(child)
+        self._open[len(parents) - 1].append(child)
         return child
 
     def fill(self) -> None:
@@ -91,9 +95,9 @@ class OrderBook:
                     self._fill_ready(crossing=False)
             except Exception as error:
                 for queue in self._open:
-                    for child in queue:
-                        child._book, child._parents, child._failure = None, (), error
-                    queue.clear()
+                    while queue:  # Another thread may be adding to it.
+                        child = queue.pop()
+                        child._failure, child._book, child._parents = error, None, ()
                 raise
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,10 +106,14 @@ class OrderBook:
 
     def _fill_ready(self, *, crossing: bool) -> None:
         queue = self._open[crossing]
-        ready = list(takewhile(self._is_ready, queue))
+        ready = []
+        for child in queue:
+            if child._parents[0]._book is self or child._parents[-1]._book is self:
+                break
+            ready.append(child)
         if not ready:
             return
-        sides = list(zip(*[child._parents for child in ready], strict=True))
+        sides = [[child._parents[side] for child in ready] for side in range(1 + crossing)]
         parents, *mates = self._populations(sides)
         offspring = self.plans[crossing].mutate(
             before_crossover(parents) if crossing else parents,
@@ -113,18 +121,17 @@ class OrderBook:
             mates=mates[0] if mates else None,
             strength=1.0 if crossing else self._strengths(ready),
             context=None if crossing else self._context(ready),
+            workers=self._workers(parents),
         )
         rows, generations = self._rows(offspring.children), offspring.children.generation.tolist()
+        records = offspring.records
         for place, child in enumerate(ready):
             child.generation = generations[place]
-            child.made_by = offspring.records, place
+            child.made_by = records, place
             child._row = rows[place]
             child._book = None
             child._parents = ()
         del queue[: len(ready)]
-
-    def _is_ready(self, child: Order) -> bool:
-        return child._parents[0]._book is not self and child._parents[-1]._book is not self
 
     # How a host holds genomes.
 
@@ -135,6 +142,9 @@ class OrderBook:
         return 1.0
 
     def _context(self, orders: Sequence[Order]) -> dict[str, Any] | None:
+        return None
+
+    def _workers(self, parents: Population) -> int | None:
         return None
 
     def _populations(self, sides: Sequence[Sequence[Order]]) -> list[Population]:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Records, StepLike
+from mutatis import MutatisError, Mutator, Population, Records, StepLike, controller_of, founders
 from mutatis.extension import Encoding, require_extra
 from mutatis.kernels import Array
 from mutatis_contrib.adapters.members import (
@@ -16,7 +16,6 @@ from mutatis_contrib.adapters.members import (
     bounds_of,
     digest_of,
     encoding_of,
-    founders,
     from_rows,
     gather,
     is_vector,
@@ -25,7 +24,7 @@ from mutatis_contrib.adapters.members import (
     width_of,
 )
 from mutatis_contrib.adapters.pymoo_control import Control
-from mutatis_contrib.adapters.steering import ControlLike, controller_of
+from mutatis_contrib.adapters.steering import ControlLike
 from mutatis_plugins.encodings.flat import Flat
 
 require_extra("pymoo", "the pymoo adapter", "pymoo")

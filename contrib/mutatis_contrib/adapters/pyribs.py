@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from mutatis import MutatisError, Mutator, Population, Records, StepLike
+from mutatis import MutatisError, Mutator, Population, Records, StepLike, controller_of, founders
 from mutatis.extension import Encoding, Pool, require_extra
 from mutatis.extension.settings import checked, whole
 from mutatis.kernels import Array
@@ -14,7 +14,6 @@ from mutatis_contrib.adapters.members import (
     bounds_of,
     digest_of,
     encoding_of,
-    founders,
     from_rows,
     gather,
     is_vector,
@@ -27,7 +26,6 @@ from mutatis_contrib.adapters.steering import (
     ControlLike,
     Search,
     Steering,
-    controller_of,
     pool_of,
 )
 

@@ -10,11 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mutatis import Evolution, Mutator, Offspring, Population
-from mutatis.evolution.settings import LoopSettings
 from mutatis.extension import Controller, Outcome, Pool, Proposal
-from mutatis.extension.settings import build
 from mutatis.kernels import Array
-from mutatis.mutation.plan import loop_defaults
 from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
 
 ControlLike = Controller | str | dict[str, object] | None
@@ -22,12 +19,6 @@ ControlLike = Controller | str | dict[str, object] | None
 # Where a host has no generations, a parent ages by one for this many children.
 CHILDREN_A_GENERATION = 4
 _LEAST_SEARCHERS = 8
-
-
-def controller_of(mutator: Mutator, control: ControlLike) -> Controller | None:
-    """The controller that is named, or else the one that the plan's preset brings."""
-    given = loop_defaults(mutator).get("control") if control is None else control
-    return build(LoopSettings, "control", {"control": given}).control
 
 
 class Bred(NamedTuple):

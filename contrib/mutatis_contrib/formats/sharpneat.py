@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis import MutatisError, Population
-from mutatis.extension import Format, Source
-from mutatis.files.load_limits import require_listed
+from mutatis.extension import Format, Source, require_listed
 from mutatis_contrib.formats.networks import imported
 from mutatis_plugins.encodings.graph import Graph
 from mutatis_plugins.topology.reachable import reachable

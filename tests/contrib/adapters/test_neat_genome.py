@@ -9,8 +9,10 @@ from scipy import stats
 
 import mutatis as mt
 from mutatis_contrib.adapters import neat_keys
+from mutatis_contrib.adapters.neat_genes import Genes
 from mutatis_contrib.adapters.neat_python import DefaultGenome
 from tests.contrib.adapters.problems import XOR_ANSWERS, XOR_INPUTS
+from tests.core.mutation.test_driver import Wrapper
 from tests.neat_peer import neat_config, to_neat
 from tests.samples import graph
 
@@ -209,3 +211,40 @@ def test_a_genome_of_another_kind_of_network_is_refused():
     config = neat_config(2, 1, DefaultGenome).genome_config
     with pytest.raises(mt.MutatisError, match=r"ports \(1, 2\), but the config needs \(2, 1\)"):
         DefaultGenome(1).configure_from(graph((0, 1), outputs=2), config)
+
+
+def test_a_gene_keeps_its_birth_though_every_generation_is_read_and_pickled():
+    config = neat_config(2, 1, DefaultGenome, node_add_prob=1)
+    (genome,) = bred(config, 1, 0)
+    for _ in range(4):
+        genome.mutate(config.genome_config)
+        genome = pickle.loads(pickle.dumps(genome))
+    view = genome.population[0]
+    assert sorted(edge.born for edge in view.edges) == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+    assert [node.born for node in view.nodes] == [0, 0, 0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("version_2_1", [False, True])
+def test_the_files_plans_make_the_same_children_in_the_driver_as_hook_by_hook(version_2_1):
+    config = neat_config(3, 2, DefaultGenome, **STRUCTURE, enabled_mutate_rate=0.2)
+    settings = config.genome_config
+    if version_2_1:
+        settings.compatibility_enable_penalty = 1.0
+    parents = settings.translation.encode([Genes.of(each) for each in bred(config, 40, 8)])
+    for plan in settings.book.plans:
+        driven, hooked = (
+            each.mutate(parents, np.random.default_rng(1), mates=parents[::-1])
+            for each in (plan, mt.Mutator(plan, observers=[Wrapper()]))
+        )
+        assert driven.children == hooked.children != parents
+        assert list(driven.records) == list(hooked.records)
+        assert mt.check(pickle.loads(pickle.dumps(driven.children))) == []
+
+
+def test_a_graph_with_a_function_that_neat_python_lacks_is_refused():
+    config = neat_config(1, 1, DefaultGenome).genome_config
+    plain = graph((0, 1))[0].to_dict()
+    plain["nodes"][1]["activation"] = "gelu"
+    (genome := DefaultGenome(1)).configure_from(config.encoding.encode(plain), config)
+    with pytest.raises(mt.MutatisError, match="neat-python lacks the activation gelu"):
+        genome.size()
