@@ -10,11 +10,11 @@ from mutatis.errors import MutatisError, PluginError
 from mutatis.evolution.duplicates import unchanged
 from mutatis.evolution.founding import first_population, immigrants
 from mutatis.evolution.noise import repeats_for
-from mutatis.evolution.selection import couples, divide, in_turn, indices_from, rank
+from mutatis.evolution.selection import couples, divide, in_turn, indices_from
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import NOBODY, State, Streams
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.generation import Pool, Proposal
+from mutatis.extension.generation import Pool, Proposal, rank
 from mutatis.extension.preset import Brood
 from mutatis.extension.strategy import Allocator, Controller, Niching, Selector
 from mutatis.genome.population import Population, concatenate
@@ -86,7 +86,7 @@ def pool_of(state: State, settings: LoopSettings, sizes: Array | None = None) ->
     assert state.population is not None
     if sizes is None:
         sizes = genome_sizes(state.population, state.now - 1 - settings.newborn_age)
-    scores = settings.scores(state.members.fitness, sizes)
+    scores = settings.penalised(settings.scores(state.members.fitness), sizes)
     facts = state.now, state.evaluations, state.is_noisy, settings.target_score
     origins = state.has_start, state.trains
     return Pool(
@@ -180,7 +180,7 @@ class Breeder:
             rng = self.streams.initialisation
             parts.append(immigrants(self.start, founders, rng, self.rules.constraints, state.now))
         return Cohort(
-            concatenate(parts) if len(parts) > 1 else parts[0],
+            concatenate(parts),
             chosen.size,
             chosen.order,
             retested,
@@ -254,9 +254,10 @@ class Breeder:
             counts = cast(Niching, state.strategies["species"]).allot(species, pool.scores, count)
         chosen, selector = [], cast(Selector, state.strategies["select"])
         for members, own in zip(species, counts, strict=True):
-            breeders = np.sort(members[: max(round(self.settings.breeders * len(members)), 1)])
+            breeders = members[: max(round(self.settings.breeders * len(members)), 1)].copy()
+            breeders.sort()
             chosen.append(breeders[couples(selector, pool.scores[breeders], own, rng, mated=mated)])
-        return np.concatenate(chosen, axis=1)
+        return np.concatenate(chosen, axis=1) if len(chosen) > 1 else chosen[0]
 
     def _by_broods(
         self, state: State, pool: Pool, brood: Brood, budget: int, *, retests: bool

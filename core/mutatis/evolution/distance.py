@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.evolution.genes import NO_FLAGS, compared_columns, measured
+from mutatis.evolution.genes import measures
 from mutatis.genome.matching import match_rows
 from mutatis.genome.population import Population, as_population, require_same_encoding
-from mutatis.genome.sizes import sized_tables
+from mutatis.genome.sizes import NO_FLAGS, sized_tables
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array, at, kernel
 from mutatis.kernels.rows import count_marked, read_only
@@ -64,7 +64,7 @@ def distances(
     """The distances between these genomes of one population, and those of another."""
     if len(own) and np.bincount(own).max() > 1:  # Each row has room for one match.
         first, own = first[own], np.arange(len(own))
-    matches, sized = match_rows(first, second, own, partners), sized_tables(first)
+    matches, sized = match_rows(first, second, own, partners), sized_tables(first.encoding.schema)
     ours_count, theirs_count, shared, compared, differences = np.zeros((5, len(own)))
     for name, match in matches.items():
         columns, found = first.derived(_genes, name), np.zeros((2, len(own)))
@@ -83,16 +83,16 @@ def distances(
 
 
 def _genes(population: Population, name: str) -> list[_Genes]:
-    columns = compared_columns(population, name)
-    if not columns and name not in sized_tables(population):
+    columns = [each for each in measures(population)[name] if each.is_compared]
+    if not columns and name not in sized_tables(population.encoding.schema):
         return []
     marks, offsets = (
         population.encoding.expressed(population, name),
         population.tables[name].offsets,
     )
     marks = NO_FLAGS if marks is None else read_only(marks.view())
-    found = [measured(population, name, column) for column in columns]
-    genes = [_Genes(offsets, marks, each.values, each.ordered) for each in found]
+    table = population.tables[name]
+    genes = [_Genes(offsets, marks, each.values(table), each.is_ordered) for each in columns]
     # Rows that are nothing but a key are still shared, or not.
     return genes or [_Genes(offsets, marks, read_only(np.zeros(offsets[-1])), ordered=True)]
 

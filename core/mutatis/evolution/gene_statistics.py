@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.evolution.genes import NO_FLAGS, compared_columns, gene_keys, measured
+from mutatis.evolution.genes import gene_keys, measures
 from mutatis.genome.population import Population
+from mutatis.genome.sizes import NO_FLAGS
 from mutatis.genome.table import Table
-from mutatis.kernels.compiler import Array, at, inline, kernel
-from mutatis.kernels.keys import word
+from mutatis.kernels.compiler import Array, inline, kernel
+from mutatis.kernels.pointers import cells
 from mutatis.kernels.rows import read_only
 
 
@@ -26,27 +27,27 @@ def gene_statistics(population: Population, strangers: range) -> GeneStatistics:
     """Measure the values. The `strangers` do not count towards diversity."""
     encoding, variance, genes, at_bounds = population.encoding, 0.0, 0, 0
     mutable: dict[str, int] = {}
-    for name, schema in encoding.schema.items():
+    for name, columns in measures(population).items():
         table, keys = population.tables[name], gene_keys(population, name)
-        for column in dict.fromkeys([*schema.tunables, *compared_columns(population, name)]):
-            values, bounds, ordered = measured(population, name, column)
-            marks = encoding.mutable_in(population, name, column)
+        enabled, rows = table.columns.get("enabled", NO_FLAGS), keys.shape[1]
+        for each in columns:
+            values, marks = each.values(table), encoding.mutable_in(population, name, each.column)
             found = _measure(
                 table.offsets,
                 values,
-                table.columns.get("enabled", NO_FLAGS),
+                enabled,
                 NO_FLAGS if marks is None else read_only(marks),
-                bounds,
+                each.bounds,
                 keys,
                 strangers.start,
                 strangers.stop,
-                np.zeros(2 << keys.shape[1].bit_length(), np.int64),
-                np.zeros((keys.shape[1] or table.largest, 4)),
+                np.zeros(1 << rows.bit_length() + 1, np.int32),
+                np.empty((rows or table.largest, _WORDS)),
             )
-            variance += found[0] if ordered else _impurity(table, keys, values, strangers)
+            variance += found[0] if each.is_ordered else _impurity(table, keys, values, strangers)
             genes += found[1]
-            if tunable := schema.tunables.get(column):
-                mutable[tunable] = mutable.get(tunable, 0) + found[2]
+            if each.tunable:
+                mutable[each.tunable] = mutable.get(each.tunable, 0) + found[2]
                 at_bounds += found[3]
     variance = variance if math.isfinite(variance) else sys.float_info.max  # JSON has no infinity.
     return GeneStatistics((variance / max(genes, 1)) ** 0.5, mutable, at_bounds)
@@ -57,31 +58,35 @@ def _impurity(table: Table, keys: Array, codes: Array, strangers: range) -> floa
     owners, places = table.locate(np.arange(len(table)))
     counted = (owners < strangers.start) | (owners >= strangers.stop)
     counted &= table.columns.get("enabled", True)
-    cells = np.array([codes, *(keys if keys.shape[1] else [places])])[:, counted]
-    if not cells.size:
+    held = np.array([codes, *(keys if keys.shape[1] else [places])])[:, counted]
+    if not held.size:
         return 0.0
-    cells = cells[:, np.lexsort(cells)]
-    changes = np.insert(cells[:, 1:] != cells[:, :-1], 0, True, axis=1)
+    held = held[:, np.lexsort(held)]
+    changes = np.insert(held[:, 1:] != held[:, :-1], 0, True, axis=1)
     genes, variants = changes[1:].any(axis=0).cumsum() - 1, changes.any(axis=0).cumsum() - 1
     # Each holder agrees with its variant's share of the gene's holders.
     holders = np.bincount(genes)[genes]
     return float(((holders - np.bincount(variants)[variants]) / holders**2).sum())
 
 
-# What is kept of each gene: its first value, and sums over the others' differences from that.
-_FIRST, _HOLDERS, _SUM, _SQUARES = range(4)
+# What is kept of each gene: its first row and value, and sums over the differences from that.
+_ROW, _FIRST, _HOLDERS, _SUM, _SQUARES, _WORDS = range(6)
+_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 
 
 @inline
-def _first_row(keys: Array, row: Any, slots: Array) -> Any:
-    """The first row with this one's gene. `slots` is an open hash table of such rows, plus 1."""
-    major, minor = at(keys[0], row), at(keys[1], row)
-    slot = np.int64(word(word(major, 0), minor)) & len(slots) - 1
-    while slots[slot] and (keys[0, slots[slot] - 1] != major or keys[1, slots[slot] - 1] != minor):
+def _number_of(keys: Array, row: int, slots: Array, sums: Array, genes: int) -> Any:
+    """The number of a row's gene; or `genes`, if it is new. `slots` is an open hash table."""
+    majors, minors, numbers = cells(keys, 0), cells(keys, 1), cells(slots, 0)
+    mixed = (np.uint64(majors[row]) * _MIXERS[0] + np.uint64(minors[row])) * _MIXERS[1]
+    slot = np.int64(mixed >> np.uint64(32)) & len(slots) - 1
+    while numbers[slot]:
+        first = np.int64(cells(sums, numbers[slot] - 1)[_ROW])
+        if (majors[first] == majors[row]) & (minors[first] == minors[row]):
+            return numbers[slot] - 1
         slot = slot + 1 & len(slots) - 1
-    if not slots[slot]:
-        slots[slot] = row + 1
-    return slots[slot] - 1
+    numbers[slot] = genes + 1
+    return genes
 
 
 @kernel
@@ -107,19 +112,20 @@ def _measure(
             at_bounds += may_move & ((value == bounds[0, end]) | (value == bounds[1, end]))
             if not counts:
                 continue
-            gene = np.uint64(_first_row(keys, start + place, slots) if keys.shape[1] else place)
+            gene = _number_of(keys, start + place, slots, sums, genes) if keys.shape[1] else place
             value = value if not len(enabled) or enabled[row] else value - value
-            if not sums[gene, _HOLDERS]:
-                sums[gene, _FIRST] = value
-            gap = value - sums[gene, _FIRST]
-            sums[gene, _HOLDERS] += 1
-            sums[gene, _SUM] += gap
-            sums[gene, _SQUARES] += gap * gap
+            own = cells(sums, gene)
+            if gene == genes:
+                own[_ROW], own[_FIRST], genes = start + place, value, genes + 1
+                own[_HOLDERS], own[_SUM], own[_SQUARES] = 0, 0, 0
+            gap = value - own[_FIRST]
+            own[_HOLDERS] += 1
+            own[_SUM] += gap
+            own[_SQUARES] += gap * gap
     variance, count = 0.0, len(offsets) - 1 - (last_stranger - first_stranger)
-    for each in range(len(sums)):
-        if sums[each, _HOLDERS]:
-            first, absent = sums[each, _FIRST], count - sums[each, _HOLDERS]
-            mean = (sums[each, _SUM] - absent * first) / count
-            variance += (sums[each, _SQUARES] + absent * first * first) / count - mean * mean
-            genes += 1
+    for gene in range(genes):
+        own = cells(sums, gene)
+        first, absent = own[_FIRST], count - own[_HOLDERS]
+        mean = (own[_SUM] - absent * first) / count
+        variance += (own[_SQUARES] + absent * first * first) / count - mean * mean
     return max(variance, 0.0), genes, movable, at_bounds

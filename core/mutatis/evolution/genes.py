@@ -3,15 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import int64
 
+from mutatis.extension.encoding import Encoding
+from mutatis.genome.limits import Limits
 from mutatis.genome.population import Population
 from mutatis.genome.sizes import sized_tables
-from mutatis.kernels.compiler import Array
+from mutatis.genome.table import Table
+from mutatis.kernels.compiler import Array, kernel
+from mutatis.kernels.pointers import cells
 from mutatis.kernels.rows import read_only
 
-NO_FLAGS = read_only(np.empty(0, bool))
 _UNBOUNDED = np.array([[-np.inf], [np.inf]])
-NO_KEYS = read_only(np.empty((2, 0), np.int64))
+_NO_KEYS, _NO_ROWS = read_only(np.empty((2, 0), int64)), np.empty(0, int64)
+_SIGNED = ord("i")
 
 
 def gene_keys(population: Population, name: str) -> Array:
@@ -20,49 +25,91 @@ def gene_keys(population: Population, name: str) -> Array:
     It is empty for a table with no key, whose genes are known by their places.
     """
     schemas, table = population.encoding.schema, population.tables[name]
-    if not schemas[name].key:
-        return NO_KEYS
-    keys = np.zeros((2, len(table)), np.int64)
-    for row, column in zip(keys, schemas[name].key, strict=False):
+    if not (key := schemas[name].key):
+        return _NO_KEYS
+    keys = np.zeros((2, len(table)), int64)
+    for place, column in enumerate(key):
+        keys[place] = table.columns[column]
         referred = schemas[name].references.get(column)
         if referred and schemas[referred].key:
             other = population.tables[referred]
-            starts = other.offsets[:-1].repeat(table.sizes)
-            row[:] = other[schemas[referred].key[0]][starts + table[column]]
-        else:
-            row[:] = table[column]
+            ids = other.columns[schemas[referred].key[0]]
+            _look_up(keys, place, table.offsets, other.offsets, ids)
     return read_only(keys)
 
 
-class Measured(NamedTuple):
-    """A column of genes, in the units that distance and diversity take it in."""
+@kernel
+def _look_up(keys: Array, place: int, offsets: Array, starts: Array, ids: Array) -> None:
+    """Turn references into the ids that they name."""
+    own = cells(keys, place)
+    for genome in range(len(offsets) - 1):
+        start, size = starts[genome], starts[genome + 1] - starts[genome]
+        for row in range(offsets[genome], offsets[genome + 1]):
+            if not 0 <= own[row] < size:
+                raise IndexError("a row refers to one that its genome does not have")
+            own[row] = ids[np.uint64(start + own[row])]
 
-    values: Array
-    bounds: Array  # Shape (2, 1), or (2, a genome's rows).
-    ordered: bool  # If not, two values are either the same or different.
 
+class Measure(NamedTuple):
+    """How distance and diversity take a column of genes.
 
-def compared_columns(population: Population, name: str) -> list[str]:
-    """The genes of a table that tell genomes apart.
-
-    As in NEAT, those are the edges' and not the nodes'; but a gene with a domain always counts.
+    A gene with a domain counts from the middle of that, in units of its scale.
     """
-    schema, is_sized = population.encoding.schema[name], name in sized_tables(population)
-    genes = [column for column in schema.genes if not schema.columns[column].attached]
-    return genes if is_sized else [column for column in genes if column in schema.domains]
+
+    column: str
+    tunable: str | None  # The name by which parameter operators know it.
+    is_compared: bool  # Whether it counts in distance.
+    is_ordered: bool  # If not, two values are either the same or different.
+    bounds: Array  # Shape (2, 1), or (2, a genome's rows).
+    limits: Limits | None  # Those that convert its values, if they need that.
+
+    def values(self, table: Table) -> Array:
+        values = table.columns[self.column]
+        if not self.is_ordered:
+            return read_only(values.astype(np.float64))
+        if self.limits is None:
+            return values
+        return read_only(_in_units(self.limits.coordinates(values), self.limits))
 
 
-def measured(population: Population, name: str, column: str) -> Measured:
-    """A gene with a domain counts from the middle of that, in units of its scale."""
-    values, spec = population.tables[name][column], population.encoding.schema[name].columns[column]
-    limits = population.encoding.limits.get((name, column))
+def measures(population: Population) -> dict[str, list[Measure]]:
+    """For each table, the columns that are tunable or that tell genomes apart."""
+    encoding = Encoding.of(population.encoding)
+    return encoding.blueprint.cached(_measures, _measures, encoding)
+
+
+def _measures(encoding: Encoding) -> dict[str, list[Measure]]:
+    found, sized = {}, sized_tables(encoding.schema)
+    for name, schema in encoding.schema.items():
+        # As in NEAT, the edges' genes count and not the nodes'; but one with a domain always does.
+        compared = [
+            column
+            for column in schema.genes
+            if not schema.columns[column].attached and (name in sized or column in schema.domains)
+        ]
+        found[name] = [
+            Measure(c, schema.tunables.get(c), c in compared, *_scale(encoding, name, c))
+            for c in dict.fromkeys([*schema.tunables, *compared])
+        ]
+    return found
+
+
+def _scale(encoding: Encoding, table: str, column: str) -> tuple[bool, Array, Limits | None]:
+    spec, limits = encoding.schema[table].columns[column], encoding.limits.get((table, column))
     if spec.kind == "choice" or (spec.kind == "integer" and not limits):
-        return Measured(read_only(values.astype(np.float64)), _UNBOUNDED, ordered=False)
+        return False, _UNBOUNDED, None
     if not limits:
-        return Measured(values, _UNBOUNDED.astype(values.dtype), ordered=True)
-    values, inner = limits.coordinates(values), limits.in_coordinates()
-    bounds = np.array((inner.low, inner.high)).reshape(2, -1)
-    if limits.declared:
-        values, bounds = ((x.astype(float) - inner.centre) / inner.scale for x in (values, bounds))
+        return True, _UNBOUNDED.astype(spec.dtype), None
+    inner = limits.in_coordinates()
+    bounds = _in_units(np.array((inner.low, inner.high)).reshape(2, -1), limits)
     # A small range of whole numbers is often at an end, which says nothing about the range.
-    return Measured(read_only(values), bounds if spec.kind == "real" else _UNBOUNDED, ordered=True)
+    bounds = bounds if spec.kind == "real" else _UNBOUNDED
+    return True, bounds, None if limits.is_linear and not limits.declared else limits
+
+
+def _in_units(coordinates: Array, limits: Limits) -> Array:
+    if not limits.declared:
+        return coordinates
+    inner = limits.in_coordinates()
+    scaled: Array = (coordinates.astype(float) - inner.centre) / inner.scale
+    return scaled

@@ -126,6 +126,7 @@ class Evolution:
         self.told: tuple[Question, Replacement | None] | None = None
         self.listeners: list[Callable[[Statistics], object]] = []
         self._question: Question | None = None
+        self._attempted: Question | None = None
         self._pool: tuple[State, Pool] | None = None
         self._streams_are_ahead = False
 
@@ -252,7 +253,9 @@ class Evolution:
             return bool(holds), int(spent)
 
         rng = self._streams.selection
-        rng.bit_generator.state = question.selection  # In case an earlier call failed.
+        if self._attempted is question:  # An earlier call failed, and may have drawn from it.
+            rng.bit_generator.state = question.selection
+        self._attempted = question
         state, replacement, pool, statistics = advance(
             question, scores, self.settings, self.cost, self.task, confirm, rng
         )

@@ -13,10 +13,10 @@ from mutatis.evolution.budget import Budget
 from mutatis.evolution.noise import mean_fitness
 from mutatis.evolution.probing import Confirm
 from mutatis.evolution.replacement import Replacement
-from mutatis.evolution.selection import rank
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.significance import LOOKS, is_behind, is_outlier, verdict
 from mutatis.evolution.state import Champion, PlayOff, State, Trial
+from mutatis.extension.generation import rank
 from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 
@@ -172,7 +172,7 @@ def _nominate(state: State, replacement: Replacement, settings: LoopSettings) ->
     ):
         nominee: Champion | None = replacement.entrant(index)
     else:
-        nominee = replacement.best(settings)
+        nominee = replacement.best()
     if nominee is None:
         return state
     target = settings.target_score

@@ -80,7 +80,7 @@ def judge(
     if not (trial.size or watch.suspects):
         least = -np.inf if champion is None else settings.sign * champion.fitness
         least = least if settings.target_score is None else min(least, settings.target_score)
-        newest = replacement and replacement.best(settings, least)
+        newest = replacement and replacement.best(least)
         return _crown(state, watch, newest, settings, confirm)
 
     if not watch.suspects:
@@ -98,7 +98,7 @@ def judge(
     again = [e._replace(fitness=f) for e, f in zip(trial.entrants, now.tolist(), strict=True)]
     moved = [entrant for entrant, moves in zip(again, has_moved | has_failed, strict=True) if moves]
     moved += _retests_that_moved(replacement, watch.spread) if replacement else []
-    newest = replacement and replacement.best(settings)
+    newest = replacement and replacement.best()
     if moved:
         left = {
             e.id: e.fitness for e, moves in zip(trial.entrants, has_moved, strict=True) if moves
@@ -184,7 +184,7 @@ def _crown(
 
 def _best(entrants: Iterable[Champion | None], settings: LoopSettings) -> Champion | None:
     """The fittest; of those the smallest, and of those the first."""
-    finite = [each for each in entrants if each and np.isfinite(each.fitness)]
+    finite = [each for each in entrants if each and math.isfinite(each.fitness)]
     top = max((settings.sign * each.fitness for each in finite), default=None)
     tied = [each for each in finite if settings.sign * each.fitness == top]
     if len(tied) < 2:

@@ -95,7 +95,7 @@ def pose(origin: State, pool: Pool | None, breeder: Breeder, budget: Budget) -> 
         budget,
         cohort,
         trial,
-        concatenate(parts) if len(parts) > 1 else parts[0],
+        concatenate(parts),
         read_only(np.concatenate(seeds).view(np.int64)),
         fresh.item(0),
         streams.selection.bit_generator.state,

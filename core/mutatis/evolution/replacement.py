@@ -6,12 +6,12 @@ import numpy as np
 
 from mutatis.errors import PluginError
 from mutatis.evolution.breeding import Cohort
-from mutatis.evolution.selection import indices_from, rank
+from mutatis.evolution.selection import indices_from
 from mutatis.evolution.settings import LoopSettings
 from mutatis.evolution.state import Champion, Members, State
 from mutatis.extension.generation import Contest
 from mutatis.extension.strategy import Survival
-from mutatis.genome.population import Population, concatenate
+from mutatis.genome.population import Population, gather
 from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 
@@ -27,12 +27,17 @@ class Replacement(NamedTuple):
     newcomers: Population
     old: Population  # As it stood, but for any training.
     members: Members
+    scores: Array  # Of the members' fitness, with no penalty for size.
     fresh: Array  # The candidates that have just been scored.
     places: Array  # Of each old member, among the candidates.
 
     @staticmethod
     def of(
-        state: State, cohort: Cohort, fitness: Array, trained: Population | None
+        state: State,
+        cohort: Cohort,
+        fitness: Array,
+        trained: Population | None,
+        settings: LoopSettings,
     ) -> "Replacement":
         """`fitness` and `trained` have the newcomers that were asked, and then the retested."""
         count = len(cohort.newcomers)
@@ -47,28 +52,16 @@ class Replacement(NamedTuple):
             asked = len(fresh) - cohort.retested
             newcomers = newcomers.overwritten(fresh[:asked], trained[:asked])
             stayers = stayers.overwritten(cohort.order[: cohort.retested], trained[asked:])
-        return Replacement(state, cohort, newcomers, stayers, members, fresh, places)
+        scores = settings.scores(members.fitness)
+        return Replacement(state, cohort, newcomers, stayers, members, scores, fresh, places)
 
     def genomes(self, candidates: Array) -> Population:
         """These candidates, in this order."""
         count = len(self.newcomers)
-        if 0 < count <= len(candidates) and _is_leading(candidates):  # As in most generations.
-            elites = self.cohort.order[: len(candidates) - count]
-            return (
-                concatenate([self.newcomers, self.old[elites]]) if len(elites) else self.newcomers
-            )
-        is_old = candidates >= count
-        new, old = candidates[~is_old], self.cohort.order[candidates[is_old] - count]
-        if not len(new):
-            return cast(Population, self.old[old])
-        is_all = len(new) == count and _is_leading(new)
-        genomes = self.newcomers if is_all else self.newcomers[new]
-        genomes = concatenate([genomes, self.old[old]]) if len(old) else genomes
-        return (
-            genomes[is_old.argsort(kind="stable").argsort()]
-            if is_old[: len(new)].any()
-            else genomes
-        )
+        if count == len(candidates) and candidates.tobytes() == np.arange(count).tobytes():
+            return self.newcomers
+        places = np.concatenate([np.arange(count), count + self.cohort.order])
+        return gather([self.newcomers, self.old], places[candidates])
 
     def sizes(self, born_before: int | None = None) -> Array:
         """Each candidate's size."""
@@ -81,15 +74,15 @@ class Replacement(NamedTuple):
         genome = self.genomes(np.array([candidate]))
         return Champion(genome, fitness.item(candidate), ids.item(candidate), self.before.memory)
 
-    def best(self, settings: LoopSettings, least: float = -np.inf) -> Champion | None:
+    def best(self, least: float = -np.inf) -> Champion | None:
         """The smallest of the best that were just scored, unless its score is below `least`."""
-        scores = settings.scores(self.members.fitness[self.fresh])
-        if not len(scores) or (top := scores.max()) == -np.inf or top < least:
+        scores = self.scores[self.fresh]
+        if not len(scores) or (top := scores.item(scores.argmax())) == -np.inf or top < least:
             return None
         tied = self.fresh[scores == top]
         return self.entrant(tied.item(self.sizes()[tied].argmin() if len(tied) > 1 else 0))
 
-    def parent_fitness(self) -> Array:
+    def parent_scores(self, settings: LoopSettings) -> Array:
         """What each child has to beat.
 
         A parent that was not scored beside its child is taken to have moved as those that were.
@@ -97,26 +90,27 @@ class Replacement(NamedTuple):
         cohort, fitness = self.cohort, self.members.fitness
         own = self.places[cohort.parents]
         if self.before.scores_last or not cohort.retested:
-            return fitness[own]
+            return self.scores[own]
         retested = cohort.order[: cohort.retested]
         with np.errstate(invalid="ignore", over="ignore"):
             moves = fitness[self.places[retested]] - self.before.members.fitness[retested]
             shift = np.median(moves[np.isfinite(moves)]) if np.isfinite(moves).any() else 0.0
-            return np.where(own < len(cohort.newcomers) + cohort.retested, 0, shift) + fitness[own]
+            is_fresh = own < len(cohort.newcomers) + cohort.retested
+            return settings.scores(np.where(is_fresh, 0, shift) + fitness[own])
 
     def survivors(self, settings: LoopSettings, rng: np.random.Generator) -> tuple[Array, Array]:
         """The next population, and its sizes. One whose score is out of date only fills a gap."""
         state, cohort, count = self.before, self.cohort, len(self.cohort.newcomers)
         sizes = self.sizes(state.now - settings.newborn_age)
-        scores = settings.scores(self.members.fitness, sizes)
+        scores = settings.penalised(self.scores, sizes).copy()
         if not state.scores_last:
             scores[count + cohort.retested :] = -np.inf
-        ranking, size = rank(scores, sizes), min(cohort.size, len(scores))
+        contest = Contest(scores, sizes, count, self.places[cohort.parents])
+        size = min(cohort.size, len(scores))
         if cohort.mutator is None:  # Founders, broods and rescored members have no elites.
-            kept = ranking[:size] if size < len(scores) else np.arange(size)
+            kept = contest.ranking[:size] if size < len(scores) else np.arange(size)
             return kept, sizes[kept]
         survival = cast(Survival, state.strategies["survival"])
-        contest = Contest(scores, ranking, count, self.places[cohort.parents])
         kept = indices_from(survival, survival.survive(contest, size, rng), len(scores), size)
         if np.count_nonzero(np.bincount(kept)) < size:
             raise PluginError(f"{survival.blame} must return different indices, got {kept!r:.60}.")
@@ -137,8 +131,3 @@ def _candidates(state: State, cohort: Cohort) -> Members:
     own = np.empty(strangers), ids[children:], ids[children:], np.ones(strangers), arrivals
     pairs = zip(members, own, strict=True)
     return Members(*[np.concatenate([old[:children], new, old[children:]]) for old, new in pairs])
-
-
-def _is_leading(indices: Array) -> bool:
-    """Whether they are 0, 1, 2 and so on."""
-    return indices.tobytes() == np.arange(len(indices)).tobytes()

@@ -29,11 +29,6 @@ class FunctionSelector(Selector):
         return self.function(scores, count, rng)
 
 
-def rank(scores: Array, sizes: Array) -> Array:
-    """Indices, best first. On a tie the smaller wins, then the earlier: so the search drifts."""
-    return np.lexsort((sizes, -scores))
-
-
 def indices_from(author: Strategy, given: object, limit: int, count: int | None = None) -> Array:
     """What a strategy returned, if that is `count` indices below `limit`."""
     chosen = np.asarray(given)
@@ -45,7 +40,8 @@ def indices_from(author: Strategy, given: object, limit: int, count: int | None 
         wanted = "a list of" if count is None else count
         raise PluginError(f"{author.blame} must return {wanted} indices, got {chosen!r:.60}.")
     indices = chosen.astype(np.int64, copy=False)
-    if len(chosen) and np.maximum.reduce(indices.view(np.uint64)) >= limit:  # Or negative.
+    unsigned = indices.view(np.uint64)  # So a negative one is too large.
+    if len(chosen) and unsigned.item(unsigned.argmax()) >= limit:
         raise PluginError(f"{author.blame} must return indices below {limit}, got {chosen!r:.60}.")
     return indices
 
@@ -79,8 +75,9 @@ def couples(
     """Shape (1 or 2, count): parents, and their mates, as places in `scores`."""
     wanted = count * (1 + mated)
     chosen = indices_from(selector, selector.select(scores, wanted, rng), len(scores), wanted)
-    pairs = chosen.reshape(1 + mated, count).copy()
-    if mated:  # A genome has nothing to learn from itself, so it takes any other.
-        others = pairs[0] + 1 + (rng.random(count) * (len(scores) - 1)).astype(np.int64)
-        pairs[1] = np.where(pairs[0] == pairs[1], others % len(scores), pairs[1])
-    return pairs
+    if not mated:
+        return chosen[None]
+    parents, mates = chosen.reshape(2, count)
+    # A genome has nothing to learn from itself, so it takes any other.
+    others = parents + 1 + (rng.random(count) * (len(scores) - 1)).astype(np.int64)
+    return np.array([parents, np.where(parents == mates, others % len(scores), mates)])

@@ -186,14 +186,15 @@ class LoopSettings:
         plain = attrs.asdict(self, recurse=False)
         return plain | {key: plain[key].describe() for key in STRATEGIES if plain[key] is not None}
 
-    def scores(self, fitness: Array, sizes: Array | None = None) -> Array:
+    def scores(self, fitness: Array) -> Array:
         """Fitness such that more is better, and NaN and both infinities are worst."""
-        scores = np.where(np.isfinite(fitness), self.sign * fitness, -np.inf)
-        return (
-            scores - self.size_penalty * sizes
-            if self.size_penalty and sizes is not None
-            else scores
-        )
+        scores = self.sign * fitness
+        scores[~np.isfinite(scores)] = -np.inf
+        return scores
+
+    def penalised(self, scores: Array, sizes: Array) -> Array:
+        """Scores, less the penalty for size."""
+        return scores - self.size_penalty * sizes if self.size_penalty else scores
 
     @property
     def elite_count(self) -> int:

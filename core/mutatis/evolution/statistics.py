@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.evolution.gene_statistics import gene_statistics
-from mutatis.evolution.genes import NO_FLAGS
 from mutatis.genome.population import Population
-from mutatis.genome.sizes import mean_size, sized_tables
+from mutatis.genome.sizes import NO_FLAGS, mean_size, sized_tables
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.mutation.records import Records
 
@@ -172,7 +171,7 @@ def _births(
     """
     arrivals = np.zeros(len(population), np.int64) if arrivals is None else arrivals
     times, counts = (max(generation, 1), max(generation - newborn_age - 1, 1)), []
-    for name in sized_tables(population):
+    for name in sized_tables(population.encoding.schema):
         table = population.tables[name]
         if "born" in table.columns:
             enabled = table.columns.get("enabled", NO_FLAGS)
@@ -209,16 +208,13 @@ def _steps(
         name: StepStatistics(int(np.count_nonzero(used)), int(np.count_nonzero(used & improved)))
         for name, used in uses.items()
     }
-    for _, turns in records.parts if records.lineage is None else ():
-        for turn in turns:
-            for stuck in turn.stuck:
-                steps[f"{turn.step}:{stuck.operator.name}"].stuck += len(stuck.genomes)
-            for moved in turn.moved:
-                operator: Any = moved.operator
-                if type(getattr(operator, "rate", None)) is float and hasattr(operator, "targets"):
-                    genes = sum([mutable[name] for name in operator.targets(population.encoding)])
-                    step = steps[f"{turn.step}:{operator.name}"]
-                    step.changed += int(moved.changed.sum())
-                    forced = (1 - operator.rate) ** genes * getattr(operator, "at_least_one", False)
-                    step.expected += (operator.rate * genes + forced) * len(moved.genomes)
+    for name, each in records._tallies if records.lineage is None else ():
+        step = steps[name]
+        step.stuck += each.stuck
+        operator: Any = each.operator
+        if type(getattr(operator, "rate", None)) is float and hasattr(operator, "targets"):
+            genes = sum([mutable[target] for target in operator.targets(population.encoding)])
+            forced = (1 - operator.rate) ** genes * getattr(operator, "at_least_one", False)
+            step.changed += each.changed
+            step.expected += (operator.rate * genes + forced) * each.moves
     return steps

@@ -45,7 +45,7 @@ def advance(
         table = scores.fitness[:searched].reshape(cohort.repeats, -1)
         fitness = table[0] if cohort.repeats == 1 else mean_fitness(table, settings.sign)
         trained = scores.population and scores.population[: cohort.scored]
-        replacement = Replacement.of(before, cohort, fitness, trained)
+        replacement = Replacement.of(before, cohort, fitness, trained, settings)
         kept, sizes = replacement.survivors(settings, rng)
         state = state._replace(
             births=before.births + len(cohort.newcomers),
@@ -91,12 +91,12 @@ def _charged(state: State, scores: Scores, cost: int) -> State:
 
 
 def _outcome(replacement: Replacement, state: State, pool: Pool, settings: LoopSettings) -> Outcome:
-    before, cohort, newcomers, _, members, *_ = replacement
+    before, cohort, newcomers, _, members, scores, *_ = replacement
     count = len(cohort.parents)
     return Outcome(
         newcomers if count == len(newcomers) else newcomers[:count],
-        settings.scores(members.fitness[:count]),
-        settings.scores(replacement.parent_fitness()),
+        scores[:count].copy(),
+        replacement.parent_scores(settings),
         members.strengths[:count],
         cohort.proposal,
         pool,
@@ -140,7 +140,7 @@ def _measure(
         state.evaluations,
         state.restarts,
         cohort.species if cohort else 1,
-        len(set(state.members.founders.tolist())) - len(strangers),
+        _count_different(state.members.founders) - len(strangers),
         parents,
         champion.fitness if champion and error is not None else None,
         error,
@@ -152,10 +152,16 @@ def _measure(
         direction=settings.direction,
         generation=state.now,
         records=cohort and cohort.records,
-        improved=outcome.gains > 0 if outcome else (),
+        improved=outcome.scores > outcome.parent_scores if outcome else (),
         newborn_age=settings.newborn_age,
         immigrants=strangers,
         arrivals=state.members.arrivals,
         uses=outcome and outcome.uses,
         progress=progress,
     )
+
+
+def _count_different(numbers: Array) -> int:
+    ordered = numbers.copy()
+    ordered.sort()
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))

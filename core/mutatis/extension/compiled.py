@@ -152,10 +152,7 @@ class Bound:
 
 def bind(operator: CompiledOperator, encoding: Encoding) -> Bound:
     """The operator, compiled for the encoding. The encoding keeps it for the next call."""
-    bound: Bound | None = encoding.blueprint.bound.get(id(operator))
-    if bound is None:
-        encoding.blueprint.keep(id(operator), bound := Bound(operator, encoding))
-    return bound
+    return encoding.blueprint.cached(id(operator), Bound, operator, encoding)
 
 
 def runs_in_driver(operator: Operator) -> bool:

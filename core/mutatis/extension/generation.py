@@ -13,6 +13,24 @@ from numpy.typing import ArrayLike
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 
+_MOST_FOR_LEXSORT = 500
+
+
+def rank(scores: Array, sizes: Array) -> Array:
+    """Indices, best first. On a tie the smaller wins, then the earlier: so the search drifts."""
+    if (count := len(scores)) <= _MOST_FOR_LEXSORT:
+        return np.lexsort((sizes, -scores))
+    # Sorts that are not stable are vectorised, so each of these is given keys with no ties.
+    order = (-scores).argsort()
+    ordered, levels = scores[order], np.zeros(count, np.int64)
+    levels[order[1:]] = (ordered[1:] != ordered[:-1]).cumsum()
+    if levels[order[-1]] == count - 1:
+        return order
+    bits, places = count.bit_length(), np.arange(count)
+    by_size = np.sort(sizes << bits | places) & (1 << bits) - 1
+    ranking: Array = by_size[np.sort(levels[by_size] << bits | places) & (1 << bits) - 1]
+    return ranking
+
 
 class Pool(NamedTuple):
     """The population from which a generation is bred.
@@ -109,11 +127,16 @@ class Contest(NamedTuple):
 
     The newcomers stand first: children, then immigrants. The old members follow, elites first.
 
-    ranking: their indices, best first. Of two equal scores the smaller genome comes first.
+    sizes: their enabled edges, or their genes.
     parents: each child's parent, as an index among these genomes.
     """
 
     scores: Array
-    ranking: Array
+    sizes: Array
     newcomers: int
     parents: Array
+
+    @property
+    def ranking(self) -> Array:
+        """Their indices, best first. Of two equal scores the smaller genome comes first."""
+        return rank(self.scores, self.sizes)

@@ -16,6 +16,7 @@ from mutatis.genome.table import Table
 from mutatis.kernels import driver
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import Array
+from mutatis.kernels.memory import plain_vector
 from mutatis.kernels.rows import aligned
 from mutatis.kernels.threads import spread
 
@@ -106,7 +107,7 @@ class Program(Assembly):
         return arrays
 
     def _converted(self, arrays: list[Array]) -> list[Array]:
-        return list(map(np.ascontiguousarray, arrays, self._dtypes))
+        return list(map(plain_vector, arrays, self._dtypes))
 
     def _rows(self, batch: Batch, parents: Array) -> list[int]:
         """The rows that the children start with, in each table."""

@@ -18,16 +18,19 @@ _NO_KEYS, _NO_STRENGTHS = np.empty(0, np.uint64), np.empty(0)
 def screened_out(population: Population, genomes: Array) -> Array:
     """Those of the genomes that may break a rule, by their encoding's `screen`."""
     encoding = Encoding.of(population.encoding)
-    program: Program | None = encoding.blueprint.bound.get(screened_out)
+    program = encoding.blueprint.cached(_program, _program, encoding)
     if program is None:
-        if (screen := encoding.screen(encoding.blueprint)) is None:
-            return genomes
-        binding = Binding(encoding)
-        binding.only_sets()
-        binding.function, binding.constants = binding.routine(screen.function, screen.constants)
-        program = Program(encoding, [Choice([Option(binding, cost=_NANOSECONDS_A_ROW)])])
-        encoding.blueprint.keep(screened_out, program)
+        return genomes
     genomes = np.ascontiguousarray(genomes, np.int64)
     batch = Batch(population, genomes, _NO_KEYS, None, _NO_STRENGTHS)
     doubted: Array = genomes[program.ask(batch, COUNT, genomes)[:, 0] != 0]
     return doubted
+
+
+def _program(encoding: Encoding) -> Program | None:
+    if (screen := encoding.screen(encoding.blueprint)) is None:
+        return None
+    binding = Binding(encoding)
+    binding.only_sets()
+    binding.function, binding.constants = binding.routine(screen.function, screen.constants)
+    return Program(encoding, [Choice([Option(binding, cost=_NANOSECONDS_A_ROW)])])

@@ -1,7 +1,7 @@
 """An encoding's tables, laid out as the workspace in which compiled code holds one genome."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import address_of
 
 _TYPES = {"f": ws.REAL, "i": ws.SIGNED, "u": ws.UNSIGNED, "b": ws.FLAG}
-_MOST_BOUND = 256  # A schedule makes a new operator for each generation.
+_Made = TypeVar("_Made")
+_MOST_KEPT = 256  # A schedule makes a new operator for each generation.
 
 
 class Screen(NamedTuple):
@@ -36,7 +37,7 @@ class Blueprint:
     ) -> None:
         self.schemas = schemas
         self.words = [0] * ws.HEADER
-        self.bound: dict[Any, Any] = {}  # What has been compiled for this encoding.
+        self._made: dict[Hashable, Any] = {}
         self._tables: dict[str, int] = {}
         self._columns: dict[str, dict[str, int]] = {}
         self._kept: list[object] = []
@@ -62,11 +63,14 @@ class Blueprint:
             raise MutatisError(unknown("column", name, self._columns[table]))
         return self._columns[table][name]
 
-    def keep(self, key: object, bound: object) -> None:
-        """Put something in `bound`, which never grows large."""
-        if len(self.bound) >= _MOST_BOUND:
-            self.bound.clear()
-        self.bound[key] = bound
+    def cached(self, key: Hashable, make: Callable[..., _Made], *arguments: object) -> _Made:
+        """`make(*arguments)`, which is kept for the next call with this key, up to a limit."""
+        made: _Made | None = self._made.get(key)
+        if made is None:
+            if len(self._made) >= _MOST_KEPT:
+                self._made.clear()
+            made = self._made[key] = make(*arguments)
+        return made
 
     def _fill_table_record(self, name: str, schema: Schema) -> None:
         words, table, columns = self.words, self._tables[name], self._columns[name]

@@ -13,6 +13,7 @@ import numpy as np
 from mutatis.display import MOST_ROWS, Displayed, Sheet
 from mutatis.errors import MutatisError, counted
 from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
+from mutatis.genome.gathering import gather_tables
 from mutatis.genome.stored import Tabular
 from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from mutatis.genome.limits import Limits
 
 LAST_GENERATION = 2**31 - 1
-_WHOLE = int, np.integer
+_WHOLE, _INDEX = (int, np.integer), np.dtype(np.int64)
 _Derived = TypeVar("_Derived")
 
 
@@ -126,7 +127,8 @@ class Population(Displayed):
         """A population with these genomes replaced by the others."""
         chosen = np.arange(len(self))
         chosen[genomes] = len(self) + np.arange(len(others))
-        return concatenate([self, others])[chosen]
+        require_same_encoding(self, others, "a population and the genomes that replace its own")
+        return gather([self, others], chosen)
 
     def detached(self) -> Population:
         """The tables without their attachments: all that mutation needs."""
@@ -147,11 +149,12 @@ class Population(Displayed):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"no genome {index}: the population has {len(self)}")
             return self.encoding.view(self, int(index) % len(self))._detach()
-        genomes = np.arange(len(self))[index]
-        if genomes.ndim != 1:
-            raise IndexError(f"genome indices must have one dimension, got shape {genomes.shape}")
-        tables = {name: table.take(genomes) for name, table in self.tables.items()}
-        return self._part(tables, self.generation[genomes])
+        if type(index) is not np.ndarray or index.dtype != _INDEX:
+            index = np.arange(len(self))[index]
+        if index.ndim != 1:
+            raise IndexError(f"genome indices must have one dimension, got shape {index.shape}")
+        generation = self.generation[index]  # This refuses an index that is out of range.
+        return self._part(gather_tables([self.tables], index.copy()), generation)
 
     def _part(self, tables: Mapping[str, Table], generation: Array) -> Population:
         """A population of some of these genomes, which is known to be legal if this one is."""
@@ -183,11 +186,11 @@ class Population(Displayed):
         ]
         return [Sheet(repr(self)[1:-1], ["genome", "generation", *self.tables], rows, len(self))]
 
-    def _arrays(self) -> Iterator[Array]:
-        yield self.generation
+    def _arrays(self) -> list[Array]:
+        arrays = [self.generation]
         for table in self.tables.values():
-            yield table.offsets
-            yield from table.columns.values()
+            arrays += table.arrays
+        return arrays
 
 
 def as_population(value: object, role: str) -> Population:
@@ -228,22 +231,16 @@ def concatenate(populations: Iterable[Population | Genome]) -> Population:
         raise MutatisError("concatenate needs at least one population, got none.")
     for part in parts:
         require_same_encoding(parts[0], part, "populations to concatenate")
-    joined = Population(
-        parts[0].encoding,
-        {name: Table.concatenate([p.tables[name] for p in parts]) for name in parts[0].tables},
-        np.concatenate([part.generation for part in parts]),
-        {handle: array for part in parts for handle, array in part.attachments.items()},
-    )
-    return known_legal(joined, all(part._checked for part in parts))
+    return parts[0] if len(parts) == 1 else gather(parts, np.arange(sum(map(len, parts))))
 
 
-def interleave(parts: Sequence[Population], places: Array) -> Population:
-    """Join populations that have no attachments, and move each genome to its place."""
-    generation = np.empty(len(places), np.int32)
-    generation[places] = np.concatenate([part.generation for part in parts])
+def gather(parts: Sequence[Population], genomes: Array) -> Population:
+    """`concatenate(parts)[genomes]` with one copy, for parts that have the same encoding."""
+    generation = np.concatenate([part.generation for part in parts])[genomes]
     joined = Population(
         parts[0].encoding,
-        {n: Table.interleave([p.tables[n] for p in parts], places) for n in parts[0].tables},
+        gather_tables([part.tables for part in parts], genomes),
         generation,
+        {handle: array for part in parts for handle, array in part.attachments.items()},
     )
     return known_legal(joined, all(part._checked for part in parts))

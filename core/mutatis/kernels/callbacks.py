@@ -7,9 +7,10 @@ a C function it may raise, and the error reaches whoever called the kernel.
 # Numba has no type information.
 # mypy: disable-error-code="attr-defined, no-untyped-call"
 
-from collections.abc import Callable, Iterator
+import struct
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype, types
@@ -69,9 +70,9 @@ def with_constants(
     Only the constants' types are compiled in. Their values lie in memory, which `kept` keeps alive.
     """
     words: list[int] = []
-    own = _pack(constants, words, kept)
+    form = _pack(constants, words, kept)
     kept.append(block := np.array(words, np.int64))
-    return _unpacking(function, own), address_of(block)
+    return _unpacking(function, form), address_of(block)
 
 
 def address_of(array: Array) -> int:
@@ -81,32 +82,52 @@ def address_of(array: Array) -> int:
 
 def bits_of(number: float) -> int:
     """A float as a word, for `same_bits` to read back."""
-    return int(np.float64(number).view(np.int64))
+    return int.from_bytes(struct.pack("<d", number), "little", signed=True)
 
 
-def _pack(value: Any, words: list[int], kept: list[object]) -> Any:
-    """Append a value's words, and return its type."""
+class _ArrayForm(NamedTuple):
+    dtype: np.dtype[np.generic]
+    ndim: int
+
+
+class _TupleForm(NamedTuple):
+    cls: type
+    items: tuple[Hashable, ...]
+
+
+def _pack(value: Any, words: list[int], kept: list[object]) -> Hashable:
+    """Append a value's words, and return its form, which is far quicker to make than its type."""
     if isinstance(value, tuple):
-        return types.BaseTuple.from_types([_pack(each, words, kept) for each in value], type(value))
+        return _TupleForm(type(value), tuple([_pack(each, words, kept) for each in value]))
+    if value is None:
+        return None
     if isinstance(value, np.ndarray) and value.ndim:
         kept.append(array := np.ascontiguousarray(value))
         words += address_of(array), *array.shape
-        return types.Array(from_dtype(array.dtype), array.ndim, "C", readonly=True)
-    if value is None:
-        return types.none
+        return _ArrayForm(array.dtype, array.ndim)
     number = np.asarray(value)
     if number.ndim or number.dtype.kind not in "biuf":
         raise MutatisError(
             f"its constants may be numbers, arrays, None and tuples of those; got {value!r:.60}."
         )
-    words.append(
-        bits_of(number.item()) if number.dtype.kind == "f" else int(number.astype(np.int64))
-    )
-    return from_dtype(number.dtype)
+    is_real = number.dtype.kind == "f"
+    words.append(bits_of(number.item()) if is_real else number.astype(np.int64).item())
+    return _ArrayForm(number.dtype, 0)
+
+
+def _type_of(form: Hashable) -> Any:
+    if isinstance(form, _TupleForm):
+        return types.BaseTuple.from_types([*map(_type_of, form.items)], form.cls)
+    if not isinstance(form, _ArrayForm):
+        return types.none
+    item = from_dtype(form.dtype)
+    return types.Array(item, form.ndim, "C", readonly=True) if form.ndim else item
 
 
 @cache
-def _unpacking(function: Callable[..., Any], own: Any) -> int:
+def _unpacking(function: Callable[..., Any], form: Hashable) -> int:
+    own = _type_of(form)
+
     def define(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             first = builder.inttoptr(arguments[0], arguments[0].type.as_pointer())

@@ -11,8 +11,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import int64, uint8
+from numpy.typing import DTypeLike
 
-from mutatis.kernels.compiler import inline
+from mutatis.kernels.compiler import Array, inline
 
 
 def make_array(context: Any, builder: Any, own: Any, address: Any, shape: Any) -> Any:
@@ -90,13 +91,32 @@ _DTYPE_KIND, _DTYPE_ORDER = _HEAD + 8, _HEAD + 10
 _SWAPPED = ord(np.dtype(np.int64).newbyteorder().byteorder)
 
 
+def plain_vector(array: Array, dtype: DTypeLike) -> Array:
+    """The array or a copy, in this type and with items that lie side by side."""
+    vector = np.ascontiguousarray(array, dtype)
+    # Numpy calls a single item contiguous, whatever its stride.
+    return vector if vector.strides[0] == vector.itemsize else vector.copy()
+
+
+@inline
+def length_of(items: int) -> int:
+    """The length of the tuple that has this id."""
+    return load(items + _HEAD, int64)  # type: ignore[no-any-return]
+
+
+@inline
+def item_in(items: int, place: int) -> int:
+    """The id of an item of the tuple that has this id."""
+    return load(items + _ITEMS + 8 * place, int64)  # type: ignore[no-any-return]
+
+
 @inline
 def vector_in(vectors: int, place: int) -> tuple[Any, Any, Any, Any]:
     """The address, length, stride and `dtype.kind` of a vector in the tuple that has this id.
 
     The kind is 0 if its bytes are swapped.
     """
-    array = load(vectors + _ITEMS + 8 * place, int64)
+    array = item_in(vectors, place)
     dtype = load(array + _DTYPE, int64)
     return (
         load(array + _DATA, int64),

@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from mutatis.kernels.compiler import Array, at, kernel
-from mutatis.kernels.memory import move_bytes, vector_in
 from mutatis.kernels.pointers import cells
-from mutatis.kernels.threads import spread
 
 _CACHE_LINE = 64
-_OBJECTS = ord("O")
 
 
 def offsets_of(sizes: Array | Sequence[int]) -> Array:
@@ -43,49 +40,6 @@ def aligned(count: int, dtype: Any) -> Array:
     """An empty vector that starts on a cache line, so that no vector load straddles two."""
     block = np.empty(count * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
     return np.ndarray(count, dtype, block, -block.ctypes.data % _CACHE_LINE)
-
-
-def copy_runs(
-    targets: Sequence[Array],
-    sources: Sequence[Array],
-    runs: Array,
-    first: int,
-    count: int,
-    rows: int,
-) -> None:
-    """Copy `count` runs from the `first`, of about so many `rows`, between columns of like types.
-
-    `runs` is (old rows, new rows, lengths).
-    """
-    cost = len(targets) * (0.1 * rows + 5 * count)
-    spread(_copy_range, count, cost, (*targets, *sources), runs, first)
-
-
-def _copy_range(columns: tuple[Array, ...], runs: Array, first: int, start: int, stop: int) -> None:
-    while not _copy_runs(id(columns), len(columns) >> 1, runs, first + start, first + stop):
-        columns = tuple(map(np.ascontiguousarray, columns))
-
-
-@kernel
-def _copy_runs(columns: int, count: int, runs: Array, start: int, stop: int) -> bool:
-    """Returns false if a source is strided."""
-    old, new, lengths = cells(runs, 0), cells(runs, 1), cells(runs, 2)
-    for column in range(count):
-        target, _, width, kind = vector_in(columns, column)
-        if kind == _OBJECTS:
-            raise TypeError("a column cannot hold Python objects; use numbers or labels")
-        source, length, stride, _ = vector_in(columns, count + column)
-        if length > 1 and width and stride != width:
-            return False
-        rows = 0  # Runs that follow on from each other are copied as one.
-        for run in range(start, stop):
-            rows += lengths[run]
-            old_end, new_end = old[run] + lengths[run], new[run] + lengths[run]
-            if run + 1 == stop or old[run + 1] != old_end or new[run + 1] != new_end:
-                ends = target + (new_end - rows) * width, source + (old_end - rows) * width
-                move_bytes(ends[0], ends[1], rows * width)
-                rows = 0
-    return True
 
 
 def locate(offsets: Array, rows: Array) -> tuple[Array, Array]:

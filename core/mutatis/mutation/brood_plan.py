@@ -333,14 +333,14 @@ def _compile(recipe: Recipe, encoding: Encoding, has_mates: bool) -> tuple[Array
         return None
     # The program holds its operators, so their ids stay theirs.
     key = len(recipe.kinds), *((index, id(o), rounds) for index, (o, rounds) in kinds.items())
-    if (found := encoding.blueprint.bound.get(key)) is None:
-        options = [bind(o, encoding).option._replace(rounds=rounds) for o, rounds in kinds.values()]
-        program = Program(encoding, [Choice([]), *(Choice([o]) for o in options)], packed=True)
-        turn_of = np.zeros(len(recipe.kinds), np.int64)
-        turn_of[list(kinds)] = range(1, len(kinds) + 1)
-        found = (
-            turn_of,
-            Compiled(program, [Labels(0, []), *(Labels(0, [o]) for o, _ in kinds.values())]),
-        )
-        encoding.blueprint.keep(key, found)
-    return found
+    return encoding.blueprint.cached(key, _program, encoding, kinds, len(recipe.kinds))
+
+
+def _program(
+    encoding: Encoding, kinds: dict[int, tuple[Any, int]], count: int
+) -> tuple[Array, Compiled]:
+    options = [bind(o, encoding).option._replace(rounds=rounds) for o, rounds in kinds.values()]
+    program = Program(encoding, [Choice([]), *(Choice([o]) for o in options)], packed=True)
+    turn_of = np.zeros(count, np.int64)
+    turn_of[list(kinds)] = range(1, len(kinds) + 1)
+    return turn_of, Compiled(program, [Labels(0, []), *(Labels(0, [o]) for o, _ in kinds.values())])

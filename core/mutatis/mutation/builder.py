@@ -13,14 +13,14 @@ from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.editing import replace_columns
 from mutatis.genome.edits import Edits
 from mutatis.genome.legality import check_changes
-from mutatis.genome.population import Population, interleave
+from mutatis.genome.population import Population, gather
 from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive
 from mutatis.mutation.drawing import walk
-from mutatis.mutation.records import Moved, Stuck, Turn
 from mutatis.mutation.rules import NO_RULES, Rules
 from mutatis.mutation.splicing import edit_rows
+from mutatis.mutation.turns import Moved, Stuck, Turn
 
 
 def find_candidates(operator: Operator, batch: Batch, rules: Rules = NO_RULES) -> Candidates:
@@ -156,7 +156,7 @@ def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array
     if len(builders) == 1:
         builders[0].commit()
         return builders[0].children
-    children = interleave([builder.children for builder in builders], np.concatenate(places))
+    children = gather([builder.children for builder in builders], np.concatenate(places).argsort())
     whole = OffspringBuilder(children, None, np.empty(0), builders[0].rules)
     whole._pending = [
         (operator, own[genomes], edits.moved(own))

@@ -8,8 +8,8 @@ from mutatis.extension.operator import Operator
 from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, concatenate, known_legal
 from mutatis.kernels.compiler import Array
-from mutatis.mutation.records import Turn
 from mutatis.mutation.rules import Rules
+from mutatis.mutation.turns import Turn
 
 Parts = list[tuple[Array, Sequence[Turn]]]
 

@@ -13,7 +13,7 @@ from mutatis.genome.legality import check
 from mutatis.genome.population import Population
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import Array
-from mutatis.mutation.log import Labels, LoggedTurns
+from mutatis.mutation.log import Labels, Legend, LoggedTurns
 from mutatis.mutation.parents import successors
 from mutatis.mutation.rules import Rules
 
@@ -43,7 +43,7 @@ class Compiled:
     """A program, with the names of its turns."""
 
     def __init__(self, program: Program, labels: Sequence[Labels]) -> None:
-        self._program, self._labels, encoding = program, labels, program.encoding
+        self._program, self._legend, encoding = program, Legend(labels), program.encoding
         self.needs_mates = program.needs_mates
         screen, cls = encoding.screen(encoding.blueprint), type(encoding)
         screen_author = defining_class(cls, "screen")
@@ -70,4 +70,4 @@ class Compiled:
             if check(children) or any(encoding.overgrowth(before, children)):
                 return None
         everyone = None if brood else batch.genomes
-        return children, LoggedTurns(encoding, self._labels, made[1], everyone)
+        return children, LoggedTurns(encoding, self._legend, made[1], everyone)

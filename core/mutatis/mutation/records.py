@@ -1,38 +1,20 @@
 """What happened to each child. It is kept as columns, and put into words only when read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import attrs
 import numpy as np
 
 from mutatis.display import MOST_ROWS, Displayed, Sheet, spell_move
-from mutatis.extension.operator import Operator
 from mutatis.genome.context import NO_CONTEXT, Context
-from mutatis.genome.edits import Edits
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
-
-
-@attrs.frozen
-class StepRecord:
-    """What one step did to one child.
-
-    step: its place in the plan. A repeated step has an entry for each turn.
-    operator: the operator that moved, or None; then `reason` says why none did.
-    move: an edge as [source, target], a node as its id, and None for a parameter step.
-    changed: how many genes were set, added or dropped.
-    notes: what else the operator reported, such as the ids of the nodes `swept` away.
-    """
-
-    step: int
-    operator: str | None
-    move: Any = None
-    changed: int = 0
-    reason: str | None = None
-    notes: Mapping[str, list[Any]] = attrs.Factory(dict)
+from mutatis.mutation.log import LoggedTurns
+from mutatis.mutation.turns import StepRecord as StepRecord
+from mutatis.mutation.turns import Tally, Turn, place_of, tally
 
 
 @attrs.frozen(slots=False)
@@ -74,86 +56,6 @@ class Record(Displayed):
             for s in self.steps
         ]
         return [Sheet(title, ["step", "operator", "move", "changed", "notes"], rows)]
-
-
-class Moved:
-    """The children on which one operator made a move."""
-
-    def __init__(
-        self,
-        operator: Operator,
-        genomes: Array,
-        loci: Array,
-        edits: Edits,
-        changed: Array | None = None,
-    ) -> None:
-        self.operator, self.genomes, self.loci = operator, genomes, loci
-        self._tallies, self._notes = edits.tallies, edits.notes
-        self._changes = edits.sets, edits.drops, edits.adds
-        if changed is not None:
-            self.changed = changed
-
-    @cached_property
-    def changed(self) -> Array:
-        """How many genes changed in each of these children."""
-        sets, drops, adds = self._changes
-        tallies: list[tuple[Array, Any]] = [*self._tallies, *((add.genomes, 1) for add in adds)]
-        for table in {change.table for change in sets + drops}:
-            rows = [c.genomes << 32 | c.rows for c in sets + drops if c.table == table]
-            tallies.append((np.unique(np.concatenate(rows)) >> 32, 1))
-        changed = np.zeros(len(self.genomes), np.int64)
-        for genomes, counts in tallies:
-            np.add.at(changed, self.genomes.searchsorted(genomes), counts)
-        return changed
-
-    @cached_property
-    def _notes_by_child(self) -> dict[int, dict[str, list[Any]]]:
-        notes: dict[int, dict[str, list[Any]]] = {}
-        for name, genomes, loci in self._notes:
-            for genome, locus in zip(genomes.tolist(), loci.tolist(), strict=True):
-                notes.setdefault(genome, {}).setdefault(name, []).append(locus)
-        return notes
-
-    def record(self, step: int, place: int) -> StepRecord:
-        """The entry of the child at this place of `genomes`."""
-        move = self.operator.show(self.loci[place].tolist())
-        notes = self._notes_by_child.get(int(self.genomes[place]), {})
-        return StepRecord(step, self.operator.name, move, int(self.changed[place]), None, notes)
-
-
-class Stuck(NamedTuple):
-    """The children on which one operator had no legal move."""
-
-    operator: Operator
-    genomes: Array
-    reasons: Sequence[str]
-
-
-class Turn(NamedTuple):
-    """One run of one step, on some of the children."""
-
-    step: int
-    genomes: Array
-    moved: list[Moved]
-    stuck: list[Stuck]
-
-    def record(self, child: int) -> StepRecord:
-        """The entry of one child."""
-        for moved in self.moved:
-            if (place := _place(moved.genomes, child)) is not None:
-                return moved.record(self.step, place)
-        reasons = [
-            f"{stuck.operator.name}: {stuck.reasons[place]}"
-            for stuck in self.stuck
-            if (place := _place(stuck.genomes, child)) is not None
-        ]
-        reason = f"no legal move ({'; '.join(reasons)})" if reasons else "left out by chance"
-        return StepRecord(self.step, None, reason=reason)
-
-
-def _place(genomes: Array, child: int) -> int | None:
-    place = int(genomes.searchsorted(child))
-    return place if place < len(genomes) and genomes[place] == child else None
 
 
 class Lineage(NamedTuple):
@@ -217,17 +119,22 @@ class Records(Sequence[Record], Displayed):
         """A mask of the children on which each "step:operator" moved; in a brood, by kind."""
         if self.lineage is not None:
             return {label: self.lineage.labels == label for label in sorted(set(self.labels or ()))}
-        uses: dict[tuple[int, str], Array] = {}
+        uses: dict[str, Array] = {}
+        for name, each in self._tallies:
+            used = each.used if self.kept is None else each.used[self.kept]
+            uses[name] = uses[name] | used if name in uses else used.copy()
+        return uses
+
+    @cached_property
+    def _tallies(self) -> list[tuple[str, Tally]]:
+        """Those of all the children that were made, each with its "step:operator", in order."""
+        found, made = list[Tally](), self._made
         for own, turns in self.parts:
-            for turn in turns:
-                attempts: list[Moved | Stuck] = [*turn.moved, *turn.stuck]
-                for attempt in attempts:
-                    used = uses.setdefault(
-                        (turn.step, attempt.operator.name), np.zeros(self._made, bool)
-                    )
-                    used[own[attempt.genomes]] |= isinstance(attempt, Moved)
-        kept = slice(None) if self.kept is None else self.kept
-        return {f"{step}:{name}": uses[step, name][kept] for step, name in sorted(uses)}
+            found += (
+                turns.tally(own, made) if type(turns) is LoggedTurns else tally(turns, own, made)
+            )
+        found.sort(key=lambda each: (each.step, each.operator.name))
+        return [(f"{each.step}:{each.operator.name}", each) for each in found]
 
     def ancestry(self, child: int) -> list[Record]:
         """The records that lead from one of the parents passed in to this child."""
@@ -254,9 +161,9 @@ class Records(Sequence[Record], Displayed):
         steps = [
             turn.record(place)
             for own, turns in self.parts
-            if (place := _place(own, made)) is not None
+            if (place := place_of(own, made)) is not None
             for turn in turns
-            if _place(turn.genomes, place) is not None
+            if place_of(turn.genomes, place) is not None
         ]
         record = Record(
             int(self.parents[child]),

@@ -52,7 +52,8 @@ def edit_rows(population: Population, edits: Sequence[Edits]) -> Population:
         zeros.view(float),
         Context(inputs, {}),
     )
-    made = _program(Encoding.of(population.encoding)).run(batch, moves=zeros)
+    encoding = Encoding.of(population.encoding)
+    made = encoding.blueprint.cached(_program, _program, encoding).run(batch, moves=zeros)
     assert made is not None
     return population.replace(made[0])
 
@@ -67,17 +68,13 @@ def _drop_flags(population: Population, table: str, drops: list[Change]) -> Arra
 
 
 def _program(encoding: Encoding) -> Program:
-    program: Program | None = encoding.blueprint.bound.get(_program)
-    if program is None:
-        binding = Binding(encoding)
-        for name in encoding.schema:
-            binding.input(Input(_given, (f"drops {name}",), np.uint8, name))
-            binding.input(Input(_given, (f"places {name}",), np.int64, name, of_mates=True))
-        binding.function = routine(_take_edits)
-        option = Option(binding, needs_mates=True, cost=_NANOSECONDS_A_ROW)
-        program = Program(encoding, [Choice([option])], splicing=True)
-        encoding.blueprint.keep(_program, program)
-    return program
+    binding = Binding(encoding)
+    for name in encoding.schema:
+        binding.input(Input(_given, (f"drops {name}",), np.uint8, name))
+        binding.input(Input(_given, (f"places {name}",), np.int64, name, of_mates=True))
+    binding.function = routine(_take_edits)
+    option = Option(binding, needs_mates=True, cost=_NANOSECONDS_A_ROW)
+    return Program(encoding, [Choice([option])], splicing=True)
 
 
 def _given(batch: Batch, name: str) -> Any:
