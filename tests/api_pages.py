@@ -30,7 +30,7 @@ INTERNAL = {
     "Schedule": "name",
     "Schema": "attached defaults groups identity referring required settable",
     "Scores": "join",
-    "Table": "copied interleave",
+    "Table": "arrays",
 }
 
 

@@ -53,10 +53,10 @@ from .mutation.mutator import preset as preset
 from .mutation.records import Offspring as Offspring
 from .mutation.records import Record as Record
 from .mutation.records import Records as Records
-from .mutation.records import StepRecord as StepRecord
 from .mutation.schedule import Schedule as Schedule
 from .mutation.schedule import operator as operator
 from .mutation.steps import FromContext as FromContext
 from .mutation.steps import one_of as one_of
 from .mutation.steps import repeat as repeat
+from .mutation.turns import StepRecord as StepRecord
 from .parallel.dispatcher import ExecutorLike as ExecutorLike
