@@ -21,21 +21,11 @@ LOOSE_TYPES = {
     r"\bMaybeNone\b": "typeshed's way to spare users a test for a rare None",
 }
 LOOSE_NAMES = {
-    "A cell's type is its column's": "Genome.get Genome.cell Draft.get Draft.add Column.dtype "
-    "Column.default Column.labels",
-    "Each decoder has its own phenotypes": "decode Decoder.decode DecodingTask.decode "
-    "Result.decode Encoding.sample_inputs",
-    "Each operator has its own moves": "Moves Operator.show StepRecord.move Observer.observe "
+    "The user names the decoder, which may give anything": "decode DecodingTask.decode "
+    "Result.decode",
+    "An operator's moves may be any plain values": "Moves StepRecord.move Observer.observe "
     "PlainOperator.moves PlainOperator.edit",
-    "A check decides its setting's type": "checked setting choice number several "
-    "whole optional_bounds Encoding.bounds",
-    "One number, or an array with one for each row": "Limits.low Limits.high Limits.init_low "
-    "Limits.init_high Limits.scale Limits.centre Encoding.bounds_of Encoding.scale_of "
-    "Encoding.centre_of",
-    "A number, an array, or the stand-in for one in a trace": "Value Math.apply activation "
-    "aggregation Aggregation.finish",
-    "Steps lie in a higher layer than presets": "Preset.steps",
-    "A name decides what comes back": "preset Genome.encoding",
+    "The name decides between a mutator and a brood": "preset",
     "Any JSON value": "Source.json",
 }
 # Text in the core that equals a built-in's name, and means something else.

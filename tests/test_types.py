@@ -11,7 +11,8 @@ from tests.test_docs import PAGES, examples
 
 MISTAKES = """
 import mutatis as mt
-from mutatis.extension import Draft
+from mutatis.extension import Draft, Math, Value
+from mutatis.extension.settings import setting, whole
 from mutatis_plugins import GraphDraft, GraphGenome
 
 
@@ -26,6 +27,20 @@ def mistakes(draft: GraphDraft, genome: GraphGenome, other: Draft, genomes: mt.P
     print(genome.encoding.imputs)  # Wrong.
     genomes[0].to_dcit()  # Wrong.
     mt.decode(genomes)[0].stpe([0.0])  # Wrong.
+    print(draft.get("nodes", 2, "bias") + 1, genome.get("nodes", 2, "activation").upper())
+    print(draft.get("nodes", 2, "activation") + 1)  # Wrong.
+    print(genomes[0].encoding.shcema)  # Wrong.
+
+
+def curve(x: Value, xp: Math) -> Value:
+    print(x.sqrt())  # Wrong.
+    return xp.where((x > 0) & (x < 1), 1 - x**2, 0.0)
+
+
+class Settings:
+    count: int = setting(whole(1), 3)
+    limit: int = setting(whole(1), None)  # Wrong.
+    name: str = setting(whole(1))  # Wrong.
 """
 
 

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_origin
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack, cast, get_origin, overload
 
 import attrs
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from mutatis.errors import MutatisError, offer, unknown
 
 _Settings = TypeVar("_Settings")
-Check = Callable[[Any], Any]
+_Value = TypeVar("_Value")
+Check: TypeAlias = Callable[[object], _Value]
 """Returns a value in its proper type, or raises `InvalidSettingError`."""
 _WHOLE = int, np.integer
 _REAL: tuple[Any, ...] = float, int, np.floating, np.integer
@@ -28,7 +29,7 @@ class InvalidSettingError(MutatisError):
         self.expected, self.hint = expected, hint
 
 
-def checked(owner: str, name: str, check: Check, value: object) -> Any:
+def checked(owner: str, name: str, check: Check[_Value], value: object) -> _Value:
     """The value as the check converts it, or an error that names owner, setting and value."""
     try:
         return check(value)
@@ -37,8 +38,32 @@ def checked(owner: str, name: str, check: Check, value: object) -> Any:
         raise MutatisError(message.strip()) from None
 
 
-def setting(check: Check, default: object = attrs.NOTHING, **options: Any) -> Any:
-    """A field with a check. If its default is None, it takes None too."""
+class FieldOptions(TypedDict, total=False):
+    """The arguments of `attrs.field` that a setting may pass on."""
+
+    alias: str
+    eq: bool | Callable[[object], object]
+    hash: bool
+    kw_only: bool
+    metadata: Mapping[str, object]
+    repr: bool
+
+
+@overload
+def setting(
+    check: Check[_Value], default: None, **options: Unpack[FieldOptions]
+) -> _Value | None: ...
+@overload
+def setting(
+    check: Check[_Value], default: object = ..., **options: Unpack[FieldOptions]
+) -> _Value: ...
+def setting(
+    check: Check[_Value], default: object = attrs.NOTHING, **options: Unpack[FieldOptions]
+) -> _Value | None:
+    """A field with a check. If its default is None, it takes None too.
+
+    Further arguments go to `attrs.field`.
+    """
 
     def convert(value: Any, instance: Any, field: Any) -> Any:
         if value is None and default is None:
@@ -47,7 +72,7 @@ def setting(check: Check, default: object = attrs.NOTHING, **options: Any) -> An
 
     converter = attrs.Converter(convert, takes_self=True, takes_field=True)
     options["metadata"] = {**options.get("metadata", {}), "is_path": check is path}
-    return attrs.field(default=default, converter=converter, **options)
+    return cast("_Value", attrs.field(default=default, converter=converter, **options))
 
 
 def fresh_seed() -> int:
@@ -55,7 +80,7 @@ def fresh_seed() -> int:
     return secrets.randbits(32)
 
 
-def number(least: float = -math.inf, most: float = math.inf) -> Check:
+def number(least: float = -math.inf, most: float = math.inf) -> Check[float]:
     """A finite number within these limits."""
 
     def check(value: Any) -> float:
@@ -70,14 +95,14 @@ def number(least: float = -math.inf, most: float = math.inf) -> Check:
 
 def probability(value: object) -> float:
     """A number from 0 to 1."""
-    share: float = number()(value)
+    share = number()(value)
     if not 0 <= share <= 1:
         hint = f"For {share:g}%, write {share / 100:g}." if 1 < share <= 100 else ""
         raise InvalidSettingError("between 0 and 1", hint)
     return share
 
 
-def whole(least: float = 0, most: float = math.inf) -> Check:
+def whole(least: float = 0, most: float = math.inf) -> Check[int]:
     """A whole number within these limits."""
 
     def check(value: Any) -> int:
@@ -116,7 +141,7 @@ def is_path(field: "attrs.Attribute[Any]") -> bool:
     return bool(field.metadata.get("is_path")) or field.type is Path
 
 
-def choice(*names: str) -> Check:
+def choice(*names: str) -> Check[str]:
     """One of these names, in any letter case."""
 
     def check(value: Any) -> str:
@@ -127,10 +152,10 @@ def choice(*names: str) -> Check:
     return check
 
 
-def several(each: Check, least: int = 0) -> Check:
+def several(each: Check[_Value], least: int = 0) -> Check[tuple[_Value, ...]]:
     """A list whose items pass `each`. One item stands for a list of one."""
 
-    def check(value: Any) -> tuple[Any, ...]:
+    def check(value: Any) -> tuple[_Value, ...]:
         listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
         try:
             items = tuple(each(item) for item in (value if listed else [value]))
@@ -164,7 +189,7 @@ def _array(value: Any) -> Any:
         raise InvalidSettingError("an array, with rows of one length") from None
 
 
-_BY_ANNOTATION: dict[Any, Check] = {
+_BY_ANNOTATION: dict[Any, Check[object]] = {
     bool: flag,
     int: whole(-math.inf),
     float: number(),

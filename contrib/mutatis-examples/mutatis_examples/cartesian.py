@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import mutatis as mt
 from mutatis.extension import Decoder, DecodingTask, Encoding, Schema, Table, networks_misfit
-from mutatis.extension.settings import setting, whole
+from mutatis.extension.settings import setting, several, whole
 
 GATES = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor, "equal": np.equal}
 
@@ -27,7 +27,7 @@ class Cartesian(Encoding):
     api_version = 1
     decoder = f"{__name__}:Circuit"
 
-    ports: tuple[int, int] = setting(lambda pair: tuple(map(whole(1), pair)))
+    ports: tuple[int, ...] = setting(several(whole(1), least=2))
     gates: int = setting(whole(1), 20)
 
     @classmethod

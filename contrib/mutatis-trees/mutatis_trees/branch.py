@@ -17,11 +17,12 @@ class Branch(PlainOperator):
 
     def moves(self, genome: Genome) -> list[tuple[int, int]]:
         leaves = [node.id for node in genome.nodes if not node.enabled and node.id < _LAST_PARENT]
-        return [(leaf, feature) for leaf in leaves for feature in range(genome.encoding.features)]
+        features = range(Tree.of(genome.encoding).features)
+        return [(leaf, feature) for leaf in leaves for feature in features]
 
     def edit(self, draft: Draft, move: tuple[int, int], rng: np.random.Generator) -> None:
-        (leaf, feature), tree = move, draft.parent.encoding
-        limits, old = tree.limits["nodes"], draft.get("nodes", leaf, "label")
+        (leaf, feature), tree = move, Tree.of(draft.parent.encoding)
+        limits, old = tree.limits["nodes"], int(draft.get("nodes", leaf, "label"))
         threshold = rng.uniform(limits.init_low, limits.init_high)
         draft.set(
             "nodes",
@@ -31,6 +32,6 @@ class Branch(PlainOperator):
             threshold=threshold,
             born=draft.parent.generation,
         )
-        labels = rng.permutation([old, (old + rng.integers(1, tree.classes)) % tree.classes])
+        labels = rng.permutation([old, (old + int(rng.integers(1, tree.classes))) % tree.classes])
         for side, label in enumerate(labels):
             draft.add("nodes", id=2 * leaf + side, label=label)

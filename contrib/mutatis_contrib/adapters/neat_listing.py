@@ -96,7 +96,9 @@ class Listing:
         for row in range(0 if all(names) else len(names)):
             if names[row] is None and self._keys[row] >= 0:
                 labels = self.translation.encoding.schema["nodes"].columns[kind].labels
-                known = ", ".join(labels[code] for code in self.translation.codes[kind].values())
+                known = ", ".join(
+                    str(labels[code]) for code in self.translation.codes[kind].values()
+                )
                 raise MutatisError(
                     f"neat-python lacks the {kind} {labels[codes[row]]}. Use one that the config "
                     f"has: {known}."

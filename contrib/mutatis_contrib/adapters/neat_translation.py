@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from struct import iter_unpack
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -93,7 +93,10 @@ class Translation:
         usual = self.time_constant
         alike = all(node.get("time_constant", usual) == usual for node in nodes)
         encoding = self.exported if alike else self.encoding
-        old = {name: encoding.bounds_of(name) for name in ("weights", "biases")}
+        old = {
+            name: cast(tuple[float, float], encoding.bounds_of(name))
+            for name in ("weights", "biases")
+        }
         bounds = {
             "weights": _holding(*old["weights"], edges, "weight"),
             "biases": _holding(*old["biases"], nodes, "bias"),

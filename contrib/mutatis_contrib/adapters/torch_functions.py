@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from mutatis.extension import Activation, Aggregation, Value
+from mutatis.extension import Activation, Aggregation
 from mutatis_plugins.activations.aggregations import median
 from mutatis_plugins.activations.tracing import OPERATORS, Fold, Formula, fold_of, formula_of
 
@@ -41,7 +42,7 @@ def _evaluate(formula: Formula, *arguments: Tensor) -> Tensor:
     return result
 
 
-def _apply(like: Tensor, operation: str, *operands: Value) -> Value:
+def _apply(like: Tensor, operation: str, *operands: Any) -> Any:
     if operation in OPERATORS:  # These take a plain number on either side.
         return OPERATORS[operation](*operands)
     constants = [each for each in operands if isinstance(each, float)]

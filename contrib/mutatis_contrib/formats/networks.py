@@ -83,10 +83,11 @@ def only_graph(population: Population, format: str) -> Population:
 def genes_of(graphs: Population, index: int = 0) -> tuple[list[Any], list[Any]]:
     """A genome's nodes and edges. A mask's empty slots and spare nodes are not among them."""
     genome = graphs[index]
-    if not genome.encoding.fixed_slots:
+    encoding: Any = genome.encoding
+    if not encoding.fixed_slots:
         return genome.nodes, genome.edges
     edges = [edge for edge in genome.edges if edge.enabled]
-    ends, ports = {end for edge in edges for end in edge[:2]}, sum(genome.encoding.ports)
+    ends, ports = {end for edge in edges for end in edge[:2]}, sum(encoding.ports)
     return [node for node in genome.nodes if node.id < ports or node.id in ends], edges
 
 

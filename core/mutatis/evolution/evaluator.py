@@ -141,9 +141,9 @@ class _Job:
             if not self.is_warm:  # Loading our kernels is not on the genome's time.
                 self.is_warm = True
                 with suppress(Exception):
-                    decode(population)(
-                        Encoding.of(population.encoding).sample_inputs(np.random.default_rng(0))
-                    )
+                    encoding = Encoding.of(population.encoding)
+                    inputs: Any = encoding.sample_inputs(np.random.default_rng(0))
+                    decode(population)(inputs)
             return within(self.timeout, self.caller, _score, self.task, population, seeds)  # type: ignore[no-any-return]
         finally:
             first_genome.reset(token)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ from mutatis.mutation.plan import as_plan, loop_defaults
 from mutatis.mutation.records import Records
 from mutatis.mutation.rules import Rules
 from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
-from mutatis.settings import build, checked, whole
+from mutatis.settings import build, checked, fresh_seed, whole
 
 
 class Evolution:
@@ -349,8 +348,8 @@ def _over(
 
 def _resolve_seed(seed: Any) -> int:
     if seed is None:
-        return secrets.randbits(32)
+        return fresh_seed()
     if isinstance(seed, np.random.Generator | np.random.RandomState):
         require_generator(seed)
         return int(seed.integers(2**53))  # type: ignore[union-attr]
-    return checked("evolution", "seed", whole(0), seed)  # type: ignore[no-any-return]
+    return checked("evolution", "seed", whole(0), seed)

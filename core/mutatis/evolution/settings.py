@@ -1,7 +1,7 @@
 """The loop's settings."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import attrs
 import numpy as np
@@ -31,6 +31,7 @@ from mutatis.settings import (
     whole,
 )
 
+_Value = TypeVar("_Value")
 DEFAULT_GENERATIONS = 1000
 BUDGETS = ("generations", "evaluations", "timesteps")
 # The setting that names each kind of strategy.
@@ -50,7 +51,7 @@ def _direction(value: Any) -> str:
     return f"{spelt[:3]}imize"
 
 
-def _or_none(check: Check) -> Check:
+def _or_none(check: Check[_Value]) -> Check[_Value | None]:
     """TOML has no null, so a setting is lifted with the word."""
     return lambda value: None if is_none(value) else check(value)
 
@@ -63,7 +64,7 @@ def _noisy(value: object) -> bool | None:
     return bool(value)
 
 
-def _strategy(base: type[Strategy]) -> Check:
+def _strategy(base: type[Strategy]) -> Check[Any]:
     """A strategy, its class, its name or a table. `true`, or a table with no name, is the usual."""
 
     def check(value: object) -> Strategy | None:

@@ -15,6 +15,7 @@ from .exchanged import UNLIKE as UNLIKE
 from .exchanged import Batch as Batch
 from .exchanged import Blueprint as Blueprint
 from .exchanged import Candidates as Candidates
+from .exchanged import Cell as Cell
 from .exchanged import Column as Column
 from .exchanged import Context as Context
 from .exchanged import Draft as Draft
@@ -24,6 +25,7 @@ from .exchanged import Rows as Rows
 from .exchanged import Schema as Schema
 from .exchanged import Screen as Screen
 from .exchanged import Table as Table
+from .exchanged import Tabular as Tabular
 from .exchanged import as_population as as_population
 from .exchanged import atomic_write as atomic_write
 from .exchanged import blaming as blaming

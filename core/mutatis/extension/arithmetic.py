@@ -1,17 +1,49 @@
 """`xp`: the mathematics that an activation may use, whichever library does the computing."""
 
+from __future__ import annotations
+
 import math
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
 
 import numpy as np
 
 from mutatis.errors import unknown
 
-Value: TypeAlias = Any
-"""A number, an array, or the stand-in for one while a function is traced.
 
-Each has `+ - * / **` and the comparisons, whose results have `& | ~`.
-"""
+class Value(Protocol):
+    """What an activation computes with: a number, an array, or the stand-in for one in a trace.
+
+    It has `+ - * / // % **` and the comparisons, whose results have `& | ~`.
+    """
+
+    def __add__(self, other: Operand, /) -> Value: ...
+    def __radd__(self, other: Operand, /) -> Value: ...
+    def __sub__(self, other: Operand, /) -> Value: ...
+    def __rsub__(self, other: Operand, /) -> Value: ...
+    def __mul__(self, other: Operand, /) -> Value: ...
+    def __rmul__(self, other: Operand, /) -> Value: ...
+    def __truediv__(self, other: Operand, /) -> Value: ...
+    def __rtruediv__(self, other: Operand, /) -> Value: ...
+    def __pow__(self, other: Operand, /) -> Value: ...
+    def __rpow__(self, other: Operand, /) -> Value: ...
+    def __floordiv__(self, other: Operand, /) -> Value: ...
+    def __mod__(self, other: Operand, /) -> Value: ...
+    def __lt__(self, other: Operand, /) -> Value: ...
+    def __le__(self, other: Operand, /) -> Value: ...
+    def __gt__(self, other: Operand, /) -> Value: ...
+    def __ge__(self, other: Operand, /) -> Value: ...
+    def __and__(self, other: Operand, /) -> Value: ...
+    def __or__(self, other: Operand, /) -> Value: ...
+    def __eq__(self, other: Operand, /) -> Value: ...  # type: ignore[override]
+    def __ne__(self, other: Operand, /) -> Value: ...  # type: ignore[override]
+    def __neg__(self) -> Value: ...
+    def __pos__(self) -> Value: ...
+    def __abs__(self) -> Value: ...
+    def __invert__(self) -> Value: ...
+
+
+Operand: TypeAlias = Value | float
+"""A `Value`, or a constant."""
 
 
 class Math:
@@ -19,63 +51,63 @@ class Math:
 
     pi, e = math.pi, math.e
 
-    def apply(self, name: str, *values: Value) -> Value:
+    def apply(self, name: str, *values: Operand) -> Value:
         """Compute the function of this name."""
         if name in ("sigmoid", "erf", "erfc"):
             from scipy import special  # It is slow to import.
 
-            return getattr(special, "expit" if name == "sigmoid" else name)(*values)
-        return getattr(np, name)(*values)
+            return cast(Value, getattr(special, "expit" if name == "sigmoid" else name)(*values))
+        return cast(Value, getattr(np, name)(*values))
 
-    def abs(self, x: Value) -> Value:
+    def abs(self, x: Operand) -> Value:
         return self.apply("abs", x)
 
-    def floor(self, x: Value) -> Value:
+    def floor(self, x: Operand) -> Value:
         return self.apply("floor", x)
 
-    def sqrt(self, x: Value) -> Value:
+    def sqrt(self, x: Operand) -> Value:
         return self.apply("sqrt", x)
 
-    def exp(self, x: Value) -> Value:
+    def exp(self, x: Operand) -> Value:
         return self.apply("exp", x)
 
-    def expm1(self, x: Value) -> Value:
+    def expm1(self, x: Operand) -> Value:
         return self.apply("expm1", x)
 
-    def log(self, x: Value) -> Value:
+    def log(self, x: Operand) -> Value:
         return self.apply("log", x)
 
-    def log1p(self, x: Value) -> Value:
+    def log1p(self, x: Operand) -> Value:
         return self.apply("log1p", x)
 
-    def sin(self, x: Value) -> Value:
+    def sin(self, x: Operand) -> Value:
         return self.apply("sin", x)
 
-    def cos(self, x: Value) -> Value:
+    def cos(self, x: Operand) -> Value:
         return self.apply("cos", x)
 
-    def tanh(self, x: Value) -> Value:
+    def tanh(self, x: Operand) -> Value:
         return self.apply("tanh", x)
 
-    def sigmoid(self, x: Value) -> Value:
+    def sigmoid(self, x: Operand) -> Value:
         return self.apply("sigmoid", x)
 
-    def erf(self, x: Value) -> Value:
+    def erf(self, x: Operand) -> Value:
         return self.apply("erf", x)
 
-    def erfc(self, x: Value) -> Value:
+    def erfc(self, x: Operand) -> Value:
         return self.apply("erfc", x)
 
-    def minimum(self, a: Value, b: Value) -> Value:
+    def minimum(self, a: Operand, b: Operand) -> Value:
         return self.apply("minimum", a, b)
 
-    def maximum(self, a: Value, b: Value) -> Value:
+    def maximum(self, a: Operand, b: Operand) -> Value:
         return self.apply("maximum", a, b)
 
-    def where(self, condition: Value, a: Value, b: Value) -> Value:
+    def where(self, condition: Operand, a: Operand, b: Operand) -> Value:
         return self.apply("where", condition, a, b)
 
-    def clip(self, x: Value, low: Value, high: Value) -> Value:
+    def clip(self, x: Operand, low: Operand, high: Operand) -> Value:
         return self.maximum(self.minimum(x, high), low)
 
     def sign(self, x: Value) -> Value:

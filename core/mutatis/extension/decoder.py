@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, overload
 
 import attrs
 
@@ -21,6 +21,15 @@ from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
 from mutatis.settings import build
 
+_Decoded = TypeVar("_Decoded", covariant=True)
+
+
+class Decoded(Protocol):
+    """What a decoder gives, such as a list or an array: a phenotype for each genome."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> object: ...
+
 
 @attrs.frozen(kw_only=True)
 class Decoder(Applicable, ABC):
@@ -29,7 +38,7 @@ class Decoder(Applicable, ABC):
     kind: ClassVar[str] = "decoder"
 
     @abstractmethod
-    def decode(self, population: Population) -> Any:
+    def decode(self, population: Population) -> Decoded:
         """The phenotypes of all the genomes. Item `i` of the result is genome `i`'s."""
 
     def ports(self, encoding: Encoding) -> tuple[int, int] | None:
@@ -42,8 +51,14 @@ class Decoder(Applicable, ABC):
 
     @staticmethod
     @hookimpl
-    def mutatis_decode(decoder: "Decoder", population: Population) -> Any:
+    def mutatis_decode(decoder: "Decoder", population: Population) -> Decoded:
         return decoder.decode(population)
+
+
+class Decodes(Protocol[_Decoded]):
+    """A decoder, as far as the type of its phenotypes."""
+
+    def decode(self, population: Population) -> _Decoded: ...
 
 
 if TYPE_CHECKING:
@@ -63,10 +78,10 @@ def decode(population: Population, decoder: None = None, **settings: object) -> 
 @overload
 def decode(population: Genome, decoder: None = None, **settings: object) -> "Phenotype": ...
 @overload
+def decode(population: Population, decoder: Decodes[_Decoded]) -> _Decoded: ...
+@overload
 def decode(population: Population | Genome, decoder: str | Decoder, **settings: object) -> Any: ...
-def decode(
-    population: Population | Genome, decoder: str | Decoder | None = None, **settings: object
-) -> Any:
+def decode(population: Population | Genome, decoder: object = None, **settings: object) -> Any:
     """Turn a population into networks or arrays, by default with its encoding's own decoder.
 
     One genome, `population[i]`, gives one network or one array.
@@ -74,7 +89,7 @@ def decode(
     genomes = as_population(population, "population")
     encoding = Encoding.of(genomes.encoding)
     if not isinstance(decoder, Decoder):
-        name = decoder or encoding.decoder
+        name = cast(str, decoder or encoding.decoder)
         decoder = Decoder.named(name, settings) if settings else _default(Decoder.find(name), name)
     elif settings:
         raise MutatisError("give settings with a decoder's name, or a built decoder, not both.")

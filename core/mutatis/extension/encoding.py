@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 import attrs
 import numpy as np
@@ -16,7 +16,7 @@ from mutatis.genome.domains import ByName
 from mutatis.genome.draft import Draft
 from mutatis.genome.integrity import integrity_violations
 from mutatis.genome.legality import require_legal
-from mutatis.genome.limits import Limits, bounded_limits, domain_limits
+from mutatis.genome.limits import Limits, Numbers, bounded_limits, domain_limits
 from mutatis.genome.plain import Rows, from_plain
 from mutatis.genome.population import Population
 from mutatis.genome.schema import Column, Schema
@@ -30,6 +30,8 @@ from mutatis.kernels.rows import offsets_of
 from mutatis.settings import InvalidSettingError, checked, choice, interval, setting, text, whole
 
 BOUNDS = (-5.0, 5.0)
+Bounds: TypeAlias = "tuple[Numbers, Numbers] | Mapping[str, Bounds] | None"
+"""A pair (low, high), or None for no limit, or names with one of those each."""
 
 
 def float_type(value: object) -> str:
@@ -43,7 +45,7 @@ def no_bounds(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.lower() == "none")
 
 
-def optional_bounds(value: object) -> Any:
+def optional_bounds(value: object) -> Bounds:
     """A pair [low, high], or none; or names with one of those each."""
     if isinstance(value, Mapping):
         if not value or any(isinstance(each, Mapping) for each in value.values()):
@@ -73,7 +75,7 @@ class Encoding(Component, ABC):
     # then need no call of those. It counts only in the class that defines them.
     rules_ignore_values: ClassVar[bool] = False
 
-    bounds: Any = setting(optional_bounds, BOUNDS)
+    bounds: Bounds = setting(optional_bounds, BOUNDS)
     dtype: str = setting(float_type, "float32")
     init_range: tuple[float, float] | None = setting(interval, None)
 
@@ -82,8 +84,8 @@ class Encoding(Component, ABC):
         for name in self.bounds if isinstance(self.bounds, ByName) else ():
             if name not in (known := self.bounded_names()):
                 raise MutatisError(f"{self.name}: bounds: {unknown('name', name, known)}")
-        for bounds in self.bounds.values() if isinstance(self.bounds, ByName) else [self.bounds]:
-            self._bounded(self.dtype, bounds or (-np.inf, np.inf), 1.0, 0.0)
+        for name in self.bounds if isinstance(self.bounds, ByName) else [""]:
+            self._bounded(self.dtype, Encoding.bounds_of(self, name), 1.0, 0.0)
 
     # What users call.
 
@@ -151,7 +153,7 @@ class Encoding(Component, ABC):
         """Small instances that cover its settings, for the audit."""
         return ()
 
-    def sample_inputs(self, rng: np.random.Generator) -> Any:
+    def sample_inputs(self, rng: np.random.Generator) -> object:
         """Inputs that its phenotypes take, for the audit of a decoder."""
         return None
 
@@ -172,10 +174,10 @@ class Encoding(Component, ABC):
         """Add the rows that a plain genome may leave out."""
         return genome
 
-    def bounds_of(self, name: str) -> tuple[Any, Any]:
+    def bounds_of(self, name: str) -> tuple[Numbers, Numbers]:
         """The bounds of the tunable values of this name, if they have no domain."""
         bounds = self.bounds
-        if isinstance(bounds, ByName):
+        while isinstance(bounds, Mapping):
             bounds = bounds.get(name, attrs.fields(type(self)).bounds.default)
         return (-np.inf, np.inf) if bounds is None else bounds
 
@@ -184,11 +186,11 @@ class Encoding(Component, ABC):
         columns = [column for s in self.schema.values() for column in s.columns.values()]
         return [column.tunable for column in columns if column.tunable and not column.domain]
 
-    def scale_of(self, table: str) -> Any:
+    def scale_of(self, table: str) -> Numbers:
         """The usual size of a table's values: one number, or one per row of a genome."""
         return 1.0
 
-    def centre_of(self, table: str) -> Any:
+    def centre_of(self, table: str) -> Numbers:
         """What a table's fresh values lie around: one number, or one per row of a genome."""
         return 0.0
 

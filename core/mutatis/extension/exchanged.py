@@ -20,8 +20,10 @@ from mutatis.genome.population import as_population as as_population
 from mutatis.genome.schema import Column as Column
 from mutatis.genome.schema import Schema as Schema
 from mutatis.genome.sizes import genome_sizes as genome_sizes
+from mutatis.genome.stored import Tabular as Tabular
 from mutatis.genome.table import Table as Table
 from mutatis.genome.values import with_values as with_values
+from mutatis.genome.view import Cell as Cell
 from mutatis.hookspecs import hookimpl as hookimpl
 from mutatis.storage import atomic_write as atomic_write
 from mutatis.storage import blaming as blaming

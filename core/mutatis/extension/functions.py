@@ -7,16 +7,18 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import ClassVar, Self, overload
+from typing import ClassVar, Self, TypeVar, cast, overload
 
 import attrs
 
 from mutatis.errors import MutatisError, PluginError, offer
 from mutatis.extension import discovery
 from mutatis.extension.arithmetic import NUMPY, Math, Value
+from mutatis.kernels.compiler import Array
 from mutatis.settings import checked, number
 
-Function = Callable[..., Value]
+Function = Callable[..., object]
+_Number = TypeVar("_Number", float, Array, Value)
 # The functions that this process has defined, by kind and name and then by reference. A file may
 # name these, and no other code.
 _defined: dict[tuple[str, str], dict[str, "NodeFunction"]] = {}
@@ -171,8 +173,8 @@ class Activation(NodeFunction):
     kind: ClassVar[str] = "activation"
     signature: ClassVar[tuple[str, ...]] = ("x", "xp")
 
-    def __call__(self, x: Value, xp: Math = NUMPY) -> Value:
-        return self.function(x, xp) if self.takes_xp else self.function(x)
+    def __call__(self, x: _Number, xp: Math = NUMPY) -> _Number:
+        return cast(_Number, self.function(x, xp) if self.takes_xp else self.function(x))
 
 
 @attrs.frozen(repr=False)
@@ -185,7 +187,10 @@ class Aggregation(NodeFunction):
     start: float | None = attrs.field(default=None, eq=False)
     finish: Function | None = attrs.field(default=None, eq=False)
 
-    def __call__(self, terms: Sequence[Value], xp: Math = NUMPY) -> Value:
+    def __call__(self, terms: Sequence[_Number], xp: Math = NUMPY) -> _Number:
+        return cast(_Number, self._fold(terms, xp))
+
+    def _fold(self, terms: Sequence[object], xp: Math) -> object:
         if not self.takes_xp:
             return self.function(list(terms))
         if not len(terms):

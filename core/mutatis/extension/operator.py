@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 
@@ -38,7 +38,7 @@ class Operator(Applicable, ABC):
         """The moves as records keep them, in terms that outlast an edit, such as node ids."""
         return moves
 
-    def show(self, locus: list[int]) -> Any:
+    def show(self, locus: list[int]) -> object:
         """One row of `loci` as plain data."""
         return locus[0] if len(locus) == 1 else locus or None
 

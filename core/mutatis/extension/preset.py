@@ -17,7 +17,7 @@ class Preset(Applicable, ABC):
     kind: ClassVar[str] = "preset"
 
     @abstractmethod
-    def steps(self, encoding: Encoding) -> Sequence[Any]:
+    def steps(self, encoding: Encoding) -> Sequence[object]:
         """The steps for this encoding, as `Mutator` takes them."""
 
     def loop(self) -> Mapping[str, Any]:
@@ -37,5 +37,5 @@ class Brood(Preset):
     def kinds(self, encoding: Encoding) -> Mapping[str, Any]:
         """Each kind's label, and its operator or a `repeat` of one."""
 
-    def steps(self, encoding: Encoding) -> Sequence[Any]:
+    def steps(self, encoding: Encoding) -> Sequence[object]:
         return list(self.kinds(encoding).values())

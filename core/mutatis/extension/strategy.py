@@ -6,13 +6,14 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mutatis.extension.applicable import Applicable
 from mutatis.extension.generation import Contest, Outcome, Pool, Proposal
-from mutatis.kernels.compiler import Array
 
 _Value = TypeVar("_Value")
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 
 def state(initial: _Value) -> _Value:
@@ -49,7 +50,7 @@ class Selector(Strategy, ABC):
     kind: ClassVar[str] = "selector"
 
     @abstractmethod
-    def select(self, scores: Array, count: int, rng: np.random.Generator) -> Array:
+    def select(self, scores: Floats, count: int, rng: np.random.Generator) -> Indices:
         """The indices of `count` parents. The scores are finite, and more is better."""
 
 
@@ -60,7 +61,7 @@ class Survival(Strategy, ABC):
     kind: ClassVar[str] = "survival"
 
     @abstractmethod
-    def survive(self, contest: Contest, count: int, rng: np.random.Generator) -> Array:
+    def survive(self, contest: Contest, count: int, rng: np.random.Generator) -> Indices:
         """The indices of `count` different genomes of the contest."""
 
 
@@ -71,7 +72,7 @@ class Controller(Strategy):
     kind: ClassVar[str] = "controller"
     one_strength: ClassVar[bool] = False  # Whether all children get the same, as a brood needs.
 
-    def draw(self, inherited: Array, rng: np.random.Generator, ages: ArrayLike = 0) -> Array:
+    def draw(self, inherited: Floats, rng: np.random.Generator, ages: ArrayLike = 0) -> Floats:
         """Each child's strength, given the one that made its parent, and the parent's age."""
         return np.ones(len(inherited))
 
@@ -79,7 +80,7 @@ class Controller(Strategy):
         """The controller after these children, given by how much each beat its parent."""
         return self
 
-    def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
+    def propose(self, pool: Pool, parents: Indices, rng: np.random.Generator) -> Proposal:
         """How to make the next children, for which these parents were selected from the pool."""
         ages = pool.generation - pool.population.generation[parents]
         return Proposal(self.draw(pool.strengths[parents], rng, ages))
@@ -95,7 +96,7 @@ class Allocator(Strategy, ABC):
     kind: ClassVar[str] = "allocator"
 
     @abstractmethod
-    def weigh(self, names: Sequence[str], weights: Array) -> Array:
+    def weigh(self, names: Sequence[str], weights: Floats) -> Floats:
         """New weights for one step's operators, which are named as in `Outcome.uses`."""
 
 
@@ -106,10 +107,10 @@ class Niching(Strategy, ABC):
     kind: ClassVar[str] = "niche"
 
     @abstractmethod
-    def divide(self, pool: Pool, ranking: Array) -> list[Array]:
+    def divide(self, pool: Pool, ranking: Indices) -> list[Indices]:
         """The genomes of `ranking` in groups, each of them best first."""
 
-    def allot(self, species: list[Array], scores: Array, children: int) -> list[int]:
+    def allot(self, species: list[Indices], scores: Floats, children: int) -> list[int]:
         """Each species' number of children. By default it follows its members' mean rank."""
         ordered = np.sort(scores[np.concatenate(species)])
         ranks = [ordered.searchsorted(scores[members], "right").mean() for members in species]

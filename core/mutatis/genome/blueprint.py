@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from mutatis.errors import MutatisError, unknown
-from mutatis.genome.limits import Limits
+from mutatis.genome.limits import Limits, Numbers
 from mutatis.genome.schema import Column, Schema
 from mutatis.kernels import coordinates as co
 from mutatis.kernels import workspace as ws
@@ -90,7 +90,7 @@ class Blueprint:
         record[ws.TYPE] = _TYPES.get(dtype.kind, ws.OPAQUE) if is_plain else ws.OPAQUE
         record[ws.WIDTH], record[ws.TABLE] = dtype.itemsize, self._tables[table]
         record[ws.LABELS] = len(spec.labels)
-        default = spec.default
+        default: Numbers | None = spec.default
         if limits is not None and limits.options is None:
             if default is not None:  # A new row is the last, as far as bounds by row go.
                 default = limits.clip(np.array([default]), np.array([-1]))

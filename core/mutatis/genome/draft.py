@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from mutatis.errors import MutatisError, unknown
 from mutatis.genome.edits import Edits
 from mutatis.genome.plain import to_column
 from mutatis.genome.population import Population
-from mutatis.genome.view import Genome, Key, as_key
+from mutatis.genome.view import Cell, Genome, Key, as_key
 from mutatis.kernels.compiler import Array
 
 
@@ -52,7 +52,7 @@ class Draft:
         """Whether the draft has this row."""
         return as_key(key) in self._rows_added(table) or self._row(table, key) is not None
 
-    def get(self, table: str, key: object, column: str) -> Any:
+    def get(self, table: str, key: object, column: str) -> Cell:
         """One cell, as the draft has it now."""
         cells, specs = self._rows_added(table).get(as_key(key)), self._schemas[table].columns
         if (spec := specs.get(column)) is None:
@@ -61,7 +61,7 @@ class Draft:
         if cells is None:
             cells = self._set[table].get(row := self._existing(table, key), {})
         if column in cells:
-            return cells[column]
+            return cast(Cell, cells[column])
         if row is not None and not (spec.domain and "born" in cells):
             return self.parent.cell(table, column, row)
         if spec.domain and spec.domain.default is None:
@@ -71,7 +71,9 @@ class Draft:
             )
         if column == "born":
             return self.parent.generation
-        return spec.labels[spec.default] if spec.labels else spec.default
+        if spec.default is None:
+            raise MutatisError(f"the new {self._locus(table, as_key(key))} has no {column} yet.")
+        return spec.labels[int(spec.default)] if spec.labels else spec.default
 
     def set(self, table: str, key: object, /, **cells: object) -> None:
         """Change some cells of a row."""
@@ -81,7 +83,7 @@ class Draft:
         else:
             self._set[table].setdefault(self._existing(table, key), {}).update(cells)
 
-    def add(self, table: str, /, **cells: object) -> Any:
+    def add(self, table: str, /, **cells: object) -> int | tuple[int, ...]:
         """Add a row, whose other cells take defaults, or are drawn. Returns its key.
 
         In a table with no key, it goes to the end.
@@ -89,7 +91,7 @@ class Draft:
         added, names = self._rows_added(table), self._schemas[table].identity
         if not names:
             return self.insert(table, self.parent.size(table), **cells)
-        key = tuple([cells.get(name) for name in names])
+        key: Key = tuple([cells.get(name) for name in names])
         if None in key:
             raise MutatisError(f"a new row of {table} needs its {' and '.join(names)}.")
         if self.has(table, key):

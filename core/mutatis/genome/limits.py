@@ -1,6 +1,6 @@
 """A column's limits: what its domain, or the encoding's bounds, come to in its own type."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,12 @@ from mutatis.errors import MutatisError
 from mutatis.genome.domains import Choice, Integer, Real
 from mutatis.genome.schema import Column
 from mutatis.kernels.compiler import Array, at, kernel
-from mutatis.kernels.powers import exponential, logarithms
+from mutatis.kernels.coordinates import from_logarithm, nearest_whole
+from mutatis.kernels.powers import logarithms
 from mutatis.kernels.rows import read_only
 
+Numbers: TypeAlias = float | Array
+"""One number, or an array with one for each row of a genome."""
 _NO_CODES = np.empty(0, np.int64)
 
 
@@ -20,15 +23,15 @@ class Limits(NamedTuple):
 
     `low` and `high` are stored values. The next four are in *coordinates*, which are what steps
     are taken in: a gene's logarithm with `log`, its place among the `options`, or else its value.
-    Each is one number, or one per row of a genome.
+    Each has the shape () for one number, or else has one number for each row of a genome.
     """
 
-    low: Any
-    high: Any
-    init_low: Any
-    init_high: Any
-    scale: Any
-    centre: Any  # A fresh value is this, plus the scale times one from the starting range.
+    low: Array
+    high: Array
+    init_low: Array
+    init_high: Array
+    scale: Array
+    centre: Array  # A fresh value is this, plus the scale times one from the starting range.
     is_linear: bool = True  # Whether values are their own coordinates.
     log: bool = False
     options: Array | None = None  # For a choice, the codes that may be drawn.
@@ -41,7 +44,7 @@ class Limits(NamedTuple):
             return "real"
         return "integer" if self.options is None else "choice"
 
-    def clip(self, values: Array, rows: Array | None = None) -> Array:
+    def clip(self, values: Numbers, rows: Array | None = None) -> Array:
         """Values within the bounds of their rows; a NaN stays, for the check to report."""
         low, high = self.low, self.high
         if low.ndim and rows is not None:
@@ -192,20 +195,18 @@ def _write_clipped(
 
 @kernel
 def _restore_logs(
-    moved: Array, old: Array, start: float, stop: float, low: Any, high: Any, values: Array
+    moved: Array, old: Array, start: Any, stop: Any, low: Any, high: Any, values: Array
 ) -> None:
     for i in range(len(values)):
-        value = min(max(exponential(moved[i]), low), high)
-        # The exponential of a bound's logarithm can miss the bound by a hair.
-        value = low if moved[i] <= start else high if moved[i] >= stop else value
+        value = from_logarithm(moved[i], start, stop, low, high)
         values[i] = value if moved[i] != old[i] else values[i]
 
 
 @kernel
 def _restore_whole(
-    moved: Array, old: Array, start: float, stop: float, codes: Array, values: Array
+    moved: Array, old: Array, start: Any, stop: Any, codes: Array, values: Array
 ) -> None:
     for i in range(len(values)):
-        nearest = np.int64(min(max(np.floor(moved[i] + 0.5), start), stop))
+        nearest = np.int64(nearest_whole(moved[i], start, stop))
         if moved[i] != old[i]:
             values[i] = at(codes, nearest) if len(codes) else nearest

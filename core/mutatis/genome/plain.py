@@ -95,7 +95,7 @@ def _joined(
     owners = np.arange(len(genomes)).repeat(sizes)
     columns, dangling = {}, []
     for column, spec in schema.columns.items():
-        default = spec.default
+        default: Any = spec.default
         if spec.labels and default is not None:
             default = spec.labels[default]
         elif (name, column) in encoding.limits and default is not None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mutatis.errors import MutatisError, unknown
 from mutatis.genome.domains import AnyDomain, Choice, Option, Real, option_key
@@ -29,12 +30,12 @@ class Column:
     defining: rows of two genomes are the same gene only if they agree here too.
     """
 
-    dtype: Any
-    default: Any = None
+    dtype: DTypeLike | None
+    default: float | None = None
     tunable: str | None = attrs.field(default=None, kw_only=True)
     domain: AnyDomain | None = attrs.field(default=None, kw_only=True)
     refers: str | None = attrs.field(default=None, kw_only=True)
-    labels: tuple[Any, ...] = attrs.field(default=(), kw_only=True)
+    labels: tuple[Option, ...] = attrs.field(default=(), kw_only=True)
     attached: bool = attrs.field(default=False, kw_only=True)
     inherited: bool = attrs.field(default=True, kw_only=True)
     defining: bool = attrs.field(default=False, kw_only=True)

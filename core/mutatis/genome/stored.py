@@ -9,7 +9,7 @@ from mutatis.kernels.compiler import Array
 
 
 class Tabular(Protocol):
-    """An encoding, as far as its tables."""
+    """An encoding, as far as its tables. `Encoding.of`, called on its class, gives the rest."""
 
     @property
     def name(self) -> str: ...

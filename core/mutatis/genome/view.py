@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import namedtuple
 from functools import cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
@@ -16,10 +16,12 @@ from mutatis.genome.table import Table
 
 if TYPE_CHECKING:
     from mutatis.genome.schema import Schema
-    from mutatis.genome.stored import Stored
+    from mutatis.genome.stored import Stored, Tabular
     from mutatis.kernels.compiler import Array
 
 Key = tuple[Any, ...]
+Cell: TypeAlias = bool | int | float | str
+"""What a column holds for one row: a number, a flag, or the name of an option."""
 
 
 @cache
@@ -73,7 +75,7 @@ class Genome(Displayed):
         return self
 
     @property
-    def encoding(self) -> Any:
+    def encoding(self) -> Tabular:
         """The genome's encoding."""
         return self.population.encoding
 
@@ -114,7 +116,7 @@ class Genome(Displayed):
         """Whether it has this row: a node by its id, an edge as (source, target)."""
         return self.find(table, as_key(key)) is not None
 
-    def get(self, table: str, key: object, column: str) -> Any:
+    def get(self, table: str, key: object, column: str) -> Cell:
         """One cell of the row with this key."""
         schema = self._schema(table)
         if (row := self.find(table, as_key(key))) is None:
@@ -123,9 +125,10 @@ class Genome(Displayed):
             raise MutatisError(unknown("column", column, schema.columns))
         return self.cell(table, column, row)
 
-    def cell(self, table: str, name: str, row: int) -> Any:
+    def cell(self, table: str, name: str, row: int) -> Cell:
         """One cell, with a reference as its id and a code as its name."""
-        return self._readable(table, name, [self.column(table, name).item(row)])[0]
+        cell: Cell = self._readable(table, name, [self.column(table, name).item(row)])[0]
+        return cell
 
     def find(self, table: str, key: tuple[object, ...]) -> int | None:
         """The row with this key, or None. Rows are sorted, so this takes a few steps."""

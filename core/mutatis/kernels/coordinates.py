@@ -44,14 +44,24 @@ def coordinate_of(domain: Cells, value: float) -> Any:
 @helper
 def value_at(domain: Cells, coordinate: float) -> Any:
     """The value that is nearest to a coordinate."""
-    if coordinate <= domain[LEAST_COORDINATE] or coordinate >= domain[MOST_COORDINATE]:
-        end = coordinate >= domain[MOST_COORDINATE]
-        if domain[FORM] != CHOICE:  # The exponential of a bound's logarithm can miss the bound.
-            return domain[LEAST + end]
-        coordinate = domain[LEAST_COORDINATE + end]
-    if domain[FORM] == LOGARITHMIC:
-        return min(max(exponential(coordinate), domain[LEAST]), domain[MOST])
+    start, stop = domain[LEAST_COORDINATE], domain[MOST_COORDINATE]
     if domain[FORM] == LINEAR:
-        return coordinate
-    nearest = np.floor(coordinate + 0.5)
+        return start if coordinate <= start else stop if coordinate >= stop else coordinate
+    if domain[FORM] == LOGARITHMIC:
+        return from_logarithm(coordinate, start, stop, domain[LEAST], domain[MOST])
+    nearest = nearest_whole(coordinate, start, stop)
     return domain[CODES + int(nearest)] if domain[FORM] == CHOICE else nearest
+
+
+@inline
+def from_logarithm(coordinate: float, start: Any, stop: Any, low: Any, high: Any) -> Any:
+    """The value from `low` to `high`, whose logarithms are `start` and `stop`, at a coordinate."""
+    value = min(max(exponential(coordinate), low), high)
+    # The exponential of a bound's logarithm can miss the bound by a hair.
+    return low if coordinate <= start else high if coordinate >= stop else value
+
+
+@inline
+def nearest_whole(coordinate: float, start: Any, stop: Any) -> Any:
+    """The whole number from `start` to `stop` that is nearest to a coordinate."""
+    return min(max(np.floor(coordinate + 0.5), start), stop)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias, Union
+from typing import Any, TypeAlias, Union, cast
 
 import attrs
 import numpy as np
@@ -291,7 +291,8 @@ def _expand(steps: Sequence[Step | Preset], encoding: Encoding) -> list[Step]:
     plan: list[Step] = []
     for step in steps:
         if isinstance(step, Preset):
-            plan += _expand([part for s in step.steps(encoding) for part in _parts(s)], encoding)
+            own = cast("Sequence[StepLike]", step.steps(encoding))
+            plan += _expand([part for each in own for part in _parts(each)], encoding)
         else:
             plan.append(step)
     return plan

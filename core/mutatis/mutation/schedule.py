@@ -1,13 +1,15 @@
 """Settings that change with the generation."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
 from mutatis.settings import Check, build, number, setting, whole
+
+_Number = TypeVar("_Number", bound=float)
 
 
 @attrs.frozen
@@ -36,10 +38,10 @@ def as_schedule(value: Any) -> Schedule | None:
     return value if isinstance(value, Schedule) else None
 
 
-def or_schedule(check: Check) -> Check:
+def or_schedule(check: Check[_Number]) -> Check[_Number | Schedule]:
     """A check that also takes a schedule whose two ends pass it."""
 
-    def check_ends(value: Any) -> Any:
+    def check_ends(value: object) -> _Number | Schedule:
         if schedule := as_schedule(value):
             check(schedule.start)
             check(schedule.stop)

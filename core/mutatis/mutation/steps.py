@@ -54,7 +54,7 @@ class FromContext:
         return taken
 
 
-def _probability(value: object) -> object:
+def _probability(value: object) -> float | Schedule | FromContext:
     if isinstance(value, Mapping) and "context" in value:
         named = {"key" if name == "context" else name: part for name, part in value.items()}
         return settings.build(FromContext, "probability", named)

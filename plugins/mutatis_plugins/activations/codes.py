@@ -48,4 +48,4 @@ def _own(graphs: Population, kind: type[_Kind], standard: tuple[str, ...]) -> tu
             f"Name your own in the setting `{kind.kind}s`."
         )
     listed = {each.name: each for each in getattr(encoding, f"{kind.kind}s", ())}
-    return tuple(listed.get(name) or kind.of(name) for name in labels[len(standard) :])
+    return tuple(listed.get(name) or kind.of(str(name)) for name in labels[len(standard) :])

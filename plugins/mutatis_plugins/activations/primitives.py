@@ -5,12 +5,11 @@ every CPU. The others are computed in float64 and rounded, which hides how maths
 """
 
 import math
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from numba import types
 from numpy import float32, int32
 
-from mutatis.extension import Value
 from mutatis.kernels import Cells, by_type, helper, inline
 
 _Either = TypeVar("_Either")
@@ -22,23 +21,23 @@ def where(condition: bool, a: _Either, b: _Either) -> _Either:
 
 
 @inline
-def minimum(a: Value, b: Value) -> Value:
+def minimum(a: Any, b: Any) -> Any:
     return b if (b < a) | (b != b) else a  # Written so that a NaN passes through.
 
 
 @inline
-def maximum(a: Value, b: Value) -> Value:
+def maximum(a: Any, b: Any) -> Any:
     return b if (b > a) | (b != b) else a
 
 
 @inline
-def _clamp(value: Value, limit: Value) -> Value:
+def _clamp(value: Any, limit: Any) -> Any:
     value = limit if value > limit else value
     return -limit if value < -limit else value
 
 
 @inline
-def _reduced(value: Value) -> tuple[Value, Value]:
+def _reduced(value: Any) -> tuple[Any, Any]:
     """(n, r) such that e**value = 2**n * (1 + r). Only the low bits of n count."""
     # Adding 1.5 * 2**23 rounds to a whole number, which is left in the low bits.
     shifted = value * float32(1 / math.log(2)) + float32(1.5 * 2**23)
@@ -51,12 +50,12 @@ def _reduced(value: Value) -> tuple[Value, Value]:
 
 
 @by_type
-def _expm1(value: Value) -> Value:
+def _expm1(value: Any) -> Any:
     """e**value - 1, for |value| <= 80."""
     if value != types.float32:
         return lambda value: math.expm1(value)
 
-    def polynomial(value: Value) -> Value:
+    def polynomial(value: Any) -> Any:
         whole, series = _reduced(value)
         power = int32(int32(whole + 127) << 23).view(float32)
         return power * series + (power - float32(1))
@@ -65,11 +64,11 @@ def _expm1(value: Value) -> Value:
 
 
 @by_type
-def exp(value: Value) -> Value:
+def exp(value: Any) -> Any:
     if value != types.float32:
         return lambda value: math.exp(value)
 
-    def polynomial(value: Value) -> Value:
+    def polynomial(value: Any) -> Any:
         whole, series = _reduced(_clamp(value, float32(110)))
         # In two factors, so that the product overflows and underflows where it should.
         half = int32(whole >> 1)
@@ -81,20 +80,20 @@ def exp(value: Value) -> Value:
 
 
 @by_type
-def expm1(value: Value) -> Value:
+def expm1(value: Any) -> Any:
     if value != types.float32:
         return lambda value: math.expm1(value)
     return lambda value: where(value > float32(80), exp(value), _expm1(_clamp(value, float32(80))))
 
 
 @inline
-def tanh(value: Value) -> Value:
+def tanh(value: Any) -> Any:
     grown = _expm1(_clamp(value + value, float32(80)))
     return grown / (grown + float32(2))
 
 
 @inline
-def sigmoid(value: Value) -> Value:
+def sigmoid(value: Any) -> Any:
     return float32(1) / (float32(2) + _expm1(_clamp(-value, float32(80))))
 
 

@@ -18,7 +18,7 @@ _MOST_CODES = 255
 Function = Callable[..., Any]
 
 
-def name_or_function(value: object) -> str | Function:
+def name_or_function(value: object) -> Any:
     """A name or a function. The encoding looks it up, once it has all its settings."""
     if not (isinstance(value, str) or callable(value)):
         raise InvalidSettingError("a name or a function")

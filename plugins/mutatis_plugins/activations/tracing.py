@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from mutatis import MutatisError, PluginError
-from mutatis.extension import Activation, Aggregation, Math, Value
+from mutatis.extension import Activation, Aggregation, Math
 from mutatis_plugins.activations.aggregations import median
 
 Operand = str | float  # The name of an argument or of an earlier step, or a constant.
@@ -18,7 +18,7 @@ Operand = str | float  # The name of an argument or of an earlier step, or a con
 _LOGICAL = ("logical_and", "logical_or", "logical_not")
 CONDITIONS = ("less", "less_equal", "equal", "not_equal", *_LOGICAL)
 # The operators behind numpy's names. A constant such as np.float64(2) calls those from the left.
-OPERATORS: dict[str, Callable[..., Value]] = {
+OPERATORS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -53,9 +53,9 @@ class Formula(NamedTuple):
         """Whether the result depends on an argument."""
         return argument == self.result or any(argument in step.operands for step in self.steps)
 
-    def evaluate(self, apply: Callable[..., Value], *arguments: Value) -> Value:
+    def evaluate(self, apply: Callable[..., Any], *arguments: Any) -> Any:
         """The result, where `apply(operation, *operands)` does each step. Constants are floats."""
-        values: dict[Operand, Value] = dict(zip(self.arguments, arguments, strict=True))
+        values: dict[Operand, Any] = dict(zip(self.arguments, arguments, strict=True))
         for name, operation, operands in self.steps:
             values[name] = apply(operation, *(values.get(o, o) for o in operands))
         return values[self.result]
@@ -102,7 +102,7 @@ def fold_of(aggregation: Aggregation) -> Fold:
     return Fold(aggregation.start, step, _trace(aggregation, finish, "total", "count"))
 
 
-def _trace(owner: Activation | Aggregation, function: Callable[..., Value], *names: str) -> Formula:
+def _trace(owner: Activation | Aggregation, function: Callable[..., Any], *names: str) -> Formula:
     formula = _trace_once(owner, function, names)
     # Noise, or a counter, would be frozen at its first value. As text, one NaN equals another.
     if repr(formula) != repr(_trace_once(owner, function, names)):
@@ -111,7 +111,7 @@ def _trace(owner: Activation | Aggregation, function: Callable[..., Value], *nam
 
 
 def _trace_once(
-    owner: Activation | Aggregation, function: Callable[..., Value], names: tuple[str, ...]
+    owner: Activation | Aggregation, function: Callable[..., Any], names: tuple[str, ...]
 ) -> Formula:
     if not owner.takes_xp:
         raise _refusal(owner, "it takes no xp")
@@ -157,9 +157,9 @@ class _Tracer(Math):
         self.obstacle = ""  # Kept here, because the function may catch the exception.
         self._names: dict[str, str] = {}
 
-    def apply(self, name: str, *values: Value) -> Value:
+    def apply(self, name: str, *values: Any) -> Any:
         if not any(isinstance(value, _Symbol) for value in values):
-            return super().apply(name, *values)[()]
+            return np.asarray(super().apply(name, *values))[()]
         conditions = len(values) if name in _LOGICAL else name == "where"
         operands = [*map(self.truth, values[:conditions]), *map(self.number, values[conditions:])]
         if name == "where" and not isinstance(operands[0], str):
@@ -173,14 +173,14 @@ class _Tracer(Math):
         self.steps[name] = Step(name, operation, operands)
         return name
 
-    def number(self, value: Value) -> Operand:
+    def number(self, value: Any) -> Operand:
         if isinstance(value, _Symbol):
             return self.note("where", value.name, 1.0, 0.0) if value.is_condition else value.name
         if not isinstance(value, Real | np.bool_):
             raise ValueError(f"it must give one number, and use no others; got {value!r:.60}")
         return float(value)
 
-    def truth(self, value: Value) -> Operand:
+    def truth(self, value: Any) -> Operand:
         if isinstance(value, _Symbol):
             return value.name if value.is_condition else self.note("not_equal", value.name, 0.0)
         return self.number(value)
@@ -191,7 +191,7 @@ class _Tracer(Math):
 
 
 def _method(operation: str, *, swapped: bool = False) -> Any:
-    def method(self: "_Symbol", *others: Value) -> Value:
+    def method(self: "_Symbol", *others: Any) -> Any:
         return self.xp.apply(operation, *((*others, self) if swapped else (self, *others)))
 
     return method
@@ -215,10 +215,10 @@ class _Symbol:
     __and__, __or__ = _method("logical_and"), _method("logical_or")
     __invert__ = _method("logical_not")
 
-    def __pos__(self) -> Value:
+    def __pos__(self) -> Any:
         return self
 
-    def __pow__(self, power: Value) -> Value:
+    def __pow__(self, power: Any) -> Any:
         if isinstance(power, _Symbol) or abs(power) not in range(1, _HIGHEST_MULTIPLIED_POWER + 1):
             return self.xp.apply("power", self, power)
         product = self
@@ -226,10 +226,10 @@ class _Symbol:
             product = product * self
         return product if power > 0 else 1 / product
 
-    def __floordiv__(self, other: Value) -> Value:
+    def __floordiv__(self, other: Any) -> Any:
         return self.xp.floor(self / other)
 
-    def __mod__(self, other: Value) -> Value:
+    def __mod__(self, other: Any) -> Any:
         return self - self // other * other
 
     def __bool__(self) -> NoReturn:
@@ -241,7 +241,7 @@ class _Symbol:
     def __array__(self, *_: object, **__: object) -> NoReturn:
         self.xp.give_up("it makes a numpy array")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *values: Value, **options: Any) -> Value:
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *values: Any, **options: Any) -> Any:
         name = {"absolute": "abs", "expit": "sigmoid"}.get(ufunc.__name__, ufunc.__name__)
         if how == "__call__" and not options:
             if name in vars(Math):

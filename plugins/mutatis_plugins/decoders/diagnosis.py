@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from mutatis import Population
-from mutatis.extension import Activation, Finding
+from mutatis.extension import Activation, Finding, Networks
 from mutatis.kernels import Array
 from mutatis_plugins.decoders.further_genes import StandardDecoder
 from mutatis_plugins.encodings.network import NetworkEncoding
@@ -23,7 +23,8 @@ class NetworkDecoder(StandardDecoder):
     def diagnose(self, champion: Population, inputs: Array) -> Iterator[Finding]:
         if len(inputs := inputs[np.isfinite(inputs).all(axis=1)]):
             encoding = cast(NetworkEncoding, champion.encoding)
-            yield from _findings(encoding, inputs, self.decode(champion)(inputs)[0])
+            networks = cast(Networks, self.decode(champion))
+            yield from _findings(encoding, inputs, networks(inputs)[0])
 
 
 def _findings(encoding: NetworkEncoding, inputs: Array, outputs: Array) -> Iterator[Finding]:

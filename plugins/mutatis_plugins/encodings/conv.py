@@ -22,11 +22,12 @@ _LARGEST = 1 << 14
 _LARGEST_KERNEL = 1 << 28
 
 
-def _image_shape(value: Any) -> tuple[int, ...]:
-    shape: tuple[int, ...] = several(whole(1, _LARGEST))(value)
+def _image_shape(value: Any) -> tuple[int, int, int]:
+    shape = several(whole(1, _LARGEST))(value)
     if len(shape) not in (2, 3):
         raise InvalidSettingError("[height, width], or [channels, height, width]")
-    return (1, *shape)[-3:]
+    channels, height, width = (1, *shape)[-3:]
+    return channels, height, width
 
 
 @attrs.frozen(kw_only=True)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 import numpy as np
 
 from mutatis import Choice, Genome, Integer, MutatisError, Population, Real
-from mutatis.extension import Draft
+from mutatis.extension import Cell, Draft, Tabular
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.wiring import Wiring
 from mutatis_plugins.topology.naming import name_node
 
+_Real = Literal["weight", "bias", "gain"]
+_Name = Literal["activation", "aggregation"]
 
-class GraphSettings(Protocol):
+
+class GraphSettings(Tabular, Protocol):
     """A graph genome's encoding, as far as an operator in plain Python needs it."""
 
-    name: str
     inputs: int
     outputs: int
     recurrent: bool
@@ -108,6 +110,13 @@ class GraphGenome(Genome):
 
         @property
         def encoding(self) -> GraphSettings: ...
+        @overload
+        def get(self, table: str, key: object, column: _Real) -> float: ...
+        @overload
+        def get(self, table: str, key: object, column: _Name) -> str: ...
+        @overload
+        def get(self, table: str, key: object, column: str) -> Cell: ...
+        def get(self, table: str, key: object, column: str) -> Cell: ...
         def __getattr__(self, name: str) -> NoSuchAttribute: ...  # type: ignore[override]
 
     @property
@@ -174,6 +183,13 @@ class GraphDraft(Draft):
 
         @property
         def mate(self) -> GraphGenome: ...
+        @overload
+        def get(self, table: str, key: object, column: _Real) -> float: ...
+        @overload
+        def get(self, table: str, key: object, column: _Name) -> str: ...
+        @overload
+        def get(self, table: str, key: object, column: str) -> Cell: ...
+        def get(self, table: str, key: object, column: str) -> Cell: ...
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether a path of enabled edges now leads from one node to another."""
@@ -212,11 +228,11 @@ class GraphDraft(Draft):
         """Change an edge's weight."""
         self.set("edges", (source, target), weight=weight)
 
-    def set_node(self, node: int, **cells: Any) -> None:
+    def set_node(self, node: int, **cells: object) -> None:
         """Change a node's `bias`, `activation` or other cells."""
         self.set("nodes", node, **cells)
 
-    def add_edge(self, source: int, target: int, weight: float, **cells: Any) -> None:
+    def add_edge(self, source: int, target: int, weight: float, **cells: object) -> None:
         """Add an edge, or enable a disabled one. `cells` are its further genes."""
         cells["weight"] = weight
         if "kernel" in self._schemas["edges"].columns.keys() - cells.keys():
@@ -232,7 +248,7 @@ class GraphDraft(Draft):
         """Switch an edge off."""
         self.set("edges", (source, target), enabled=False)
 
-    def add_node(self, between: tuple[int, int] | None = None, **cells: Any) -> int:
+    def add_node(self, between: tuple[int, int] | None = None, **cells: object) -> int:
         """Add a hidden node, and return its id.
 
         With `between`, it is the id that every split of that edge gives, so crossover matches it.
@@ -245,7 +261,8 @@ class GraphDraft(Draft):
         ids, attempt = self.parent.column("nodes", "id"), 0
         while self.has("nodes", node := name_node(ids, source, target, attempt)):
             attempt += 1
-        return int(self.add("nodes", id=node, **cells))
+        self.add("nodes", id=node, **cells)
+        return int(node)
 
     def remove_node(self, node: int) -> None:
         """Delete a hidden node with its edges. In a masked genome, switch its edges off."""

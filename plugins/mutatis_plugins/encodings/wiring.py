@@ -1,6 +1,7 @@
 """One graph's paths, for the questions that plain operators ask while they edit it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from mutatis import Genome, MutatisError
 from mutatis.extension import Draft
@@ -11,7 +12,8 @@ class Wiring:
     """The nodes that each node's enabled edges lead to, by id."""
 
     def __init__(self, genome: Genome) -> None:
-        self._genome, self._encoding = genome, genome.encoding
+        encoding: Any = genome.encoding  # Its class is built on this one, so cannot be named here.
+        self._genome, self._encoding = genome, encoding
         ids, enabled = genome.column("nodes", "id"), genome.column("edges", "enabled")
         ends = (ids[genome.column("edges", end)[enabled]].tolist() for end in ("source", "target"))
         self.ahead: dict[int, set[int]] = {node: set() for node in ids.tolist()}
@@ -66,7 +68,9 @@ class Wiring:
         if graph.get("edges", pair, "frozen") if graph.has("edges", pair) else encoding.fixed_slots:
             return False
         return not self._reach or all(
-            0 <= graph.get("nodes", source, side) - graph.get("nodes", target, side) < self._reach
+            0
+            <= int(graph.get("nodes", source, side)) - int(graph.get("nodes", target, side))
+            < self._reach
             for side in ("height", "width")
         )
 
