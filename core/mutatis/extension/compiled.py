@@ -1,5 +1,6 @@
 """Operators that are a few compiled functions of one genome, and so run inside the driver."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from numba.core.errors import TypingError
 
 from mutatis.errors import MutatisError, PluginError
 from mutatis.extension.assembly import Choice, Option
@@ -137,7 +139,12 @@ class Bound:
                 self.binding.table(table)
             found = self.binding.routine(entry, operator.constants(self.binding))
         except MutatisError as error:
-            raise PluginError(f"{operator.blame} cannot be compiled: {error}") from None
+            raise PluginError(
+                f"{operator.blame} cannot be compiled: {error} If it is not meant for this "
+                f"{encoding.name} encoding, say so in its `misfit`."
+            ) from None
+        except TypingError as error:
+            raise PluginError(f"{operator.blame} cannot be compiled. {_advice(error)}") from error
         self.binding.function, self.binding.constants = found
         self.option = Option(
             self.binding, operator.adds, operator.needs_mates, operator.nanoseconds_a_row()
@@ -153,6 +160,15 @@ class Bound:
 def bind(operator: CompiledOperator, encoding: Encoding) -> Bound:
     """The operator, compiled for the encoding. The encoding keeps it for the next call."""
     return encoding.blueprint.cached(id(operator), Bound, operator, encoding)
+
+
+def _advice(error: TypingError) -> str:
+    """Numba's own first complaint, after the rules that its errors usually come from."""
+    complaint = re.sub(r"Failed in nopython.*\n", "", str(error)).partition("During:")[0].strip()
+    return (
+        "Its compiled functions must be static methods, may allocate no array, and may call only "
+        f"functions that are marked @helper or @inline. Numba says:\n{complaint:.600}"
+    )
 
 
 def runs_in_driver(operator: Operator) -> bool:

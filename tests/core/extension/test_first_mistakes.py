@@ -115,3 +115,20 @@ def test_the_audit_passes_no_check_that_could_not_run(cli):
 def test_the_audit_says_which_kinds_it_takes():
     with pytest.raises(mt.MutatisError, match="'tanh' is among the activations, which have no"):
         audit("tanh")
+
+
+def half(x):
+    return x / 2
+
+
+class Undecorated(Compiled):
+    @staticmethod
+    def make_move(genome, column, move, key):
+        write(genome, column, 0, half(1.0))
+
+
+def test_a_compiled_operator_that_cannot_compile_is_named_with_the_rules(rng):
+    with pytest.raises(mt.PluginError, match=r"(?s)Undecorated.*@helper.*global name 'half'"):
+        mt.Mutator(Undecorated).mutate(VECTOR.create(1, rng), rng)
+    with pytest.raises(mt.PluginError, match=r"unknown table 'genes'.*say so in its `misfit`"):
+        mt.Mutator(Compiled).mutate(mt.encoding("graph", inputs=1, outputs=1).create(1, rng), rng)
