@@ -188,7 +188,8 @@ def as_operator(value: object) -> Operator | Scheduled:
     if not isinstance(value, Operator | Scheduled):
         raise MutatisError(
             f"expected an operator or its name, got {value!r:.60}. "
-            "Make one with mutatis.operator(name, **settings)."
+            "Make one with mutatis.operator(name, **settings), and join several steps "
+            "with mutatis.Mutator(first, second)."
         )
     return value
 
