@@ -12,6 +12,7 @@ from tests import ROOT
 from tests.api_pages import Reference
 
 PUBLIC = "mutatis mutatis.extension mutatis.extension.settings mutatis.testing"
+LOW = "mutatis.kernels.lowlevel"
 # Like `mutatis.kernels`, these deal in compiled functions, whose values have numba's types.
 COMPILED = "Binding Blueprint CompiledOperator Input Screen"
 # Types that may hold Any.
@@ -75,7 +76,7 @@ def collection():
     return loader.modules_collection
 
 
-@pytest.mark.parametrize("package", [*PUBLIC.split(), "mutatis.kernels", "mutatis_plugins"])
+@pytest.mark.parametrize("package", [*PUBLIC.split(), "mutatis.kernels", LOW, "mutatis_plugins"])
 def test_each_public_name_has_a_docstring(package, collection):
     names = map(str, collection[package].exports)
     assert [name for name in names if not collection[package][name].final_target.docstring] == []

@@ -9,7 +9,7 @@ from mutatis.errors import counted
 MOST_ROWS = 20
 
 
-class Sheet(NamedTuple):
+class TextTable(NamedTuple):
     """A titled table, which may show only the first of `total` rows."""
 
     title: str
@@ -63,15 +63,15 @@ def spell_move(move: Any) -> str:
 
 
 class Displayed:
-    """Gives a class its `print` and its look in a notebook, from its `_sheets`."""
+    """Gives a class its `print` and its look in a notebook, from its `_text_tables`."""
 
     __slots__ = ()
 
-    def _sheets(self) -> Sequence[Sheet]:
+    def _text_tables(self) -> Sequence[TextTable]:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n\n".join(sheet.text() for sheet in self._sheets())
+        return "\n\n".join(sheet.text() for sheet in self._text_tables())
 
     def _repr_html_(self) -> str:
-        return "".join(sheet.html() for sheet in self._sheets())
+        return "".join(sheet.html() for sheet in self._text_tables())

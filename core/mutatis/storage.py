@@ -29,7 +29,7 @@ _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MOST
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     """A `with` block for reading a file, in which every error is given the file's name."""
     try:
         yield
@@ -45,7 +45,7 @@ def blaming(path: Path) -> Iterator[None]:
 def interpreting(path: Path) -> Iterator[None]:
     """For a file that only we write: name it in errors, and take any surprise in it as damage."""
     try:
-        with blaming(path):
+        with reading(path):
             yield
     except MutatisError:
         raise

@@ -1,7 +1,7 @@
 import numpy as np
 
 import mutatis as mt
-from mutatis.display import Sheet
+from mutatis.display import TextTable
 from tests.samples import graph
 
 
@@ -26,7 +26,7 @@ def test_records_show_their_moves(rng):
 
 
 def test_markup_and_terminal_codes_stay_text():
-    sheet = Sheet("<b>", ["<i>"], [["<script>\x1b[2J"]])
+    sheet = TextTable("<b>", ["<i>"], [["<script>\x1b[2J"]])
     assert not {"<b>", "<i>", "<script>"} & {
         f"<{tag.split('>')[0]}>" for tag in sheet.html().split("<")
     }

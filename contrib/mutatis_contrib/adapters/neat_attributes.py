@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis.extension import Binding
-from mutatis.kernels import below, branch_of, helper, inline, one_normal, uniform
+from mutatis.kernels import below, helper, inline, one_normal, uniform
+from mutatis.kernels.lowlevel import branch_of
 
 
 class Number(NamedTuple):

@@ -4,7 +4,8 @@ import threading
 
 import numpy as np
 
-from mutatis.kernels import Array, kernel, word
+from mutatis.kernels import Array, kernel
+from mutatis.kernels.lowlevel import word
 
 _KEYS_KEPT = 1 << 14
 _FREE = -1  # That is an input, which no edge leads into.

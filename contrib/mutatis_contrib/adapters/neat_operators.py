@@ -6,18 +6,8 @@ import attrs
 import numpy as np
 
 from mutatis.extension import Binding, CompiledOperator, Input
-from mutatis.kernels import (
-    Cells,
-    Workspace,
-    cells_of,
-    helper,
-    inline,
-    input_rows,
-    read,
-    read_mate,
-    uniform,
-    write,
-)
+from mutatis.kernels import Cells, Workspace, cells_of, helper, inline, read, uniform, write
+from mutatis.kernels.lowlevel import input_rows, read_mate
 from mutatis_contrib.adapters.neat_attributes import (
     EdgeAttributes,
     NodeAttributes,

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mutatis.kernels import Cells, Workspace, cells_at, helper, inline, marks, reserve
+from mutatis.kernels import Cells, Workspace, helper, inline, marks
+from mutatis.kernels.lowlevel import cells_at, reserve
 from mutatis_plugins.topology.graphs import Adjacency, first_edge_from
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from mutatis import Population
 from mutatis.extension import Activation, Aggregation
-from mutatis.kernels import Array, ranges
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import ranges
 from mutatis_plugins.activations.codes import SUM, functions_of
 
 # A stage is one dense matrix, so a sparse one is halved until its size follows its edges.

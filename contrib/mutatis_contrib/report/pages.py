@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from mutatis import Comparison, Run
-from mutatis.display import Sheet, spell_length
+from mutatis.display import TextTable, spell_length
 from mutatis.extension import atomic_write
 from mutatis_contrib.report.charts import comparison_figure, figures
 
@@ -81,7 +81,7 @@ def _diagnosis(run: Run) -> str:
     return "".join(findings) or '<p class="well">No fault found.</p>'
 
 
-def _steps(run: Run) -> Sheet:
+def _steps(run: Run) -> TextTable:
     totals = run.history.rows[-1]["steps"]
     rows = [
         [
@@ -93,10 +93,12 @@ def _steps(run: Run) -> Sheet:
         ]
         for name, s in list(totals.items())[:_MOST_ROWS]
     ]
-    return Sheet("Steps", ["step", "uses", "successes", "rate", "no legal move"], rows, len(totals))
+    return TextTable(
+        "Steps", ["step", "uses", "successes", "rate", "no legal move"], rows, len(totals)
+    )
 
 
-def _ancestry(run: Run) -> Sheet:
+def _ancestry(run: Run) -> TextTable:
     rows = [
         [
             each.generation,
@@ -108,26 +110,26 @@ def _ancestry(run: Run) -> Sheet:
         for each in run.ancestry[::-1][:_MOST_ROWS]
     ]
     header = ["generation", "genome", "fitness", "genes changed", "moves"]
-    return Sheet(
+    return TextTable(
         "The mutations that led to the champion, newest first", header, rows, len(run.ancestry)
     )
 
 
-def _particulars(run: Run) -> Iterator[Sheet]:
+def _particulars(run: Run) -> Iterator[TextTable]:
     changes = [
         [resume["generation"], key, *map(_short, pair)]
         for resume in run.resumes
         for key, pair in (resume["settings"] | resume["versions"]).items()
     ]
-    yield Sheet(
+    yield TextTable(
         "Changes on resuming",
         ["generation", "key", "from", "to"],
         changes[:_MOST_ROWS],
         len(changes),
     )
     settings = list(_flattened(run.settings))
-    yield Sheet("Settings", ["key", "value"], settings[: 2 * _MOST_ROWS], len(settings))
-    yield Sheet("Versions", ["code", "version"], list(run.versions.items())[:_MOST_ROWS])
+    yield TextTable("Settings", ["key", "value"], settings[: 2 * _MOST_ROWS], len(settings))
+    yield TextTable("Versions", ["code", "version"], list(run.versions.items())[:_MOST_ROWS])
 
 
 def _flattened(value: object, key: str = "") -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError
-from mutatis.extension import Encoding, Task, blaming, read_arrays, require_extra
+from mutatis.extension import Encoding, Task, read_arrays, reading, require_extra
 from mutatis.extension.settings import path, setting, text
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.conv import Conv
@@ -87,7 +87,7 @@ def _digits() -> Data:
 
 
 def _read(path: Path) -> tuple[Array, Array]:
-    with blaming(path):
+    with reading(path):
         return _validated({name.lower(): np.asarray(a) for name, a in read_arrays(path).items()})
 
 

@@ -6,7 +6,7 @@ import attrs
 
 import mutatis as mt
 from mutatis.cli import options
-from mutatis.display import Sheet
+from mutatis.display import TextTable
 
 _STAGES = {
     "founding": "it is a founder, and was drawn differently",
@@ -39,7 +39,7 @@ def diff(
         print(f"The runs part in generation {found.generation}{genome}: {cause}.")
     for title, changes in (("Settings", found.settings), ("Versions", found.versions)):
         rows = [[key, *(f"{json.dumps(v):.60}" for v in pair)] for key, pair in changes.items()]
-        sheet = Sheet(f"{title} that differ", ["", str(first), str(second)], rows)
+        sheet = TextTable(f"{title} that differ", ["", str(first), str(second)], rows)
         print(f"\n{sheet.text()}" if rows else f"{title} are the same.")
 
 

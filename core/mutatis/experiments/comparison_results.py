@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from mutatis.display import Displayed, Sheet
+from mutatis.display import Displayed, TextTable
 from mutatis.experiments.running import Result
 from mutatis.genome.sizes import mean_size
 from mutatis.kernels.compiler import Array
@@ -158,14 +158,14 @@ class Comparison(Displayed):
             "mean_size": float(np.mean(sizes)),
         }
 
-    def _sheets(self) -> list[Sheet]:
+    def _text_tables(self) -> list[TextTable]:
         header = list(self.summary[0])[1 + len(self.variants[0]) :]
         rows = [
             [name, *map(row.get, header)]
             for name, row in zip(self.names, self.summary, strict=True)
         ]
         title = f"At most {self.evaluations:,} evaluations a run; tests are against the first row"
-        return [Sheet(title, ["variant", *(name.replace("_", " ") for name in header)], rows)]
+        return [TextTable(title, ["variant", *(name.replace("_", " ") for name in header)], rows)]
 
 
 def _median_interval(ordered: Array) -> tuple[float, float, float]:

@@ -15,7 +15,7 @@ from mutatis.experiments.changes import changed, leaves
 from mutatis.extension import discovery
 from mutatis.extension.modules import allow_imports_from, prefer_imports_from
 from mutatis.settings import is_path
-from mutatis.storage import blaming, parse_toml, read_bytes
+from mutatis.storage import parse_toml, read_bytes, reading
 
 MOST_BYTES = 16 << 20
 _ENVIRONMENT = re.compile(r"(?:[\w.]+:)?[\w/.-]+-v\d+")
@@ -109,7 +109,7 @@ def _refuse_environment(task: object) -> None:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    with blaming(path):
+    with reading(path):
         try:
             text = read_bytes(path, MOST_BYTES).decode("utf-8-sig")
             return parse_toml(text)

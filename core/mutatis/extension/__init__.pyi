@@ -28,12 +28,12 @@ from .exchanged import Table as Table
 from .exchanged import Tabular as Tabular
 from .exchanged import as_population as as_population
 from .exchanged import atomic_write as atomic_write
-from .exchanged import blaming as blaming
 from .exchanged import genome_sizes as genome_sizes
 from .exchanged import handle_of as handle_of
 from .exchanged import hookimpl as hookimpl
 from .exchanged import match_rows as match_rows
 from .exchanged import read_arrays as read_arrays
+from .exchanged import reading as reading
 from .exchanged import require_legal as require_legal
 from .exchanged import row_violations as row_violations
 from .exchanged import unknown as unknown
@@ -61,7 +61,7 @@ from .parameter import parameter_operator as parameter_operator
 from .plain_operator import PlainOperator as PlainOperator
 from .preset import Brood as Brood
 from .preset import Preset as Preset
-from .screening import screened_out as screened_out
+from .screening import possibly_illegal as possibly_illegal
 from .strategy import Allocator as Allocator
 from .strategy import Controller as Controller
 from .strategy import Niching as Niching

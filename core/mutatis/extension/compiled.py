@@ -43,12 +43,12 @@ class CompiledOperator(Operator):
     notes: ClassVar[tuple[str, ...]] = ()  # The names of the lists that `note` adds to.
 
     @abstractmethod
-    def constants(self, binding: Binding) -> Any:
+    def constants(self, binding: Binding) -> object:
         """What the compiled functions need: numbers, arrays, None, or tuples of those."""
 
     @staticmethod
     @abstractmethod
-    def count_moves(genome: Workspace, constants: Any) -> Any:
+    def count_moves(genome: Workspace, constants: Any) -> int:
         """How many legal moves the genome has. For none, -k gives the k-th of `reasons`."""
 
     @staticmethod
@@ -58,7 +58,7 @@ class CompiledOperator(Operator):
 
     @staticmethod
     @abstractmethod
-    def make_move(genome: Workspace, constants: Any, move: Any, key: Any) -> None:
+    def make_move(genome: Workspace, constants: Any, move: Any, key: np.uint64) -> None:
         """Edit the genome. The key is its only source of chance."""
 
     @staticmethod

@@ -212,7 +212,7 @@ class Encoding(Component, ABC):
         """The same for one column, where a table's columns differ."""
         return self.mutable(population, table)
 
-    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+    def change_violations(self, parents: Population, children: Population) -> Iterable[Violation]:
         """What children may not change in their parents, such as to grow past a cap."""
         return ()
 

@@ -26,5 +26,5 @@ from mutatis.genome.values import with_values as with_values
 from mutatis.genome.view import Cell as Cell
 from mutatis.hookspecs import hookimpl as hookimpl
 from mutatis.storage import atomic_write as atomic_write
-from mutatis.storage import blaming as blaming
 from mutatis.storage import read_arrays as read_arrays
+from mutatis.storage import reading as reading

@@ -15,7 +15,7 @@ _NANOSECONDS_A_ROW = 7.0
 _NO_KEYS, _NO_STRENGTHS = np.empty(0, np.uint64), np.empty(0)
 
 
-def screened_out(population: Population, genomes: Array) -> Array:
+def possibly_illegal(population: Population, genomes: Array) -> Array:
     """Those of the genomes that may break a rule, by their encoding's `screen`."""
     encoding = Encoding.of(population.encoding)
     program = encoding.blueprint.cached(_program, _program, encoding)

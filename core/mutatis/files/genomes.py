@@ -30,10 +30,10 @@ from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.storage import (
     atomic_write,
-    blaming,
     parse_json,
     read_arrays,
     read_bytes,
+    reading,
     require_format,
 )
 
@@ -71,7 +71,7 @@ def load(path: PathLike, *, format: foreign.GivenFormat = None, check: bool = Tr
     Illegal genomes are refused, unless `check` is false.
     """
     path = Path(path)
-    with blaming(path):
+    with reading(path):
         reader = foreign.format_of(path, format, "read")
         if not reader and path.suffix.lower() == ".npz":
             population = _read_npz(path)

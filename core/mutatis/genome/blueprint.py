@@ -21,7 +21,7 @@ class Screen(NamedTuple):
     """`function(genome, constants, 0, 0)`, a helper, is true if a genome may break a rule.
 
     It need not test keys, references or bounds. If it is `whole`, it covers all of `violations`
-    and `overgrowth`; if not, those are called once the driver is done.
+    and `change_violations`; if not, those are called once the driver is done.
     """
 
     function: Callable[..., Any]

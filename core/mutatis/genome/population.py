@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
 
 import numpy as np
 
-from mutatis.display import MOST_ROWS, Displayed, Sheet
+from mutatis.display import MOST_ROWS, Displayed, TextTable
 from mutatis.errors import MutatisError, counted
 from mutatis.genome.attachments import NO_ATTACHMENTS, in_use
 from mutatis.genome.gathering import gather_tables
@@ -49,7 +49,9 @@ class Layout(Tabular, Protocol):
     def mutable_in(self, population: Population, table: str, column: str) -> Array | None: ...
     def violations(self, population: Population, genomes: Array) -> Iterable[Violation]: ...
     def expressed(self, population: Population, table: str) -> Array | None: ...
-    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]: ...
+    def change_violations(
+        self, parents: Population, children: Population
+    ) -> Iterable[Violation]: ...
     def check(
         self, population: Population, genomes: Array, *, values_only: bool
     ) -> list[Violation]: ...
@@ -179,12 +181,14 @@ class Population(Displayed):
         rows = ", ".join(f"{len(table):,} {name}" for name, table in self.tables.items())
         return f"<Population of {counted(len(self), f'{self.encoding.name} genome')}: {rows}>"
 
-    def _sheets(self) -> list[Sheet]:
+    def _text_tables(self) -> list[TextTable]:
         rows = [
             [index, self[index].generation, *map(self[index].size, self.tables)]
             for index in range(min(len(self), MOST_ROWS))
         ]
-        return [Sheet(repr(self)[1:-1], ["genome", "generation", *self.tables], rows, len(self))]
+        return [
+            TextTable(repr(self)[1:-1], ["genome", "generation", *self.tables], rows, len(self))
+        ]
 
     def _arrays(self) -> list[Array]:
         arrays = [self.generation]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from mutatis.display import MOST_ROWS, Displayed, Sheet
+from mutatis.display import MOST_ROWS, Displayed, TextTable
 from mutatis.errors import MutatisError, unknown
 from mutatis.genome.table import Table
 
@@ -184,7 +184,7 @@ class Genome(Displayed):
         rows = ", ".join(f"{self.size(name):,} {name}" for name in self.population.tables)
         return f"<{self.population.encoding.name} genome of generation {self.generation}: {rows}>"
 
-    def _sheets(self) -> list[Sheet]:
+    def _text_tables(self) -> list[TextTable]:
         sheets = []
         for name, schema in self.encoding.schema.items():
             size = self.size(name)
@@ -192,7 +192,7 @@ class Genome(Displayed):
                 [self.cell(name, column, row) for column in schema.columns]
                 for row in range(min(size, MOST_ROWS))
             ]
-            sheets.append(Sheet(f"{size:,} {name}", list(schema.columns), rows, size))
+            sheets.append(TextTable(f"{size:,} {name}", list(schema.columns), rows, size))
         return sheets
 
     def _alone(self) -> Stored:

@@ -1,37 +1,11 @@
-"""Helpers for compiled operators: the kernel decorators, random streams, ragged rows, threads."""
+"""What compiled code is written with: decorators, edits, random numbers, rows and threads."""
 
-from mutatis.kernels.callbacks import c_function, call
-from mutatis.kernels.compiler import (
-    Array,
-    at,
-    by_type,
-    count_bits,
-    helper,
-    inline,
-    kernel,
-    multiply_add,
-    same_bits,
-)
-from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
-from mutatis.kernels.keys import below, branch_of, derive, draw_first, draw_keys, uniform, word
-from mutatis.kernels.memory import array_at
-from mutatis.kernels.noise import (
-    BLOCK,
-    NORMAL,
-    UNIFORM,
-    WAIT,
-    draw_each,
-    draw_rows,
-    fill_noise,
-    fill_waits,
-    normals,
-    one_normal,
-    one_uniform,
-)
-from mutatis.kernels.pointers import Cells, cells, cells_at
-from mutatis.kernels.powers import logarithm, power
-from mutatis.kernels.row_edits import add_row, drop_row, revive_row, write
-from mutatis.kernels.rows import aligned, count_marked, find_marked, ranges, read_only
+from mutatis.kernels.compiler import Array, at, count_bits, helper, inline, kernel
+from mutatis.kernels.keys import below, derive, uniform
+from mutatis.kernels.noise import draw_each, draw_rows, one_normal
+from mutatis.kernels.pointers import Cells, cells
+from mutatis.kernels.row_edits import add_row, drop_row, write
+from mutatis.kernels.rows import count_marked, find_marked
 from mutatis.kernels.threads import spread
 from mutatis.kernels.workspace import (
     Workspace,
@@ -39,90 +13,44 @@ from mutatis.kernels.workspace import (
     context_value,
     count_marks,
     find_mark,
-    find_next_mark,
     generation,
-    input_rows,
     marks,
     note,
-    overwrite,
-    own_cells,
-    peek,
-    put,
     read,
-    read_mate,
-    reserve,
     size,
     strength,
-    tally,
 )
 
 __all__ = [
-    "BLOCK",
-    "NORMAL",
-    "UNIFORM",
-    "WAIT",
     "Array",
     "Cells",
     "Workspace",
     "add_row",
-    "aligned",
-    "array_at",
     "at",
     "below",
-    "branch_of",
-    "by_type",
-    "c_function",
-    "call",
     "cells",
-    "cells_at",
     "cells_of",
     "context_value",
-    "coordinate_of",
     "count_bits",
     "count_marked",
     "count_marks",
     "derive",
-    "domain_of",
     "draw_each",
-    "draw_first",
-    "draw_keys",
     "draw_rows",
     "drop_row",
-    "fill_noise",
-    "fill_waits",
     "find_mark",
     "find_marked",
-    "find_next_mark",
     "generation",
     "helper",
     "inline",
-    "input_rows",
     "kernel",
-    "logarithm",
     "marks",
-    "multiply_add",
-    "normals",
     "note",
     "one_normal",
-    "one_uniform",
-    "overwrite",
-    "own_cells",
-    "peek",
-    "power",
-    "put",
-    "ranges",
     "read",
-    "read_mate",
-    "read_only",
-    "reserve",
-    "revive_row",
-    "same_bits",
     "size",
     "spread",
     "strength",
-    "tally",
     "uniform",
-    "value_at",
-    "word",
     "write",
 ]

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, SupportsIndex, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import types
@@ -103,7 +103,7 @@ def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
 
 # values[index], or `values` itself where one number stands for a whole column.
 at: Any = intrinsic(_at)
-count_bits: Any = intrinsic(_count_bits)
+count_bits: Callable[[SupportsIndex], int] = intrinsic(_count_bits)
 """In a kernel, the number of bits that are set in a word."""
 # first * second + third, rounded once. IEEE 754 defines it exactly, so every CPU agrees.
 multiply_add: Any = intrinsic(_multiply_add)

@@ -39,15 +39,15 @@ def word(key: Any, counter: Any) -> Any:
 
 
 @inline
-def uniform(key: Any, counter: Any) -> Any:
+def uniform(key: np.uint64, counter: int) -> float:
     """A number in [0, 1)."""
     return np.int64(word(key, counter) >> np.uint64(11)) * 2.0**-53
 
 
 @inline
-def below(key: Any, counter: Any, count: Any) -> Any:
+def below(key: np.uint64, counter: int, count: int) -> int:
     """A whole number in [0, count)."""
-    return np.int64(uniform(key, counter) * count)
+    return int(np.int64(uniform(key, counter) * count))
 
 
 @inline

@@ -173,7 +173,7 @@ def one_uniform(key: Any) -> Any:
 
 
 @inline
-def one_normal(key: Any) -> Any:
+def one_normal(key: np.uint64) -> float:
     """A standard normal number from a key, as `draw_each` gives it."""
     bits = word(key, 0)
     return np.float64(_turn(_radius(uint32(bits)), bits >> np.uint64(48))[0])

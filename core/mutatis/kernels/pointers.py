@@ -9,14 +9,20 @@ also know their length, and every access is checked against it.
 # mypy: disable-error-code="attr-defined, misc, name-defined, untyped-decorator"
 
 import operator
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, Protocol, SupportsIndex
 
 from numba.core import cgutils, config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-Cells: TypeAlias = Any
-"""What `cells` gives: a pointer into an array, for use in a kernel."""
 _CHECKED = bool(config.BOUNDSCHECK)
+
+
+class Cells(Protocol):
+    """What `cells` gives: a pointer into an array, for use in a kernel."""
+
+    def __getitem__(self, index: SupportsIndex, /) -> Any: ...
+    def __setitem__(self, index: SupportsIndex, item: object, /) -> None: ...
 
 
 class _CellsType(types.CPointer):
@@ -100,7 +106,7 @@ def _write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
 # The cells of a vector (or of other cells) from `start` on, or those of a matrix's row `start`.
 # A pair of cells and the length of a row serves as a matrix.
 # They take an index from 0, and nothing else. Flags read as the numbers 0 and 1.
-cells: Any = intrinsic(_cells)
+cells: Callable[[object, SupportsIndex], Cells] = intrinsic(_cells)
 # cells_at(address, np.int32, count). A number may stand for its type.
 cells_at: Any = intrinsic(_cells_at)
 WORDS = _CellsType(types.int64)

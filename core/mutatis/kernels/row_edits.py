@@ -27,7 +27,7 @@ def write(genome: Workspace, column: int, row: int, value: float) -> None:
 
 
 @inline
-def add_row(genome: Workspace, table: int) -> Any:
+def add_row(genome: Workspace, table: int) -> int:
     """Add a row that is born now, and return its number. Its cells take their defaults."""
     return call(genome[ws.ADD_ROW], genome, table, 0, 0)
 

@@ -6,7 +6,7 @@ column is read from the parent until it is first written, and from then on from 
 arrays, where the child already lies at its final place.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy import float64, int64
@@ -16,9 +16,11 @@ from mutatis.kernels.compiler import helper, inline, same_bits
 from mutatis.kernels.memory import load, move_bytes, store
 from mutatis.kernels.pointers import Cells, cells, cells_at
 
+
 # The genome in hand, as the functions of a compiled operator take it.
-Workspace: TypeAlias = Any
-"""The genome that a compiled operator is given, to read and to edit."""
+class Workspace(Cells, Protocol):
+    """The genome that a compiled operator is given, to read and to edit."""
+
 
 (
     # The arrays of a call, with an item for each parent and then for each child.
@@ -149,19 +151,19 @@ class RowsFullError(Exception):
 
 
 @inline
-def size(genome: Workspace, table: int) -> Any:
+def size(genome: Workspace, table: int) -> int:
     """How many rows a table had when the move began."""
     return genome[table + SIZE]
 
 
 @inline
-def generation(genome: Workspace) -> Any:
+def generation(genome: Workspace) -> int:
     """The child's generation."""
-    return int64(load(genome[GENERATIONS] + 4 * genome[PARENT], np.int32))
+    return int(int64(load(genome[GENERATIONS] + 4 * genome[PARENT], np.int32)))
 
 
 @inline
-def strength(genome: Workspace) -> Any:
+def strength(genome: Workspace) -> float:
     """The child's factor on the size of parameter steps."""
     return load(genome[STRENGTHS] + 8 * genome[PARENT], float64)
 
@@ -181,7 +183,7 @@ def input_rows(genome: Workspace, slot: int, table: int, kind: Any) -> tuple[Any
 
 
 @inline
-def context_value(genome: Workspace, slot: int) -> Any:
+def context_value(genome: Workspace, slot: int) -> float:
     """The child's number in a context that `Binding.context` named."""
     return load(input_at(genome, slot) + 8 * genome[PARENT], float64)
 
@@ -209,16 +211,16 @@ def marks(genome: Workspace, count: int) -> Cells:
 
 
 @helper
-def count_marks(marked: Cells, count: int) -> Any:
+def count_marks(marked: Cells, count: int) -> int:
     """How many of the first `count` marks are set. Each is 0 or 1; or this is their sum."""
     total = np.uint32(0)
     for row in range(count):
         total = np.uint32(total + marked[row])
-    return int64(total)
+    return int(int64(total))
 
 
 @inline
-def find_mark(marked: Cells, rank: int) -> Any:
+def find_mark(marked: Cells, rank: int) -> int:
     """The place of the `rank`-th mark that is set."""
     row = 0
     while rank >= marked[row]:
@@ -298,7 +300,7 @@ def require_row(genome: Workspace, table: int, row: Any) -> None:
 
 
 @helper
-def read(genome: Workspace, column: int, row: int) -> Any:
+def read(genome: Workspace, column: int, row: int) -> float:
     """A cell, as a float. That holds whole numbers of up to 53 bits exactly."""
     require_row(genome, genome[column + TABLE], row)
     return peek(genome, column, row)

@@ -144,7 +144,7 @@ class OffspringBuilder:
         genomes = _united(touched or [genomes for _, genomes, _ in pending])
         violations = check_changes(self.children, genomes, values_only=not edits)
         if edits and not violations:
-            violations = list(parents.encoding.overgrowth(parents, self.children))
+            violations = list(parents.encoding.change_violations(parents, self.children))
         if self.rules.observers and not violations:
             violations = self.rules.observe_check(self.children, genomes, values_only=not edits)
         if violations:

@@ -47,7 +47,7 @@ class Compiled:
         self.needs_mates = program.needs_mates
         screen, cls = encoding.screen(encoding.blueprint), type(encoding)
         screen_author = defining_class(cls, "screen")
-        rules_author = defining_class(cls, "violations", "overgrowth")
+        rules_author = defining_class(cls, "violations", "change_violations")
         is_screened = screen and screen.whole and issubclass(screen_author, rules_author)
         self._needs_check = program.sets_cells and not is_screened
 
@@ -67,7 +67,7 @@ class Compiled:
         children = successors(parents, generation, made[0])
         if self._needs_check:
             before = parents[brood[0]] if brood else parents
-            if check(children) or any(encoding.overgrowth(before, children)):
+            if check(children) or any(encoding.change_violations(before, children)):
                 return None
         everyone = None if brood else batch.genomes
         return children, LoggedTurns(encoding, self._legend, made[1], everyone)

@@ -7,7 +7,7 @@ from typing import NamedTuple, overload
 import attrs
 import numpy as np
 
-from mutatis.display import MOST_ROWS, Displayed, Sheet, spell_move
+from mutatis.display import MOST_ROWS, Displayed, TextTable, spell_move
 from mutatis.genome.context import NO_CONTEXT, Context
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
@@ -48,14 +48,14 @@ class Record(Displayed):
         moves = [f"{s.operator} {spell_move(s.move)}".strip() for s in self.steps if s.operator]
         return ", ".join(moves) or "no move"
 
-    def _sheets(self) -> list[Sheet]:
+    def _text_tables(self) -> list[TextTable]:
         mate = "" if self.mate is None else f" and mate {self.mate}"
         title = f"{self.label or 'Child'} of parent {self.parent}{mate}, key {self.key}"
         rows = [
             [s.step, s.operator, spell_move(s.move), s.changed, s.reason or s.notes or None]
             for s in self.steps
         ]
-        return [Sheet(title, ["step", "operator", "move", "changed", "notes"], rows)]
+        return [TextTable(title, ["step", "operator", "move", "changed", "notes"], rows)]
 
 
 class Lineage(NamedTuple):
@@ -180,9 +180,11 @@ class Records(Sequence[Record], Displayed):
     def __repr__(self) -> str:
         return f"<Records of {len(self):,} children>"
 
-    def _sheets(self) -> list[Sheet]:
+    def _text_tables(self) -> list[TextTable]:
         rows = [[i, r.parent, r.changed, r.summary] for i, r in enumerate(self[:MOST_ROWS])]
-        return [Sheet(repr(self)[1:-1], ["child", "parent", "changed", "moves"], rows, len(self))]
+        return [
+            TextTable(repr(self)[1:-1], ["child", "parent", "changed", "moves"], rows, len(self))
+        ]
 
 
 @attrs.frozen(eq=False)

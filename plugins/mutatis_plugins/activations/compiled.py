@@ -16,7 +16,8 @@ import numba
 import numpy as np
 
 from mutatis.extension import Activation, Aggregation
-from mutatis.kernels import Array, c_function
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import c_function
 from mutatis_plugins.activations import primitives
 from mutatis_plugins.activations.aggregations import median
 from mutatis_plugins.activations.codes import IDENTITY, SUM, TANH, Functions

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from numba import types
 from numpy import float32, int32
 
-from mutatis.kernels import Cells, by_type, helper, inline
+from mutatis.kernels import Cells, helper, inline
+from mutatis.kernels.lowlevel import by_type
 
 _Either = TypeVar("_Either")
 

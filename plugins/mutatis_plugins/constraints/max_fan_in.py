@@ -7,6 +7,7 @@ from mutatis import Population
 from mutatis.extension import Constraint, Encoding
 from mutatis.extension.settings import setting, whole
 from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import nth_of_equals
 from mutatis_plugins.encodings.wired import Wired
 
 
@@ -34,7 +35,7 @@ class MaxFanIn(Constraint):
         rows = edges["enabled"].nonzero()[0]
         targets = (nodes.offsets[edges.owners()] + edges["target"])[rows]
         order = np.lexsort((rng.random(len(rows)), ~edges["frozen"][rows], targets))
-        places = np.arange(len(rows)) - targets[order].searchsorted(targets[order])
+        places = nth_of_equals(targets[order])
         enabled, spare = edges["enabled"].copy(), rows[order[places >= self.limit]]
         enabled[spare] = edges["frozen"][spare]
         return population.replace({"edges": edges.replace({"enabled": enabled})})

@@ -10,7 +10,8 @@ from numpy import empty, ndarray
 from numpy.typing import ArrayLike
 
 from mutatis import MutatisError, Population
-from mutatis.kernels import Array, aligned, spread
+from mutatis.kernels import Array, spread
+from mutatis.kernels.lowlevel import aligned
 from mutatis_plugins.decoders.program import LANES, Memory, compile_networks, run_rows, run_steps
 from mutatis_plugins.decoders.stepping import MOST_NODES, Stepper, pin, stepper
 from mutatis_plugins.encodings.network import NetworkEncoding

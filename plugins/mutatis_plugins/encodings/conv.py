@@ -11,7 +11,8 @@ import numpy as np
 from mutatis import MutatisError, Population, Violation
 from mutatis.extension import Column, Encoding, Rows, Schema, Table, row_violations
 from mutatis.extension.settings import InvalidSettingError, optional_bounds, setting, several, whole
-from mutatis.kernels import Array, draw_keys, normals
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import draw_keys, normals
 from mutatis_plugins.activations.codes import SUM
 from mutatis_plugins.activations.settings import activation_setting
 from mutatis_plugins.encodings.graph import Graph

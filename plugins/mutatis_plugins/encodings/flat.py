@@ -12,7 +12,8 @@ import numpy as np
 from mutatis import Choice, Integer, MutatisError, Population, Real, Violation
 from mutatis.extension import Column, Encoding, Schema, Table, row_violations, unknown
 from mutatis.extension.settings import ByName, float_type, setting, several
-from mutatis.kernels import Array, read_only
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import read_only
 from mutatis_plugins.encodings.flat_settings import (
     MOST_GENES,
     DefaultBounds,
@@ -212,7 +213,7 @@ class Flat(NetworkEncoding):
         is_masked = len(self.frozen) and self.is_vector
         return np.tile(self._unfrozen, len(population)) if is_masked else None
 
-    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+    def change_violations(self, parents: Population, children: Population) -> Iterable[Violation]:
         # A vector has no column "frozen", by which the core would refuse the edit itself.
         if not len(self.frozen):
             return

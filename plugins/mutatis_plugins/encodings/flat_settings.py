@@ -15,7 +15,8 @@ from mutatis.extension.settings import (
     text,
     whole,
 )
-from mutatis.kernels import Array, read_only
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import read_only
 
 MOST_GENES = 2**31 - 1
 LARGEST_SCALE = 1e30

@@ -205,7 +205,7 @@ class Wired(NetworkEncoding):
             return None
         return (cap - self.count(batch.population, table, batch.genomes)).clip(min=0)
 
-    def overgrowth(self, parents: Population, children: Population) -> Iterable[Violation]:
+    def change_violations(self, parents: Population, children: Population) -> Iterable[Violation]:
         for table, cap in (("edges", self.max_edges), ("nodes", self.max_nodes)):
             if cap is not None:
                 everyone = np.arange(len(parents))

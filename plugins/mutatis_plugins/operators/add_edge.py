@@ -7,7 +7,8 @@ import attrs
 
 from mutatis.extension import Binding
 from mutatis.extension.settings import choice, interval, number, setting
-from mutatis.kernels import Workspace, one_normal, one_uniform
+from mutatis.kernels import Workspace, one_normal
+from mutatis.kernels.lowlevel import one_uniform
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.structure import AT_MAX_EDGES, NodeOperator, reborn_columns
 from mutatis_plugins.topology.moves import connect, node_id

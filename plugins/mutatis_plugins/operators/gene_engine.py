@@ -12,22 +12,8 @@ import attrs
 import numpy as np
 
 from mutatis.extension import Binding, CompiledOperator, Limits, ParameterOperator
-from mutatis.kernels import (
-    Array,
-    Cells,
-    Workspace,
-    branch_of,
-    call,
-    cells,
-    count_marks,
-    draw_first,
-    find_mark,
-    inline,
-    input_rows,
-    same_bits,
-    size,
-    tally,
-)
+from mutatis.kernels import Array, Cells, Workspace, cells, count_marks, find_mark, inline, size
+from mutatis.kernels.lowlevel import branch_of, call, draw_first, input_rows, same_bits, tally
 
 # Rates that depend on N, the number of a genome's mutable genes.
 ONE_OVER_ROOT, ONE_OVER_ALL = -1.0, -2.0

@@ -9,24 +9,18 @@ import numpy as np
 from numba import types
 
 from mutatis.extension import Binding, Limits
-from mutatis.kernels import (
-    Array,
-    Workspace,
-    at,
+from mutatis.kernels import Array, Workspace, at, inline, size, strength, uniform
+from mutatis.kernels.lowlevel import (
     branch_of,
     by_type,
     coordinate_of,
     domain_of,
-    inline,
     input_rows,
     logarithm,
     peek,
     put,
     read_mate,
     same_bits,
-    size,
-    strength,
-    uniform,
     value_at,
     word,
 )

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import power
+from mutatis.kernels.lowlevel import power
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution, point_in_disc
 
 

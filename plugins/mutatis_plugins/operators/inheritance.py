@@ -9,7 +9,8 @@ import numpy as np
 from numba import types
 
 from mutatis.extension import Batch, Candidates, Edits, Operator
-from mutatis.kernels import Array, at, by_type, count_bits, derive, kernel, spread, word
+from mutatis.kernels import Array, at, count_bits, derive, kernel, spread
+from mutatis.kernels.lowlevel import by_type, word
 
 _COLUMNS_A_CALL = 6  # Compiling `_take` recurses once for each, and Python's stack is short.
 

@@ -7,16 +7,8 @@ import numpy as np
 
 from mutatis.extension import Binding, Encoding
 from mutatis.extension.settings import flag, setting
-from mutatis.kernels import (
-    Array,
-    Workspace,
-    cells_of,
-    count_marks,
-    find_next_mark,
-    marks,
-    size,
-    write,
-)
+from mutatis.kernels import Array, Workspace, cells_of, count_marks, marks, size, write
+from mutatis.kernels.lowlevel import find_next_mark
 from mutatis_plugins.activations.codes import ACTIVATIONS
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.structure import NodeOperator

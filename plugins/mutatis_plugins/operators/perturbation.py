@@ -7,26 +7,30 @@ from numba import types
 from numpy import float32, int32
 
 from mutatis.kernels import (
+    Array,
+    Cells,
+    Workspace,
+    at,
+    cells_of,
+    generation,
+    helper,
+    inline,
+    size,
+    strength,
+)
+from mutatis.kernels.lowlevel import (
     BLOCK,
     NORMAL,
     UNIFORM,
     WAIT,
-    Array,
-    Cells,
-    Workspace,
     array_at,
-    at,
     branch_of,
     by_type,
     cells_at,
-    cells_of,
     coordinate_of,
     domain_of,
     fill_noise,
     fill_waits,
-    generation,
-    helper,
-    inline,
     multiply_add,
     overwrite,
     own_cells,
@@ -34,8 +38,6 @@ from mutatis.kernels import (
     put,
     reserve,
     same_bits,
-    size,
-    strength,
     value_at,
 )
 from mutatis_plugins.operators.gene_engine import Target, mutable_rows

@@ -7,7 +7,8 @@ import numpy as np
 
 from mutatis.extension import Encoding
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import power, uniform
+from mutatis.kernels import uniform
+from mutatis.kernels.lowlevel import power
 from mutatis_plugins.operators.gene_engine import ONE_OVER_ALL
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from mutatis.extension import Batch, Candidates, Edits, Encoding
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import NORMAL, Array, derive, draw_each
+from mutatis.kernels import Array, derive, draw_each
+from mutatis.kernels.lowlevel import NORMAL
 from mutatis_plugins.encodings.masked import Masked
 from mutatis_plugins.operators.structure import StructureOperator
 

@@ -8,7 +8,8 @@ import numpy as np
 from mutatis import Population, decode
 from mutatis.extension import Batch, Edits, Encoding
 from mutatis.extension.settings import number, probability, setting, several, whole
-from mutatis.kernels import Array, normals
+from mutatis.kernels import Array
+from mutatis.kernels.lowlevel import normals
 from mutatis_plugins.encodings.network import NetworkEncoding, network_misfit
 from mutatis_plugins.operators.parameter import Perturbation, Strength, rate_or_auto
 

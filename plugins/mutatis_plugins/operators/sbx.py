@@ -5,7 +5,8 @@ from typing import ClassVar, NamedTuple
 import attrs
 
 from mutatis.extension.settings import number, probability, setting
-from mutatis.kernels import power, uniform
+from mutatis.kernels import uniform
+from mutatis.kernels.lowlevel import power
 from mutatis_plugins.operators.genewise import Gene, Genewise, distribution
 
 

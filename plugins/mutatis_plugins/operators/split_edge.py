@@ -7,17 +7,8 @@ import attrs
 import numpy as np
 
 from mutatis.extension import Binding
-from mutatis.kernels import (
-    Workspace,
-    add_row,
-    cells_of,
-    count_marks,
-    inline,
-    marks,
-    read,
-    revive_row,
-    write,
-)
+from mutatis.kernels import Workspace, add_row, cells_of, count_marks, inline, marks, read, write
+from mutatis.kernels.lowlevel import revive_row
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.structure import (
     AT_MAX_EDGES,

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import attrs
 
 from mutatis.extension import Batch, Binding, CompiledOperator, Encoding, Operator
-from mutatis.kernels import Workspace, find_next_mark, marks, size
+from mutatis.kernels import Workspace, marks, size
+from mutatis.kernels.lowlevel import find_next_mark
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.topology.moves import ends_of, node_id
 

@@ -8,16 +8,15 @@ from mutatis.kernels import (
     Cells,
     Workspace,
     add_row,
-    branch_of,
     cells_of,
     drop_row,
     helper,
     inline,
     note,
     read,
-    revive_row,
     write,
 )
+from mutatis.kernels.lowlevel import branch_of, revive_row
 from mutatis_plugins.topology.graphs import Adjacency, edge_row
 from mutatis_plugins.topology.wiring import Wiring
 

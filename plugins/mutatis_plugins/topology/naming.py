@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels import Array, Cells, cells, inline, kernel, word
+from mutatis.kernels import Array, Cells, cells, inline, kernel
+from mutatis.kernels.lowlevel import word
 
 
 @inline

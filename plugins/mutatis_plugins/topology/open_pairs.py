@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from mutatis.kernels import Cells, Workspace, cells, cells_at, count_bits, helper, inline, reserve
+from mutatis.kernels import Cells, Workspace, cells, count_bits, helper, inline
+from mutatis.kernels.lowlevel import cells_at, reserve
 from mutatis_plugins.topology.graphs import Adjacency, Scratch, first_edge_from
 from mutatis_plugins.topology.search import (
     SPAN,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint8, uint32
 
 from mutatis import Population, Violation
-from mutatis.extension import screened_out
+from mutatis.extension import possibly_illegal
 from mutatis.kernels import Array, Cells, Workspace, cells, cells_of, inline, kernel, marks
 from mutatis_plugins.topology.graphs import Adjacency, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, has_cycle
@@ -34,7 +34,7 @@ _ON_CYCLE = 1 << len(_NODE_RULES)
 def graph_violations(population: Population, genomes: Array) -> Iterator[Violation]:
     """Every rule of structure that these genomes break."""
     encoding: Any = population.encoding
-    if not len(genomes := screened_out(population, genomes)):
+    if not len(genomes := possibly_illegal(population, genomes)):
         return
     table, columns = population.tables["nodes"], encoding.schema["nodes"].columns
     stored = table.columns

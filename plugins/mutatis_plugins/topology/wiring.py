@@ -4,17 +4,8 @@ from typing import Any, NamedTuple
 
 from numpy import int32, uint8, uint64
 
-from mutatis.kernels import (
-    Array,
-    Workspace,
-    cells_at,
-    cells_of,
-    count_marks,
-    helper,
-    inline,
-    reserve,
-    size,
-)
+from mutatis.kernels import Array, Workspace, cells_of, count_marks, helper, inline, size
+from mutatis.kernels.lowlevel import cells_at, reserve
 from mutatis_plugins.topology.graphs import Adjacency, Scratch
 from mutatis_plugins.topology.search import is_spare, mark_ends
 
