@@ -6,8 +6,8 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from mutatis import Choice, Integer, MutatisError, Population, Real
-from mutatis.extension import Edits, Encoding, Table
+from mutatis import Choice, Integer, MutatisError, Real
+from mutatis.extension import Encoding, Table
 from mutatis.extension.settings import number, setting, several, whole
 from mutatis.kernels import Array
 from mutatis_plugins.encodings.flat_settings import LARGEST_SCALE
@@ -96,6 +96,3 @@ class Graph(Wired):
             weight=self.limits["edges"].draw(rng, (len(chosen), 1)),
         )
         return {"nodes": nodes, "edges": edges}
-
-    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        edits.drop("nodes", nodes[0], nodes[1]).drop("edges", edges[0], edges[1])

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from mutatis import MutatisError, Population, Violation
-from mutatis.extension import Blueprint, Edits, Encoding, Rows, Table
+from mutatis.extension import Blueprint, Encoding, Rows, Table
 from mutatis.extension.settings import flag, setting, several
 from mutatis.kernels import Array, count_marked
 from mutatis_plugins.encodings.layers import WIDTH, Layers, count_slots, lay_out
@@ -148,7 +148,3 @@ class Masked(Wired):
     def wiring_of(self, blueprint: Blueprint) -> Wiring:
         layer, joined = self.slots.layer.astype(np.int64), self.slots.joined.astype(bool)
         return super().wiring_of(blueprint)._replace(layer=layer, joined=joined)
-
-    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        enabled = population.tables["edges"].read("enabled", *edges)
-        edits.set("edges", *edges[:, enabled], enabled=False)

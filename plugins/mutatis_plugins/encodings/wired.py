@@ -1,6 +1,5 @@
 """What the encodings with nodes and edges share: their tables, rules, caps and basic edits."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,7 +8,7 @@ import attrs
 import numpy as np
 
 from mutatis import Choice, Genome, Integer, MutatisError, Population, Real, Violation
-from mutatis.extension import Batch, Blueprint, Column, Draft, Edits, Rows, Schema, Screen, Table
+from mutatis.extension import Batch, Blueprint, Column, Draft, Rows, Schema, Screen, Table
 from mutatis.extension.settings import ByName, choice, domains, flag, probability, setting, whole
 from mutatis.kernels import Array, count_marked
 from mutatis_plugins.activations.codes import ACTIVATIONS, IDENTITY
@@ -246,10 +245,6 @@ class Wired(NetworkEncoding):
         """The genes of an edge besides its weight and its attachments."""
         schema = self.schema["edges"]
         return [name for name in schema.genes if name not in ("weight", *schema.attached)]
-
-    @abstractmethod
-    def delete(self, edits: Edits, population: Population, nodes: Array, edges: Array) -> None:
-        """Delete these nodes and edges. Each has the shape (2, n): genomes, and rows in them."""
 
     def founder_nodes(self, count: int, nodes: int, rng: np.random.Generator) -> Table:
         """The node table of founders that have the ids 0 to `nodes` - 1."""

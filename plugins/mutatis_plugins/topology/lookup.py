@@ -34,30 +34,3 @@ def _look_up(column: Array, offsets: Array, genomes: Array, rows: Array) -> None
         own, values = cells(rows, i), cells(column, at(offsets, genomes[i]))
         for place in range(rows.shape[1]):
             own[place] = values[own[place]]
-
-
-def rows_around(population: Population, genomes: Array, marks: Array) -> tuple[Array, Array]:
-    """The marked nodes of these genomes, and the edges that start or end at one.
-
-    Each has the shape (2, n): genomes, and rows within them.
-    """
-    table, count = population.tables["edges"], int(np.count_nonzero(marks))
-    nodes = np.empty((2, count + 1), np.int64)
-    edges = np.empty((2, min(len(table), table.largest * count) + 1), np.int64)
-    listed = count and _list_around(graphs_of(population), genomes, marks, nodes, edges)
-    return nodes[:, :count], edges[:, :listed].copy()
-
-
-@kernel
-def _list_around(graphs: Graphs, genomes: Array, marks: Array, nodes: Array, edges: Array) -> int:
-    found, listed = 0, 0
-    for genome in genomes:
-        graph, before = graph_at(graphs, genome), found
-        marked = cells(marks, graph.node_start)
-        for node in range(graph.nodes):
-            cells(nodes, 0)[found], cells(nodes, 1)[found] = genome, node
-            found += marked[node]
-        for edge in range(graph.edges if found > before else 0):
-            cells(edges, 0)[listed], cells(edges, 1)[listed] = genome, edge
-            listed += marked[graph.source[edge]] | marked[graph.target[edge]]
-    return listed
