@@ -1,7 +1,7 @@
 """A program for the driver: each run gives it a call's arrays, and room for the children."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -34,6 +34,7 @@ _thread = _PerThread()
 
 # What a run gives: the tables that changed, and each thread's log.
 Made: TypeAlias = tuple[dict[str, Table], list[Array]]
+_Kernel: TypeAlias = Callable[..., None]
 
 
 class Program(Assembly):
@@ -84,14 +85,28 @@ class Program(Assembly):
     def ask(self, batch: Batch, phase: int, parents: Array, given: Array = _NOTHING) -> Array:
         """Shape (parents, 2): the first operator's answers. `given` has ranks, or moves."""
         arrays, count = self._arrays(batch, parents, _NOTHING, given), len(parents)
-        answers, population = np.empty((count, 2), np.int64), batch.population
-        rows = sum(map(len, population.tables.values())) / (len(population) or 1)
-        cost = count * (self._turn_cost + (phase != driver.LOCATE) * self._row_cost * rows / 2)
-        try:
-            spread(self._ask, count, cost, tuple(arrays), phase, answers)
-        except driver.UnusualArrayError:
-            spread(self._ask, count, cost, tuple(self._converted(arrays)), phase, answers)
+        answers, rows = np.empty((count, 2), np.int64), _mean_rows(batch.population)
+        cost = self._turn_cost + (phase != driver.LOCATE) * self._row_cost * rows / 2
+        self._put(driver.ask, arrays, count, cost, phase, answers)
         return answers
+
+    def draw_moves(self, batch: Batch, wanted: Array) -> Array:
+        """For each genome, `wanted[t]` moves of turn t's operator, as the driver lays them out."""
+        arrays, count = self._arrays(batch, _NOTHING, _NOTHING, _NOTHING), len(batch.keys)
+        drawn = np.empty((count, int(wanted.sum()), driver.DRAWN_WORDS), np.int64)
+        cost = self._turn_cost + self._row_cost * _mean_rows(batch.population) / 2
+        self._put(driver.draw_moves, arrays, count, cost, wanted, drawn)
+        return drawn
+
+    def _put(
+        self, question: _Kernel, arrays: list[Array], count: int, cost: float, *arguments: object
+    ) -> None:
+        """Run a kernel that edits nothing on so many genomes, at about this cost for each."""
+        try:
+            spread(self._ask, count, count * cost, question, tuple(arrays), arguments)
+        except driver.UnusualArrayError:
+            arrays = self._converted(arrays)
+            spread(self._ask, count, count * cost, question, tuple(arrays), arguments)
 
     def _arrays(self, batch: Batch, parents: Array, kinds: Array, moves: Array) -> list[Array]:
         population = batch.population
@@ -144,13 +159,18 @@ class Program(Assembly):
             start = workspace.item(ws.CHILD)
 
     def _ask(
-        self, arrays: tuple[Array, ...], phase: int, answers: Array, start: int, stop: int
+        self,
+        question: _Kernel,
+        arrays: tuple[Array, ...],
+        arguments: tuple[object, ...],
+        start: int,
+        stop: int,
     ) -> None:
         workspace, scratch = self._workspace.copy(), _thread.scratch
         workspace[ws.ARRAY_COUNT], workspace[ws.PACKED] = len(arrays), False
         while True:
             try:
-                return driver.ask(workspace, id(arrays), scratch, phase, answers, start, stop)
+                return question(workspace, id(arrays), scratch, *arguments, start, stop)
             except ws.ScratchFullError:
                 scratch, start = _more_scratch(workspace), workspace.item(ws.CHILD)
 
@@ -173,6 +193,10 @@ class Program(Assembly):
                     array.resize(rows, refcheck=False)
             tables[table] = Table(columns, offsets, max([own[0].item(word) for own in ranges]))
         return tables
+
+
+def _mean_rows(population: Population) -> float:
+    return sum(map(len, population.tables.values())) / (len(population) or 1)
 
 
 def _evaluate(given: Input, batch: Batch) -> Array:

@@ -20,8 +20,9 @@ _MOST_KEPT = 256  # A schedule makes a new operator for each generation.
 class Screen(NamedTuple):
     """`function(genome, constants, 0, 0)`, a helper, is true if a genome may break a rule.
 
-    It need not test keys, references or bounds. If it is `whole`, it covers all of `violations`
-    and `change_violations`; if not, those are called once the driver is done.
+    It need not test keys, references or bounds, nor what the last move left alone (`is_edited`).
+    If it is `whole`, it covers all of `violations` and `change_violations`; if not, those are
+    called once the driver is done.
     """
 
     function: Callable[..., Any]

@@ -11,7 +11,7 @@ from numpy import float64, int64, uint8, uint64
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import call
 from mutatis.kernels.compiler import Array, helper, inline, kernel, same_bits
-from mutatis.kernels.keys import CHANCE_BRANCH, branch_of, draw_first, pick, uniform
+from mutatis.kernels.keys import CHANCE_BRANCH, branch_of, draw_at, draw_first, pick, uniform
 from mutatis.kernels.memory import clear_bytes, load, move_bytes, vector_in
 from mutatis.kernels.pointers import cells, cells_at
 from mutatis.kernels.workspace import ContractError, Workspace
@@ -20,6 +20,8 @@ from mutatis.kernels.workspace import ContractError, Workspace
 COUNT, SELECT, LOCATE, MAKE = range(4)
 # A turn. OPTIONS, WEIGHTS and PATH are addresses. PATH lists the branches that lead to its key.
 OPTIONS, WEIGHTS, OPTION_COUNT, PROBABILITY, CHANCES, PATH, DEPTH, TURN_WORDS = range(8)
+# A move that was drawn for a brood.
+RANK, FRESH_KEY, FIRST, _, DRAWN_WORDS = range(5)
 
 
 class UnusualArrayError(Exception):
@@ -63,6 +65,7 @@ def _take_up(genome: Workspace, child: int) -> None:
         genome[table + ws.SIZE] = _item(genome[table + ws.OFFSETS], parent + 1) - start
         genome[table + ws.ADDED], genome[table + ws.DROPPED] = 0, 0
         genome[table + ws.FLAGS], genome[table + ws.UNFILLED] = 0, 0
+        genome[table + ws.EDITS] = -1
         if not genome[ws.PACKED]:
             genome[table + ws.OUT_START] = start
         elif genome[table + ws.OUT_START] + genome[table + ws.SIZE] > genome[table + ws.OUT_STOP]:
@@ -105,7 +108,9 @@ def _run(genome: Workspace, phase: int, rank: int) -> Any:
 @helper
 def _make(genome: Workspace) -> None:
     """Make the move in hand, log it, and settle and screen the child."""
-    genome[ws.CHANGED] = 0
+    genome[ws.CHANGED], table = 0, ws.HEADER
+    while table < genome[ws.TABLES_END]:
+        genome[table + ws.EDITS], table = 0, genome[table + ws.END]
     _run(genome, MAKE, 0)
     ws.log(genome, ws.MOVED, genome[ws.CHANGED], genome[ws.LOCUS], genome[ws.LOCUS + 1])
     if genome[genome[ws.OPTION] + ws.EDITS_ROWS]:
@@ -280,3 +285,36 @@ def ask(
             _take_move(genome)
         _run(genome, phase, _item(genome[ws.MOVES], child))
         answer[0], answer[1] = genome[place], genome[place + 1]
+
+
+@kernel
+def draw_moves(
+    workspace: Array,
+    arrays: int,
+    scratch: Array,
+    wanted: Array,
+    drawn: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """For a brood: draw so many moves of each turn's operator on each genome, with one count.
+
+    `drawn` has the shape (genomes, all that are wanted, DRAWN_WORDS). A rank of -1 is no move.
+    """
+    genome = cells(workspace, 0)
+    _attach(genome, arrays, scratch)
+    for parent in range(start, stop):
+        _take_up(genome, parent)
+        entry = cells(drawn, parent * drawn.shape[1] * DRAWN_WORDS)
+        for number in range(len(wanted)):
+            turn = genome[ws.TURNS] + number * TURN_WORDS
+            key = branch_of(_item(genome[ws.KEYS], parent), _item(genome[turn + PATH], 0))
+            genome[ws.OPTION] = _item(genome[turn + OPTIONS], 0)
+            count = _run(genome, COUNT, 0)
+            for place in range(wanted[number]):
+                entry[RANK] = -1
+                if count > 0:
+                    entry[RANK], entry[FRESH_KEY] = draw_at(key, count, place)
+                    _run(genome, SELECT, entry[RANK])
+                    entry[FIRST], entry[FIRST + 1] = genome[ws.MOVE], genome[ws.MOVE + 1]
+                entry = cells(entry, DRAWN_WORDS)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.kernels.compiler import Array, inline, kernel
+from mutatis.kernels.compiler import Array, helper, inline, kernel
 from mutatis.kernels.pointers import Cells, cells
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -94,12 +94,17 @@ def draw_first(key: Any, count: Any) -> tuple[Any, Any]:
 @kernel
 def _draw(keys: Array, counts: Array, places: Array, ranks: Array, fresh: Array) -> None:
     for i in range(len(keys)):
-        key, count, place = word(keys[i], -1), counts[i], places[i]
-        # The rotation makes each entry exactly uniform, which a small Feistel network is not.
-        rank = draw_first(keys[i], count)[0]
-        if place > 0 and place % count > 0:
-            rank += 1 + _shuffle(key, count - 1, place % count - 1)
-        ranks[i], fresh[i] = (rank - count if rank >= count else rank), word(key, -2 - place)
+        ranks[i], fresh[i] = draw_at(keys[i], counts[i], places[i])
+
+
+@helper
+def draw_at(key: Any, count: Any, place: Any) -> tuple[Any, Any]:
+    """`draw`, for one key."""
+    # The rotation makes each entry exactly uniform, which a small Feistel network is not.
+    rank, key = draw_first(key, count)[0], word(key, -1)
+    if place > 0 and place % count > 0:
+        rank += 1 + _shuffle(key, count - 1, place % count - 1)
+    return rank - count if rank >= count else rank, word(key, -2 - place)
 
 
 @inline

@@ -25,6 +25,8 @@ from mutatis.kernels.rows import aligned, nth_of_equals, ranges, read_only
 from mutatis.kernels.workspace import (
     find_next_mark,
     input_rows,
+    is_edited,
+    may_have_gained,
     overwrite,
     own_cells,
     peek,
@@ -54,7 +56,9 @@ __all__ = [
     "fill_waits",
     "find_next_mark",
     "input_rows",
+    "is_edited",
     "logarithm",
+    "may_have_gained",
     "multiply_add",
     "normals",
     "nth_of_equals",

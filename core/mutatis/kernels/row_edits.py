@@ -92,6 +92,7 @@ def write_routine(genome: Workspace, column: int, row: int, bits: int) -> Any:
     held = ws.number_at(cell, width, kind)
     if kind != ws.REAL and (held != value or (kind == ws.FLAG and held > 1)):
         raise ContractError("it writes a number that its column cannot hold.")
+    genome[table + ws.EDITS] |= ws.CELLS_SET if held else ws.CELLS_CLEARED
     labels, referred = genome[column + ws.LABELS], genome[column + ws.REFERS]
     if referred:
         ws.require_row(genome, referred, int64(held))
@@ -120,6 +121,7 @@ def add_routine(genome: Workspace, table: int, _: int, __: int) -> Any:
             genome[table + ws.UNFILLED] += 1
         column += ws.COLUMN_WORDS
     genome[table + ws.ADDED] += 1
+    genome[table + ws.EDITS] |= ws.ROWS_ADDED
     genome[ws.CHANGED] += 1
     if genome[ws.DRAW_GENES]:
         call(genome[ws.DRAW_GENES], genome, table, row, 0)
@@ -132,6 +134,7 @@ def drop_routine(genome: Workspace, table: int, row: int, _: int) -> Any:
     if not genome[ws.PACKED]:
         raise ContractError("it drops a row, but states that it only sets cells.")
     genome[table + ws.DROPPED] += _flag(genome, table, row, WAS_DROPPED) < WAS_DROPPED
+    genome[table + ws.EDITS] |= ws.ROWS_DROPPED
     if genome[ws.REPORTING]:
         ws.log(genome, ws.DROP, table, row, 0)
     return 0

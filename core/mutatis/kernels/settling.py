@@ -16,6 +16,8 @@ from mutatis.kernels.pointers import Cells, cells_at
 from mutatis.kernels.row_edits import WAS_DROPPED
 from mutatis.kernels.workspace import Workspace
 
+_ROWS_A_MOVE = 12  # So many rows are copied one by one in the time that one run takes to move.
+
 
 def settle_routine(genome: Workspace, _: int, __: int, ___: int) -> Any:
     table = ws.HEADER
@@ -31,7 +33,10 @@ def settle_routine(genome: Workspace, _: int, __: int, ___: int) -> Any:
             before = cells_at(ws.reserve(genome, 8 * added), int64, added)
             if added:
                 _place(genome, table, kept, order, before)
-                _sort_in(genome, table, kept, order, before)
+                if added > 2 and added * _ROWS_A_MOVE > kept:
+                    _permute(genome, table, kept, order, before)
+                else:
+                    _sort_in(genome, table, kept, order, before)
             if genome[table + ws.REFERRED]:
                 _renumber(genome, table, order, before)
                 _follow(genome, table, kept + added, table, table + 1)
@@ -77,14 +82,25 @@ def _follow(genome: Workspace, table: int, rows: int, first: int, last: int) -> 
         if first <= referred < last and genome[referred + ws.RENUMBERED]:
             count = ws.size(genome, referred) + genome[referred + ws.ADDED]
             numbers = cells_at(genome[referred + ws.RENUMBERED], int32, count)
-            data, width, signs = ws.own_cells(genome, column), genome[column + ws.WIDTH], 0
-            for row in range(rows):
-                old = ws.whole_at(data + row * width, width, genome[column + ws.TYPE])
-                new: Any = int64(numbers[old]) if np.uint64(old) < np.uint64(count) else old
-                ws.put_whole(data + row * width, width, new)
-                signs |= new
-            genome[ws.SUSPECT] |= signs < 0
+            data, width = ws.own_cells(genome, column), genome[column + ws.WIDTH]
+            if width == 4 and genome[column + ws.TYPE] == ws.SIGNED:  # It is the usual type.
+                genome[ws.SUSPECT] |= _look_up(data, rows, 4, ws.SIGNED, numbers, count)
+            else:
+                kind = genome[column + ws.TYPE]
+                genome[ws.SUSPECT] |= _look_up(data, rows, width, kind, numbers, count)
         column += ws.COLUMN_WORDS
+
+
+@inline
+def _look_up(data: int, rows: int, width: int, kind: int, numbers: Cells, count: int) -> bool:
+    """Replace each reference with its number. Returns whether any is to a dropped row."""
+    signs = 0
+    for row in range(rows):
+        old = ws.whole_at(data + row * width, width, kind)
+        new: Any = int64(numbers[old]) if np.uint64(old) < np.uint64(count) else old
+        ws.put_whole(data + row * width, width, new)
+        signs |= new
+    return signs < 0
 
 
 @inline
@@ -100,24 +116,24 @@ def _compare(genome: Workspace, table: int, one: int, other: int) -> Any:
     if genome[table + ws.MAJOR] == 0:  # Added rows for one place keep their order.
         apart = _place_given(genome, table, one) - _place_given(genome, table, other)
         return apart if apart else one - other
+    order: Any = 0  # With no early return, a search has no branch to guess.
     for key in range(ws.MAJOR, ws.MINOR + 1):
         column = genome[table + key]
         data, width = genome[column + ws.DATA], genome[column + ws.WIDTH]
         first = ws.whole_at(data + one * width, width, genome[column + ws.TYPE])
         second = ws.whole_at(data + other * width, width, genome[column + ws.TYPE])
-        if first != second:
-            return -1 if first < second else 1
-    return 0
+        order = 2 * order + int64(first > second) - int64(first < second)
+    return order
 
 
 @inline
 def _place(genome: Workspace, table: int, kept: int, order: Cells, before: Cells) -> None:
     """List the added rows in their final order, each with the kept row that it goes before."""
-    added, gap = genome[table + ws.ADDED], 0
+    added, is_rising = genome[table + ws.ADDED], True
     for i in range(added):
         order[i] = i
-        if i and _compare(genome, table, kept + i, kept + i - 1) < 0:
-            gap = added >> 1
+        is_rising = is_rising and (i == 0 or _compare(genome, table, kept + i, kept + i - 1) > 0)
+    gap = 0 if is_rising else added >> 1
     while gap:  # Shell's sort: most genomes gain a row or two.
         for place in range(gap, added):
             moving = order[place]
@@ -140,7 +156,7 @@ def _place(genome: Workspace, table: int, kept: int, order: Cells, before: Cells
             genome[ws.SUSPECT] |= found == 0
             low, high = (middle + 1, high) if found < 0 else (low, middle)
         before[i] = low
-        if i and _compare(genome, table, row, kept + order[i - 1]) == 0:
+        if i and not is_rising and _compare(genome, table, row, kept + order[i - 1]) == 0:
             genome[ws.SUSPECT] = 1
 
 
@@ -164,6 +180,31 @@ def _sort_in(genome: Workspace, table: int, kept: int, order: Cells, before: Cel
             stop = before[i]
         genome[ws.SCRATCH_USED] = used
         column += ws.COLUMN_WORDS
+
+
+@inline
+def _permute(genome: Workspace, table: int, kept: int, order: Cells, before: Cells) -> None:
+    """`_sort_in`, for added rows that lie so close that the runs between them are short."""
+    added, column = genome[table + ws.ADDED], table + ws.TABLE_WORDS
+    rows, start = kept + added, genome[ws.SCRATCH_USED]
+    origins = cells_at(ws.reserve(genome, 4 * rows), int32, rows)
+    for row in range(rows):
+        origins[row] = -1
+    for i in range(added):
+        origins[before[i] + i] = kept + order[i]
+    old = 0
+    for row in range(rows):
+        is_old = origins[row] < 0
+        origins[row], old = origins[row] + is_old * (old + 1), old + is_old
+    used = genome[ws.SCRATCH_USED]
+    while column < genome[table + ws.END]:
+        data, width = genome[column + ws.DATA], genome[column + ws.WIDTH]
+        waiting, genome[ws.SCRATCH_USED] = ws.reserve(genome, rows * width), used
+        move_bytes(waiting, data, rows * width)
+        for row in range(before[0], rows):
+            ws.copy_cell(data + row * width, waiting + origins[row] * width, width)
+        column += ws.COLUMN_WORDS
+    genome[ws.SCRATCH_USED] = start
 
 
 @inline

@@ -102,8 +102,9 @@ class Workspace(Cells, Protocol):
     FLAGS,  # A byte for each row that the move set or dropped; 0 until there is one.
     PLACES,  # In a table with no key, the row that each added one goes before; 0 for the end.
     RENUMBERED,  # While a move is settled, each row's new number; 0 if no row moved.
+    EDITS,  # The kinds of edit that the last move made. Before any move, all of them.
     TABLE_WORDS,
-) = range(25)
+) = range(26)
 
 (
     DATA,
@@ -125,6 +126,8 @@ class Workspace(Cells, Protocol):
 
 # A column's TYPE. With its WIDTH, that says how to read it.
 REAL, SIGNED, UNSIGNED, FLAG, OPAQUE = range(5)
+# The bits of a table's EDITS. A cell is CLEARED if it is set to 0.
+ROWS_ADDED, ROWS_DROPPED, CELLS_SET, CELLS_CLEARED = 1, 2, 4, 8
 # An option of a turn: an operator's routine, and after MAY_ADD a number for each table.
 FUNCTION, CONSTANTS, ROUNDS, INPUTS, EDITS_ROWS, MAY_ADD = range(6)
 # An entry of the log is (event, child, value, locus, locus). An event is a turn, a round, one of
@@ -154,6 +157,18 @@ class RowsFullError(Exception):
 def size(genome: Workspace, table: int) -> int:
     """How many rows a table had when the move began."""
     return genome[table + SIZE]
+
+
+@inline
+def may_have_gained(genome: Workspace, table: int) -> tuple[Any, Any]:
+    """For a screen: whether the last move added rows, and whether it set a cell to other than 0."""
+    return genome[table + EDITS] & ROWS_ADDED != 0, genome[table + EDITS] & CELLS_SET != 0
+
+
+@inline
+def is_edited(genome: Workspace, table: int) -> Any:
+    """For a screen: whether the last move edited a table at all."""
+    return genome[table + EDITS] != 0
 
 
 @inline

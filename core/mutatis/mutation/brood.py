@@ -18,7 +18,8 @@ from mutatis.genome.legality import require_legal
 from mutatis.genome.population import Population, as_population, concatenate
 from mutatis.genome.view import Genome
 from mutatis.kernels.keys import require_generator
-from mutatis.mutation.brood_plan import BroodPlan, Kind, Recipe, breed, plan_brood
+from mutatis.mutation.brood_making import breed
+from mutatis.mutation.brood_plan import BroodPlan, Kind, Recipe, plan_brood
 from mutatis.mutation.builder import find_candidates
 from mutatis.mutation.parents import next_generation
 from mutatis.mutation.records import Lineage, Offspring, Record

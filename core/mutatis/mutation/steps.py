@@ -34,7 +34,9 @@ class FromContext:
 
     def chances(self, context: Context) -> Array:
         """The probability, or one for each child."""
-        chance = np.asarray(context.get(self.key, self.default))
+        chance = np.asarray(given := context.get(self.key, self.default))
+        if type(given) is float and 0 <= given <= 1:
+            return chance
         if (
             chance.ndim > 1
             or chance.dtype.kind not in "biuf"
@@ -49,6 +51,8 @@ class FromContext:
     def takers(self, context: Context, genomes: Array, keys: Array) -> Array:
         """A mask of the children that take the step."""
         chance = self.chances(context)
+        if not chance.ndim and chance.item() in (0, 1):
+            return np.full(len(keys), chance, bool)
         chance = chance[genomes] if chance.ndim else chance
         taken: Array = branch_uniforms(keys, CHANCE_BRANCH) < chance
         return taken
@@ -80,7 +84,7 @@ class OneOf:
         first = builder.begin(step, genomes)
         if isinstance(self.probability, FromContext):
             takers = self.probability.takers(builder.context, genomes, keys)
-            if not takers.any():
+            if not np.count_nonzero(takers):
                 return
             genomes, keys = genomes[takers], keys[takers]
         for generation, own, own_keys in _stages(self.horizon, builder, genomes, keys):

@@ -37,7 +37,9 @@ class Section:
     def run(self, builder: OffspringBuilder, everyone: Array, keys: Array) -> None:
         """Take the steps on all the children."""
         # Steps that the context keeps every child from cost no time, and are not even compiled.
-        if self._gates and not any(gate.chances(builder.context).any() for gate in self._gates):
+        if self._gates and not any(
+            np.count_nonzero(gate.chances(builder.context)) for gate in self._gates
+        ):
             for place in self._steps:
                 builder.begin(place, everyone)
             return

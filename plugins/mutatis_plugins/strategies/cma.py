@@ -15,7 +15,7 @@ import numpy as np
 from mutatis.kernels import Array, inline, kernel
 from mutatis_plugins.operators.correlated import correlate
 
-_NO_MATRIX = np.empty((0, 0))
+_NO_MATRIX, _TRUE = np.empty((0, 0)), np.ones(1, bool)
 _GENES_PER_FACTORISATION = 25  # A matrix is factorised again after 1 + genes / this generations.
 _WIDENING = 1.3  # Of the scales, after a generation in which all scores tie.
 _LEAST_PIVOT = 1e-13
@@ -94,13 +94,15 @@ class Cma(NamedTuple):
 
     def updated(self, normals: Array, scores: Array, pace: Pace, *, mirror: bool) -> "Cma":
         """The distribution after these draws got these scores. Only their order matters."""
-        _, groups, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-        if len(sizes) == 1:
+        ordered = np.sort(-scores)
+        firsts = np.concatenate([_TRUE, ordered[1:] != ordered[:-1]]).nonzero()[0]  # Of each tie.
+        if len(firsts) == 1:
             return self._replace(scales=self.scales * _WIDENING, age=self.age + 1)
         genes, weights = len(self.centre), _weights(len(scores), mirror=mirror)
-        good, bad = (
-            (np.add.reduceat(by_rank, sizes.cumsum() - sizes) / sizes)[groups]  # Ties share.
-            for by_rank in weights[:2]
+        levels = ordered[firsts]
+        groups, sizes = levels.searchsorted(-scores), ordered.searchsorted(levels, "right") - firsts
+        good, bad = (  # Ties share.
+            (np.add.reduceat(by_rank, firsts) / sizes)[groups] for by_rank in weights[:2]
         )
         steps = correlate(self.factor, normals)
         shift = np.einsum("k,ki->i", good, steps)
@@ -137,7 +139,7 @@ class Cma(NamedTuple):
             safe = min(0.75 / (of_matrix.rank_mu * genes * -bad.sum()), 1)  # It stays definite.
             votes = of_matrix.rank_mu * (good + safe * shortened)
             matrix = matrix * (1 - of_matrix.rank_one - of_matrix.rank_mu * (1 + safe * bad.sum()))
-            matrix += of_matrix.rank_one * np.outer(paths[_CORRELATIONS], paths[_CORRELATIONS])
+            matrix += of_matrix.rank_one * (paths[_CORRELATIONS, :, None] * paths[_CORRELATIONS])
             matrix += np.einsum("ki,kj->ij", votes[:, None] * steps, steps.astype(float))
         paths[_CORRELATIONS:] /= stretch
         following = self._replace(
@@ -163,13 +165,13 @@ class Cma(NamedTuple):
             precisions = np.square(self.inverse).sum(axis=0)
         gradient = rates.rank_one * (path * path_pull - 1)
         gradient += rates.rank_mu * (np.einsum("k,ki,ki->i", votes, steps, pulls) - total)
-        return np.exp(np.clip(gradient / (2 * precisions), -0.5, 0.5))  # type: ignore[no-any-return]
+        return np.exp(np.minimum(np.maximum(gradient / (2 * precisions), -0.5), 0.5))  # type: ignore[no-any-return]
 
     def _factorised(self) -> "Cma":
         """With the variances moved from the matrix into the scales, and a fresh factor."""
         spread = np.sqrt(np.maximum(self.correlations.diagonal(), _LEAST_PIVOT))
-        matrix, paths = self.correlations / np.outer(spread, spread), self.paths.copy()
-        factor, inverse = np.zeros_like(matrix), np.zeros_like(matrix)
+        matrix, paths = self.correlations / (spread[:, None] * spread), self.paths.copy()
+        factor, inverse = np.zeros(matrix.shape), np.zeros(matrix.shape)
         if not _factorise(matrix, factor, inverse):
             return self._replace(
                 correlations=np.einsum("ik,jk->ij", self.factor, self.factor), is_singular=True

@@ -127,7 +127,7 @@ class Covariance(Controller):
             centres = int(pool.noisy or ready.cma.age % _GENERATIONS_PER_CENTRE == 0)
             usual = int((4 + 3 * math.log(genes)) * _regime(pool).children * ready.boost)
             drawn = max(usual + usual % 2, 4, ready.founders - centres)
-        normals = np.vstack(
+        normals = np.concatenate(
             [np.zeros((centres, genes), np.float32), ready.cma.draw(drawn, rng, mirror=self.mirror)]
         )
         is_drawn = np.arange(centres + drawn) >= centres

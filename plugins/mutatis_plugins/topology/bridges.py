@@ -49,6 +49,11 @@ def _find_needs(graph: Adjacency, scratch: Scratch) -> None:
     vital_ahead, vital_behind = cells(rows, _VITAL + AHEAD), cells(rows, _VITAL + BEHIND)
     sole_ahead, sole_behind = cells(rows, _SOLE_ENTRY + AHEAD), cells(rows, _SOLE_ENTRY + BEHIND)
     directions = 2 if _pin(graph, pinned) else 1
+    if directions == 1 and _has_spare_paths(graph, scratch):
+        for node in range(graph.nodes):
+            vital_ahead[node], vital_behind[node] = 0, 0
+            sole_ahead[node], sole_behind[node] = _NONE, _NONE
+        return
     in_order = graph.acyclic and directions == 1
     if in_order:
         _number_in_order(graph, scratch)
@@ -61,6 +66,31 @@ def _find_needs(graph: Adjacency, scratch: Scratch) -> None:
     for direction in range(directions):
         _find_dominators(graph, direction, reached[direction], in_order, scratch)
         _find_vital(graph, direction, reached[direction], scratch)
+
+
+@inline
+def _has_spare_paths(graph: Adjacency, scratch: Scratch) -> bool:
+    """Whether walking back from each output finds two ways to the inputs that share no node.
+
+    Then nothing is vital. A well-connected graph shows that in a few steps, with no search.
+    """
+    first, walked = cells(scratch.first, BEHIND), cells(scratch.per_node, _SEEN)
+    for node in range(graph.nodes):
+        first[node], walked[node] = graph.edges, _NONE
+    for edge in range(graph.edges - 1, -1, -1):
+        first[graph.target[edge]] = edge
+    for output in range(graph.inputs, graph.first_hidden):
+        walked[output], onward = output, first[output]
+        for _ in range(2):
+            node, edge = output, onward
+            while node >= graph.inputs:
+                if edge == graph.edges or graph.target[edge] != node:
+                    return False
+                source, edge = int(graph.source[edge]), edge + 1
+                if graph.enabled[edge - 1] and (source < graph.inputs or walked[source] != output):
+                    onward = edge if node == output else onward
+                    node, edge, walked[source] = source, first[source], output
+    return True
 
 
 @inline

@@ -9,6 +9,7 @@ from numpy import uint8, uint32
 from mutatis import Population, Violation
 from mutatis.extension import possibly_illegal
 from mutatis.kernels import Array, Cells, Workspace, cells, cells_of, inline, kernel, marks
+from mutatis.kernels.lowlevel import is_edited, may_have_gained
 from mutatis_plugins.topology.graphs import Adjacency, Graphs, Scratch, for_each_graph, graph_at
 from mutatis_plugins.topology.search import WAITING, has_cycle
 from mutatis_plugins.topology.wiring import graph_of, scratch_of
@@ -113,11 +114,19 @@ def may_break_rules(genome: Workspace, constants: Any, _: int, __: int) -> Any:
         cells_of(genome, wiring.activation, uint8),
         cells_of(genome, wiring.aggregation, uint8),
     )
+    # The genome was legal before its last move, so only what that could break is tested.
+    has_new_edges, has_set_cells = may_have_gained(genome, wiring.edges)
     return (
         graph.nodes < graph.first_hidden
-        or _flag_nodes(graph, nodes, known, marks(genome, graph.nodes))
-        or _flag_edges(graph, marks(genome, graph.edges))
-        or (graph.acyclic and has_cycle(graph, scratch_of(genome, graph)))
+        or (
+            is_edited(genome, wiring.nodes)
+            and _flag_nodes(graph, nodes, known, marks(genome, graph.nodes))
+        )
+        or (has_new_edges and _flag_edges(graph, marks(genome, graph.edges)))
+        or (
+            graph.acyclic & (has_new_edges | has_set_cells)
+            and has_cycle(graph, scratch_of(genome, graph))
+        )
     )
 
 

@@ -101,14 +101,25 @@ def close_in_a_word(graph: Adjacency, scratch: Scratch) -> bool:
     words, padded = cells(scratch.ancestry, 0), (graph.nodes + 3) & -4  # Whole vectors.
     for node in range(padded):
         words[node] = 0
+    own, last = uint64(0), -1  # A node's edges lie together, so its word stays in a register.
     for edge in range(graph.edges):
-        words[graph.target[edge]] |= uint64(graph.enabled[edge]) << uint64(graph.source[edge])
-    for via in range(graph.inputs, graph.nodes):
-        above, mark = words[via], uint64(1) << uint64(via)
-        if above & mark:
+        own &= uint64(graph.target[edge] != last) - uint64(1)
+        own |= uint64(graph.enabled[edge]) << uint64(graph.source[edge])
+        last = graph.target[edge]
+        words[last] = own
+    # Each pass waits for the one before, so it goes by way of two nodes at once.
+    for via in range(graph.inputs & -2, graph.nodes, 2):
+        one, other = uint64(1) << uint64(via), uint64(2) << uint64(via)
+        above_other = words[via + 1] | (words[via] if words[via + 1] & one else uint64(0))
+        above_one = words[via] | (above_other if words[via] & other else uint64(0))
+        if (above_one & one) | (above_other & other):
             return False
         for node in range(padded):
-            words[node] |= above if words[node] & mark else uint64(0)
+            own = words[node]
+            own |= (above_one if own & one else uint64(0)) | (
+                above_other if own & other else uint64(0)
+            )
+            words[node] = own
     return True
 
 

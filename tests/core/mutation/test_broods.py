@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import mutatis as mt
-from mutatis.extension import Candidates, Edits, Operator, hookimpl
+from mutatis.extension import Candidates, Edits, Observer, Operator, hookimpl
+from mutatis.extension.program import Program
 from tests.samples import WIRED, copies, enabled_pairs, graph, grown
 
 LABELS = [
@@ -68,10 +69,21 @@ def test_each_candidate_set_is_enumerated_once_per_parent(parents, rng, monkeypa
 
         return candidates
 
+    class Wrapper(Observer):
+        @hookimpl(wrapper=True)
+        def mutatis_candidates(self):
+            return (yield)
+
+    # The driver draws for seven operators at once. Two of them each serve two kinds.
+    calls, draw_moves = [], Program.draw_moves
+    monkeypatch.setattr(Program, "draw_moves", lambda *a: calls.append(a[2]) or draw_moves(*a))
+    assert len(mt.propose_batch(parents, rng, per_kind=4).children) == 480
+    assert [sorted(wanted) for wanted in calls] == [[4, 4, 4, 4, 4, 8, 8]]
+
     for name in ("split_edge", "add_edge", "remove_edge", "remove_node", "dissolve_node"):
         cls = Operator.find(name)
         monkeypatch.setattr(cls, "candidates", counted(cls.candidates))
-    assert len(mt.propose_batch(parents, rng, per_kind=4).children) == 480
+    assert len(mt.propose_batch(parents, rng, per_kind=4, observers=[Wrapper()]).children) == 480
     assert len(asked) == 5 * 12
     assert set(asked.values()) == {1}
 
