@@ -98,10 +98,7 @@ class Population(Displayed):
 
     def digest(self) -> str:
         """A hash of the encoding and of every gene, the same on any machine."""
-        hasher = hashlib.sha256(self.encoding.fingerprint)
-        for array in self._arrays():
-            hasher.update((array if sys.byteorder == "little" else array.byteswap()).data)
-        return hasher.hexdigest()[:32]
+        return self.derived(_digest)
 
     def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
         """`function(self, *arguments)`, worked out once: the population never changes."""
@@ -195,6 +192,13 @@ class Population(Displayed):
         for table in self.tables.values():
             arrays += table.arrays
         return arrays
+
+
+def _digest(population: Population) -> str:
+    hasher = hashlib.sha256(population.encoding.fingerprint)
+    for array in population._arrays():
+        hasher.update((array if sys.byteorder == "little" else array.byteswap()).data)
+    return hasher.hexdigest()[:32]
 
 
 def as_population(value: object, role: str) -> Population:

@@ -95,8 +95,14 @@ class _TupleForm(NamedTuple):
     items: tuple[Hashable, ...]
 
 
+_PLAIN_FORMS = {kind: _ArrayForm(np.dtype(kind), 0) for kind in (bool, int, float)}
+
+
 def _pack(value: Any, words: list[int], kept: list[object]) -> Hashable:
     """Append a value's words, and return its form, which is far quicker to make than its type."""
+    if (form := _PLAIN_FORMS.get(type(value))) and abs(value) < 2**63:
+        words.append(bits_of(value) if type(value) is float else int(value))
+        return form
     if isinstance(value, tuple):
         return _TupleForm(type(value), tuple([_pack(each, words, kept) for each in value]))
     if value is None:

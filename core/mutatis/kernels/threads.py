@@ -23,7 +23,7 @@ import numpy as np
 from mutatis.kernels.compiler import Array, kernel, read_shared
 from mutatis.kernels.process import TUNING
 
-_LEAST_NANOSECONDS_A_THREAD = 30_000  # About what handing over a range costs.
+_LEAST_NANOSECONDS_A_THREAD = 45_000  # About what handing over a range and its data costs.
 # A short job's data is often in the caller's cache, which slows a core that does not share it.
 _SHORT_JOB_NANOSECONDS = 2_000_000
 _LEAST_PACE = 0.3

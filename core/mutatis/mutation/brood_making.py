@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError
-from mutatis.extension.assembly import Choice
-from mutatis.extension.compiled import bind
 from mutatis.extension.encoding import Encoding
-from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.context import Context
 from mutatis.genome.population import Population, concatenate
@@ -19,8 +16,7 @@ from mutatis.kernels.compiler import Array
 from mutatis.mutation.brood_plan import BroodPlan, Recipe
 from mutatis.mutation.builder import OffspringBuilder, commit_together
 from mutatis.mutation.chunking import Parts, join, observe, part_of
-from mutatis.mutation.compiled import Compiled, may_compile
-from mutatis.mutation.log import Labels
+from mutatis.mutation.compiled import Compiled, for_given_moves, may_make
 from mutatis.mutation.records import Lineage, Offspring, Records
 from mutatis.parallel.dispatcher import Dispatcher
 
@@ -173,21 +169,11 @@ def _compile(recipe: Recipe, encoding: Encoding, has_mates: bool) -> tuple[Array
     kinds: dict[int, tuple[Any, int]] = {
         index: (operator, rounds)
         for index, (_, operator, rounds) in enumerate(recipe.kinds)
-        if may_compile(operator, rounds, encoding, recipe.rules)
+        if may_make(operator, rounds, encoding, recipe.rules)
         and (has_mates or not operator.needs_mates)
     }
     if not kinds:
         return None
-    # The program holds its operators, so their ids stay theirs.
-    key = len(recipe.kinds), *((index, id(o), rounds) for index, (o, rounds) in kinds.items())
-    return encoding.blueprint.cached(key, _program, encoding, kinds, len(recipe.kinds))
-
-
-def _program(
-    encoding: Encoding, kinds: dict[int, tuple[Any, int]], count: int
-) -> tuple[Array, Compiled]:
-    options = [bind(o, encoding).option._replace(rounds=rounds) for o, rounds in kinds.values()]
-    program = Program(encoding, [Choice([]), *(Choice([o]) for o in options)], packed=True)
-    turn_of = np.zeros(count, np.int64)
+    turn_of = np.zeros(len(recipe.kinds), np.int64)
     turn_of[list(kinds)] = range(1, len(kinds) + 1)
-    return turn_of, Compiled(program, [Labels(0, []), *(Labels(0, [o]) for o, _ in kinds.values())])
+    return turn_of, for_given_moves(encoding, list(kinds.values()), packed=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import IllegalGenomeError, MutatisError, PluginError, Violation
+from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.context import NO_CONTEXT, Context
@@ -17,6 +18,7 @@ from mutatis.genome.population import Population, gather
 from mutatis.genome.validation import validate
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.keys import derive
+from mutatis.mutation.compiled import for_given_moves, may_make
 from mutatis.mutation.drawing import walk
 from mutatis.mutation.rules import NO_RULES, Rules
 from mutatis.mutation.splicing import edit_rows
@@ -37,7 +39,7 @@ def trial(operator: Operator, batch: Batch, moves: Array) -> Population:
         batch.population, batch.mates, batch.strengths, context=batch.context
     )
     builder.begin(0, batch.genomes)
-    builder.make(operator, batch, moves)
+    builder.choose(operator, batch, moves)
     builder.commit()
     return builder.children
 
@@ -58,6 +60,7 @@ class OffspringBuilder:
         self.turns: list[Turn] = []  # Those since the driver last ran.
         self._earlier: list[Sequence[Turn]] = []
         self._pending: list[tuple[Operator, Array, Edits]] = []
+        self._chosen: list[tuple[Any, Batch, Array]] = []  # For the driver to make.
 
     def batch(self, genomes: Array, keys: Array) -> Batch:
         """These children, as operators see them."""
@@ -77,7 +80,9 @@ class OffspringBuilder:
         self.turns.append(turn := Turn(step, genomes, [], []))
         return turn
 
-    def attempt(self, operator: Operator, genomes: Array, keys: Array) -> Array | None:
+    def attempt(
+        self, operator: Operator, genomes: Array, keys: Array, *, in_series: bool = False
+    ) -> Array | None:
         """Draw and make a move on each child. Returns a mask of those that had none, if any."""
         batch = self.batch(genomes, keys)
         found = find_candidates(operator, batch, self.rules)
@@ -91,7 +96,8 @@ class OffspringBuilder:
             self.turns[-1].stuck.append(Stuck(operator, unmoved.genomes, reasons))
             genomes = genomes[places]
         if len(places):
-            self.make(operator, self.batch(genomes, keys), found.select(places, ranks))
+            make = self.make if in_series or operator.rounds > 1 else self.choose
+            make(operator, self.batch(genomes, keys), found.select(places, ranks))
         return stuck
 
     def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
@@ -107,8 +113,18 @@ class OffspringBuilder:
             self.commit()
             self.begin(step, _united([going[i] for i in due]))
             for i in due:
-                stuck = self.attempt(series[i][0], going[i], derive(keys[going[i]], turn))
+                stuck = self.attempt(
+                    series[i][0], going[i], derive(keys[going[i]], turn), in_series=True
+                )
                 going[i] = going[i] if stuck is None else going[i][~stuck]
+
+    def choose(self, operator: Operator, batch: Batch, moves: Array) -> None:
+        """`make`; but if the driver can make these moves, they wait for `commit`."""
+        encoding = Encoding.of(self.children.encoding)
+        if may_make(operator, 1, encoding, self.rules) and not self.children.attachments:
+            self._chosen.append((operator, batch, moves))
+        else:
+            self.make(operator, batch, moves)
 
     def make(self, operator: Operator, batch: Batch, moves: Array) -> None:
         """Make these moves. Rows change only at `commit`, so that a turn copies them once."""
@@ -129,6 +145,10 @@ class OffspringBuilder:
 
     def commit(self) -> None:
         """Apply the turn's edits and check the children, before any kernel reads them."""
+        chosen, self._chosen = self._chosen, []
+        if chosen and not self._drive(chosen):
+            for operator, batch, moves in chosen:  # The hooks find the fault, and word it.
+                self.make(operator, batch._replace(population=self.children), moves)
         pending, self._pending = self._pending, []
         if not pending:
             return
@@ -149,6 +169,30 @@ class OffspringBuilder:
             violations = self.rules.observe_check(self.children, genomes, values_only=not edits)
         if violations:
             raise _illegal_children(pending, violations)
+
+    def _drive(self, chosen: Sequence[tuple[Any, Batch, Array]]) -> bool:
+        """Make these moves in one run of the driver. False if it doubts a child."""
+        operators = {id(operator): operator for operator, _, _ in chosen}
+        count, turns = len(self.children), {key: 1 + turn for turn, key in enumerate(operators)}
+        keys, kinds, pairs = (
+            np.zeros(count, np.uint64),
+            np.zeros(count, int),
+            np.zeros((count, 2), int),
+        )
+        for operator, batch, moves in chosen:
+            keys[batch.genomes], kinds[batch.genomes] = batch.keys, turns[id(operator)]
+            pairs[batch.genomes, : moves.shape[1]] = moves
+        encoding, everyone = Encoding.of(self.children.encoding), np.arange(count)
+        compiled = for_given_moves(
+            encoding, [(each, 1) for each in operators.values()], packed=False
+        )
+        if not (
+            outcome := compiled.run(self.batch(everyone, keys), everyone, kinds, pairs.ravel())
+        ):
+            return False
+        self.children = outcome[0]
+        self.turns[-1].moved.extend([moved for turn in outcome[1] for moved in turn.moved])
+        return True
 
 
 def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array]) -> Population:

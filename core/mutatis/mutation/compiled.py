@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mutatis.extension.assembly import Choice
 from mutatis.extension.binding import Binding
-from mutatis.extension.compiled import bind, runs_in_driver
+from mutatis.extension.compiled import CompiledOperator, bind, runs_in_driver
 from mutatis.extension.component import defining_class
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.program import Program
@@ -15,7 +16,7 @@ from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.log import Labels, Legend, LoggedTurns
 from mutatis.mutation.parents import successors
-from mutatis.mutation.rules import Rules
+from mutatis.mutation.rules import NO_RULES, Rules
 
 _MOST_ROUNDS = 1 << (ws.TURN_SHIFT - ws.ROUND_SHIFT)
 
@@ -30,6 +31,12 @@ def may_compile(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> 
         return False
     own = [bind(operator, encoding).binding]
     return moves == 1 or not goes_stale(own, own)
+
+
+def may_make(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> bool:
+    """The same, where the first move is given. Constraints have then judged it already."""
+    is_settled = moves == 1 and rules.leave_edits_alone
+    return may_compile(operator, moves, encoding, NO_RULES if is_settled else rules)
 
 
 def goes_stale(earlier: Sequence[Binding], later: Sequence[Binding]) -> bool:
@@ -71,3 +78,22 @@ class Compiled:
                 return None
         everyone = None if brood else batch.genomes
         return children, LoggedTurns(encoding, self._legend, made[1], everyone)
+
+
+def for_given_moves(
+    encoding: Encoding, kinds: Sequence[tuple[CompiledOperator, int]], *, packed: bool
+) -> Compiled:
+    """A program whose turn 0 does nothing, with a further turn for each (operator, rounds)."""
+    # The program holds its operators, so their ids stay theirs.
+    key = packed, *[(id(operator), rounds) for operator, rounds in kinds]
+    return encoding.blueprint.cached(key, _for_given_moves, encoding, kinds, packed)
+
+
+def _for_given_moves(
+    encoding: Encoding, kinds: Sequence[tuple[CompiledOperator, int]], packed: bool
+) -> Compiled:
+    options = [
+        bind(operator, encoding).option._replace(rounds=rounds) for operator, rounds in kinds
+    ]
+    program = Program(encoding, [Choice([]), *(Choice([each]) for each in options)], packed=packed)
+    return Compiled(program, [Labels(0, []), *(Labels(0, [operator]) for operator, _ in kinds)])

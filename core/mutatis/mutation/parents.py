@@ -79,6 +79,7 @@ def strengths_of(strength: Any, parents: Population) -> Array:
             f"mutate: strength must be one number, or one for each of the {len(parents)} parents; "
             f"got {given.dtype} of shape {given.shape}."
         )
-    for stray in given[~((given >= 0) & (given <= _STRONGEST))].tolist():
-        checked("mutate", "strength", _STRENGTH, stray)
+    for place in (given.argmin(), given.argmax()) if len(given) else ():  # Either finds a NaN.
+        if not 0 <= given.item(place) <= _STRONGEST:
+            checked("mutate", "strength", _STRENGTH, given.item(place))
     return given.astype(float)

@@ -44,6 +44,12 @@ class Rules:
         wrappers = tuple(o for o in self.observers if any(n.startswith("mutatis_") for n in dir(o)))
         return self if wrappers == self.observers else Rules(self.constraints, wrappers)
 
+    @cached_property
+    def leave_edits_alone(self) -> bool:
+        """Whether they have nothing to say about a move once it has been drawn."""
+        wraps = any(hasattr(each, "mutatis_apply") for each in self.constraints)
+        return not (wraps or self.for_workers.observers)
+
     def hooks(self, operator: Operator) -> Any:
         """The hooks through which an operator is called."""
         cls = type(operator)
