@@ -4,6 +4,7 @@ import numpy as np
 
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array, kernel
+from mutatis.kernels.memory import load
 
 
 def unchanged(children: Population, parents: Population, parent_of: Array) -> Array:
@@ -37,9 +38,12 @@ def _compare(
     for child in range(len(alike)):
         parent, rows = parent_of[child], starts[child + 1] - starts[child]
         same = alike[child] and rows == their_starts[parent + 1] - their_starts[parent]
-        here, there, place = starts[child] * width, their_starts[parent] * width, 0
+        here = np.int64(ours.ctypes.data) + starts[child] * width
+        there, place = np.int64(theirs.ctypes.data) + their_starts[parent] * width, 0
+        while same and place + 8 <= rows * width:
+            same, place = load(here + place, np.int64) == load(there + place, np.int64), place + 8
         while same and place < rows * width:
-            same, place = ours[here + place] == theirs[there + place], place + 1
+            same, place = load(here + place, np.uint8) == load(there + place, np.uint8), place + 1
         alike[child] = same
         count += same
     return count

@@ -24,6 +24,7 @@ from mutatis.kernels.compiler import Array, kernel, read_shared
 from mutatis.kernels.process import TUNING
 
 _LEAST_NANOSECONDS_A_THREAD = 45_000  # About what handing over a range and its data costs.
+_NANOSECONDS_TO_START = 21_000
 # A short job's data is often in the caller's cache, which slows a core that does not share it.
 _SHORT_JOB_NANOSECONDS = 2_000_000
 _LEAST_PACE = 0.3
@@ -85,7 +86,7 @@ def spread(
     ):
         return [work(*arguments, scratch(), 0, count) if scratch else work(*arguments, 0, count)]
     # The others start late, so the caller takes a little more.
-    lead = count * _LEAST_NANOSECONDS_A_THREAD * 0.7 / nanoseconds
+    lead = count * _NANOSECONDS_TO_START / nanoseconds
     short = nanoseconds < _SHORT_JOB_NANOSECONDS
     share = (count - lead) / (threads - 1 + (1 / _pool.pace if short else 1))
     jobs, stop = [], count
