@@ -86,7 +86,7 @@ def spread(
     ):
         return [work(*arguments, scratch(), 0, count) if scratch else work(*arguments, 0, count)]
     # The others start late, so the caller takes a little more.
-    lead = count * _NANOSECONDS_TO_START / nanoseconds
+    lead = count * min(_NANOSECONDS_TO_START / nanoseconds, 0.25)
     short = nanoseconds < _SHORT_JOB_NANOSECONDS
     share = (count - lead) / (threads - 1 + (1 / _pool.pace if short else 1))
     jobs, stop = [], count
