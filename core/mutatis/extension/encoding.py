@@ -70,7 +70,6 @@ class Encoding(Component, ABC):
     """
 
     kind: ClassVar[str] = "encoding"
-    checks_integrity: ClassVar[bool] = False  # True if `violations` covers keys and references.
     # True if no gene's value bears on `violations`, or on which rows are mutable. Parameter steps
     # then need no call of those. It counts only in the class that defines them.
     rules_ignore_values: ClassVar[bool] = False
@@ -381,7 +380,7 @@ class Encoding(Component, ABC):
         encoding = cast(Encoding, population.encoding)
         structure: list[Violation] = []
         if not values_only:
-            structure += () if encoding.checks_integrity else integrity_violations(population)
+            structure += integrity_violations(population, genomes)
             structure = structure or [*encoding.violations(population, genomes)]
         return structure + value_violations(population)
 

@@ -7,46 +7,74 @@ import numpy as np
 from mutatis.errors import Violation
 from mutatis.genome.population import Population
 from mutatis.genome.schema import Column
-from mutatis.kernels.compiler import Array
+from mutatis.kernels.compiler import Array, at, kernel
+from mutatis.kernels.pointers import cells
 
 
-def integrity_violations(population: Population) -> Iterator[Violation]:
-    """Every row that breaks one."""
-    schemas = population.encoding.schema
+def integrity_violations(population: Population, genomes: Array) -> Iterator[Violation]:
+    """Every row that breaks one, in these genomes at least."""
+    schemas, limits = population.encoding.schema, population.encoding.limits
     for name, schema in schemas.items():
-        table, owners = population.tables[name], population.tables[name].owners()
+        table = population.tables[name]
+        columns, broken = (
+            table.columns,
+            np.zeros(len(table) if schema.references or schema.key else 0, bool),
+        )
         for column, referred in schema.references.items():
-            strays = (table[column] < 0) | (
-                table[column] >= population.tables[referred].sizes[owners]
-            )
-            row = schemas[referred].row
-            yield from row_violations(
-                population, name, strays, f"missing-{row}", f"its {column} is no {row}"
-            )
+            ends = population.tables[referred].offsets
+            if _flag_strays(table.offsets, columns[column], ends, genomes, broken):
+                row = schemas[referred].row
+                message = f"its {column} is not a {row} of the genome"
+                yield from row_violations(population, name, broken, f"missing-{row}", message)
+                broken.fill(False)
+        if (key := schema.key) and _flag_repeats(
+            table.offsets, columns[key[0]], columns[key[-1]], genomes, broken
+        ):
+            same = f"another {schema.row} has this {' and '.join(key)}"
+            message = f"{same}, or it is out of order; keep only one"
+            yield from row_violations(population, name, broken, f"duplicate-{schema.row}", message)
         for column, spec in schema.columns.items():
-            is_free = (name, column) not in population.encoding.limits
-            if is_free and (wrong := meaningless(spec, table[column])) is not None:
+            if (name, column) not in limits and (
+                wrong := meaningless(spec, table[column])
+            ) is not None:
                 rule, must = ("label", "a known one") if spec.labels else ("finite", "finite")
                 yield from row_violations(
                     population, name, wrong, rule, f"its {column} must be {must}"
                 )
-        if schema.key and len(table):
-            rising = np.zeros(len(table) - 1, bool)
-            for keys in (table[column] for column in reversed(schema.key)):
-                rising = (keys[1:] > keys[:-1]) | ((keys[1:] == keys[:-1]) & rising)
-            repeated = np.append(False, ~rising & (owners[1:] == owners[:-1]))
-            message = "its key is taken already, or is out of order"
-            yield from row_violations(
-                population, name, repeated, f"duplicate-{schema.row}", message
-            )
 
 
-def meaningless(column: Column, cells: Array) -> Array | None:
+@kernel
+def _flag_strays(offsets: Array, rows: Array, ends: Array, genomes: Array, broken: Array) -> bool:
+    """Flag the references to rows that the genome does not have. Returns whether there are any."""
+    found = np.uint8(0)
+    for genome in genomes:
+        start, count = offsets[genome], np.uint64(ends[genome + 1] - ends[genome])
+        for row in range(start, offsets[genome + 1]):
+            cells(broken, 0)[row] = flag = np.uint8(np.uint64(np.int64(at(rows, row))) >= count)
+            found = np.uint8(found | flag)
+    return bool(found)
+
+
+@kernel
+def _flag_repeats(
+    offsets: Array, major: Array, minor: Array, genomes: Array, broken: Array
+) -> bool:
+    """The same for rows whose keys do not rise."""
+    found = np.uint8(0)
+    for genome in genomes:
+        for row in range(offsets[genome] + 1, offsets[genome + 1]):
+            own, last = at(major, row), at(major, row - 1)
+            flag = np.uint8((own < last) | ((own == last) & (at(minor, row) <= at(minor, row - 1))))
+            cells(broken, 0)[row], found = flag, np.uint8(found | flag)
+    return bool(found)
+
+
+def meaningless(column: Column, values: Array) -> Array | None:
     """Which cells are not finite, or are the code of no label; None if there are none."""
     if column.labels:
-        sound = cells.view(f"u{cells.itemsize}") < len(column.labels)
-    elif cells.dtype.kind == "f":
-        sound = np.isfinite(cells)
+        sound = values.view(f"u{values.itemsize}") < len(column.labels)
+    elif values.dtype.kind == "f":
+        sound = np.isfinite(values)
     else:
         return None
     return None if np.count_nonzero(sound) == len(sound) else ~sound

@@ -122,7 +122,7 @@ def _make(genome: Workspace) -> None:
             table = genome[table + ws.END]
         if not genome[ws.REPORTING]:
             call(genome[ws.SETTLE], genome, 0, 0, 0)
-            if genome[ws.SCREEN]:
+            if genome[ws.SCREEN] and not genome[ws.SUSPECT]:  # It may trust keys and references.
                 genome[ws.SCRATCH_USED] = 0
                 genome[ws.SUSPECT] |= call(
                     genome[ws.SCREEN], genome, genome[ws.SCREEN_CONSTANTS], 0, 0

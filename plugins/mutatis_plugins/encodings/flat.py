@@ -50,7 +50,6 @@ class Flat(NetworkEncoding):
         named genes. A tensor that is frozen by name need not lie within the bounds.
     """
 
-    checks_integrity: ClassVar[bool] = True  # It has no keys or references to check.
     rules_ignore_values: ClassVar[bool] = True
 
     genes: int | Mapping[str, Real | Integer | Choice] | None = setting(count_or_domains, None)

@@ -37,7 +37,6 @@ class Wired(NetworkEncoding):
     edge_genes: further genes of each edge.
     """
 
-    checks_integrity: ClassVar[bool] = True
     rules_ignore_values: ClassVar[bool] = True
     fixed_slots: ClassVar[bool] = False
     advice: ClassVar[Mapping[str, str]] = {
@@ -217,11 +216,7 @@ class Wired(NetworkEncoding):
 
     def screen(self, blueprint: Blueprint) -> Screen:
         is_capped = self.max_edges is not None or self.max_nodes is not None
-        real = np.dtype(self.schema["nodes"].columns["gain"].dtype).type(0)
-        known = len(self.activation_names), len(self.aggregation_names)
-        return Screen(
-            may_break_rules, (self.wiring_of(blueprint), real, known), whole=not is_capped
-        )
+        return Screen(may_break_rules, self.wiring_of(blueprint), whole=not is_capped)
 
     def wiring_of(self, blueprint: Blueprint) -> Wiring:
         """The encoding, as its compiled operators read it."""

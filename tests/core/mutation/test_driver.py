@@ -269,7 +269,11 @@ class Vandal(CompiledOperator):
         ((WRITE, "edges", "wieght", 0, 0), mt.PluginError, "weight"),
         ((WRITE, "edges", "weight", 0, 0), mt.IllegalGenomeError, "frozen"),
         ((WRITE, "edges", "weight", 1, np.nan), mt.IllegalGenomeError, "finite"),
-        ((WRITE, "nodes", "activation", 1, 200), mt.IllegalGenomeError, "unknown-function"),
+        (
+            (WRITE, "nodes", "activation", 1, 200),
+            mt.IllegalGenomeError,
+            "activation must be a known one",
+        ),
         ((WRITE, "edges", "enabled", 3, 1), mt.IllegalGenomeError, "cycle"),
         ((DROP, "nodes", "id", 2, 0), mt.IllegalGenomeError, "missing-node"),
     ],
