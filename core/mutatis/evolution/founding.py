@@ -69,24 +69,24 @@ def immigrants(
 
     founders = drawn(count)
     for _ in range(_MOST_DRAWS if constraints else 0):
-        if not len(unfit := _breaking(founders, constraints)):
+        if not len(violating := _breaking(founders, constraints)):
             break
-        founders = founders.overwritten(unfit, drawn(len(unfit)))
-    if len(unfit := _breaking(founders, constraints)):
+        founders = founders.overwritten(violating, drawn(len(violating)))
+    if len(violating := _breaking(founders, constraints)):
         if templates is None:
             _refuse(founders, constraints, "the encoding's random founders")
         else:
-            founders = founders.overwritten(unfit, templates[unfit % len(templates)])
+            founders = founders.overwritten(violating, templates[violating % len(templates)])
     return founders.replace(generation=np.full(count, generation, np.int32))
 
 
 def fitted(genomes: Population, constraints: Sequence[Constraint], role: str) -> Population:
     """Genomes from outside the run, pruned where they break a constraint."""
-    if not len(unfit := _breaking(genomes, constraints)):
+    if not len(violating := _breaking(genomes, constraints)):
         return genomes
     genomes = _pruned(genomes, constraints, np.random.default_rng(0))
     _refuse(genomes, constraints, role)
-    log.event(logging.WARNING, "genomes_pruned_to_fit_the_constraints", count=len(unfit))
+    log.event(logging.WARNING, "genomes_pruned_to_fit_the_constraints", count=len(violating))
     return genomes
 
 
@@ -138,17 +138,17 @@ def _pruned(
     population: Population, constraints: Sequence[Constraint], rng: np.random.Generator
 ) -> Population:
     for constraint in constraints:
-        if len(unfit := _breaking(population, [constraint])):
-            repaired = constraint.repair(population[unfit], rng)
+        if len(violating := _breaking(population, [constraint])):
+            repaired = constraint.repair(population[violating], rng)
             require_legal(repaired, f"{constraint.blame} made illegal genomes in `repair`")
-            population = population.overwritten(unfit, repaired)
+            population = population.overwritten(violating, repaired)
     return population
 
 
 def _refuse(population: Population, constraints: Sequence[Constraint], role: str) -> None:
     for constraint in constraints:
-        if len(unfit := _breaking(population, [constraint])):
+        if len(violating := _breaking(population, [constraint])):
             raise MutatisError(
-                f"{counted(len(unfit), 'genome')} among {role} cannot be pruned to fit the "
+                f"{counted(len(violating), 'genome')} among {role} cannot be pruned to fit the "
                 f"constraint {constraint.name!r}. Loosen it, or start from genomes that keep it."
             )

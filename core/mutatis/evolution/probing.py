@@ -81,7 +81,7 @@ def judge(
         least = -np.inf if champion is None else settings.sign * champion.fitness
         least = least if settings.target_score is None else min(least, settings.target_score)
         newest = replacement and replacement.best(least)
-        return _crown(state, watch, newest, settings, confirm)
+        return _update_champion(state, watch, newest, settings, confirm)
 
     if not watch.suspects:
         watch = watch._replace(probes=watch.probes + trial.size)
@@ -112,7 +112,7 @@ def judge(
     watch = Watch(
         watch.probes, watch.spread, has_repeated_digits=watch.has_repeated_digits or digits
     )
-    return _crown(state, watch, newest, settings, confirm)
+    return _update_champion(state, watch, newest, settings, confirm)
 
 
 def _spread(fitness: Array) -> float:
@@ -163,7 +163,7 @@ def _follow_change(
     )
 
 
-def _crown(
+def _update_champion(
     state: State, watch: Watch, newest: Champion | None, settings: LoopSettings, confirm: Confirm
 ) -> State:
     champion, target = _best([state.champion, newest], settings), settings.target_score

@@ -11,7 +11,8 @@ from typing import Any
 import attrs
 
 from mutatis.experiments.generation import Generation
-from mutatis.mutation.records import Record, StepRecord
+from mutatis.mutation.records import Record
+from mutatis.mutation.turns import StepRecord
 from mutatis.settings import number, whole
 from mutatis.storage import interpreting, parse_json
 

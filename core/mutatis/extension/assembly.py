@@ -10,7 +10,7 @@ from mutatis.errors import MutatisError
 from mutatis.extension.binding import Binding, Input
 from mutatis.extension.encoding import Encoding
 from mutatis.genome.values import outside_bounds
-from mutatis.kernels import row_edits, settling
+from mutatis.kernels import commit, row_edits
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import address_of, bits_of, routine, with_constants
 from mutatis.kernels.compiler import Array
@@ -44,7 +44,7 @@ class Assembly:
     """The part of a `Program` that is worked out once: its workspace, and the arrays that it takes.
 
     packed: whether children get whole tables of their own, even if no row can move.
-    reporting: whether edits are logged and left unsettled, as the `apply` hook needs them.
+    reporting: whether edits are logged and not committed, as the `apply` hook needs them.
     splicing: whether the mates are rows to add, and the hooks check the children afterwards.
     """
 
@@ -182,7 +182,7 @@ class Assembly:
             if any(schema.domains for schema in blueprint.schemas.values()):
                 words[ws.DRAW_GENES] = routine(row_edits.draw_routine)
         if self.sets_cells and not words[ws.REPORTING]:
-            words[ws.SETTLE] = routine(settling.settle_routine)
+            words[ws.COMMIT] = routine(commit.commit_routine)
             if words[ws.WARY] and (screen := encoding.screen(blueprint)):
                 found = with_constants(screen.function, screen.constants, self._kept)
                 words[ws.SCREEN], words[ws.SCREEN_CONSTANTS] = found

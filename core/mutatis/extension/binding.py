@@ -42,7 +42,7 @@ class Binding:
         return self.encoding.blueprint.table(name)
 
     def column(self, table: str, name: str) -> int:
-        """A column, for `read`, `view` and `write`."""
+        """A column, for `read`, `cells_of` and `write`."""
         return self.encoding.blueprint.column(table, name)
 
     def context(self, name: str, default: float) -> int:
@@ -70,7 +70,7 @@ class Binding:
         return self.input(Input(_matches, (table,), np.int32, table))
 
     def input(self, given: Input) -> int:
-        """An input's slot, for `input_at`."""
+        """The slot by which compiled code finds an input, as in `input_rows`."""
         if given not in self.inputs:
             self.inputs.append(given)
         return self.inputs.index(given)

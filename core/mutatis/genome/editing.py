@@ -1,4 +1,4 @@
-"""The cells that edits give: they are written here. Rows move only in `kernels.settling`."""
+"""The cells that edits give: they are written here. Rows move only in `kernels.commit`."""
 
 from collections.abc import Sequence
 from typing import Any

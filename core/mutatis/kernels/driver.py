@@ -107,7 +107,7 @@ def _run(genome: Workspace, phase: int, rank: int) -> Any:
 
 @helper
 def _make(genome: Workspace) -> None:
-    """Make the move in hand, log it, and settle and screen the child."""
+    """Make the move in hand, log it, and commit and screen the child."""
     genome[ws.CHANGED], table = 0, ws.HEADER
     while table < genome[ws.TABLES_END]:
         genome[table + ws.EDITS], table = 0, genome[table + ws.END]
@@ -121,7 +121,7 @@ def _make(genome: Workspace) -> None:
             genome[table + ws.UNFILLED] = 0
             table = genome[table + ws.END]
         if not genome[ws.REPORTING]:
-            call(genome[ws.SETTLE], genome, 0, 0, 0)
+            call(genome[ws.COMMIT], genome, 0, 0, 0)
             if genome[ws.SCREEN] and not genome[ws.SUSPECT]:  # It may trust keys and references.
                 genome[ws.SCRATCH_USED] = 0
                 genome[ws.SUSPECT] |= call(

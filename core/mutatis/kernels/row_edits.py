@@ -1,7 +1,7 @@
 """The calls through which a compiled operator edits its genome. Each checks what it is given.
 
 They are routines, so an operator is not compiled with them. Rows keep their numbers until the move
-is settled: a dropped row is only flagged, and an added one waits after the last.
+is committed: a dropped row is only flagged, and an added one waits after the last.
 """
 
 from typing import Any

@@ -40,7 +40,7 @@ class Workspace(Cells, Protocol):
     CHECK_COUNT,
     TRIED,
     PACKED,  # Whether children lie end to end, and not where their parents do.
-    REPORTING,  # Whether edits are logged for the `apply` hook, and left unsettled.
+    REPORTING,  # Whether edits are logged for the `apply` hook, and not committed.
     WARY,  # Whether a SUSPECT child ends the run. If not, the hooks check it afterwards.
     TAKES_MATES,  # Whether children gain all their mates' rows.
     SLACK,  # A factor on each table's GROWTH.
@@ -49,7 +49,7 @@ class Workspace(Cells, Protocol):
     ADD_ROW,
     DROP_ROW,
     DRAW_GENES,
-    SETTLE,
+    COMMIT,
     SCREEN,
     SCREEN_CONSTANTS,
     # Memory.
@@ -101,7 +101,7 @@ class Workspace(Cells, Protocol):
     DROPPED,
     FLAGS,  # A byte for each row that the move set or dropped; 0 until there is one.
     PLACES,  # In a table with no key, the row that each added one goes before; 0 for the end.
-    RENUMBERED,  # While a move is settled, each row's new number; 0 if no row moved.
+    RENUMBERED,  # While a move is committed, each row's new number; 0 if no row moved.
     EDITS,  # The kinds of edit that the last move made. Before any move, all of them.
     TABLE_WORDS,
 ) = range(26)

@@ -103,7 +103,7 @@ class OffspringBuilder:
     def go_on(self, step: int, series: Sequence[tuple[Operator, int, Array]], keys: Array) -> None:
         """Make the moves after the first, of each (operator, rounds, children).
 
-        The last turn is left to settle.
+        The last turn is left to commit.
         """
         going = [own for _, _, own in series]
         for turn in itertools.count(1):
@@ -196,7 +196,7 @@ class OffspringBuilder:
 
 
 def commit_together(builders: Sequence[OffspringBuilder], places: Sequence[Array]) -> Population:
-    """The children of all the builders, each at its place, with one settling for them all."""
+    """The children of all the builders, each at its place, with one commit for them all."""
     if len(builders) == 1:
         builders[0].commit()
         return builders[0].children
@@ -236,5 +236,5 @@ def explain(operator: Operator, batch: Batch, counts: Array, found: Candidates) 
     reasons = operator.explain(batch)
     if not found.judges:
         return reasons
-    struck = f"every move is rejected by {' or '.join(each.name for each in found.judges)}"
-    return [struck if count else reason for count, reason in zip(counts, reasons, strict=True)]
+    rejected = f"every move is rejected by {' or '.join(each.name for each in found.judges)}"
+    return [rejected if count else reason for count, reason in zip(counts, reasons, strict=True)]

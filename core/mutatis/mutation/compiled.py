@@ -35,8 +35,8 @@ def may_compile(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> 
 
 def may_make(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> bool:
     """The same, where the first move is given. Constraints have then judged it already."""
-    is_settled = moves == 1 and rules.leave_edits_alone
-    return may_compile(operator, moves, encoding, NO_RULES if is_settled else rules)
+    is_judged = moves == 1 and rules.leave_edits_alone
+    return may_compile(operator, moves, encoding, NO_RULES if is_judged else rules)
 
 
 def goes_stale(earlier: Sequence[Binding], later: Sequence[Binding]) -> bool:

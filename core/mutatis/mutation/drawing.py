@@ -1,4 +1,4 @@
-"""The draw: a walk along a keyed shuffle of the candidates, past any that are struck."""
+"""The draw: a walk along a keyed shuffle of the candidates, past any that are rejected."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -13,8 +13,7 @@ from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import read_only
 from mutatis.mutation.log import LoggedTurns
-from mutatis.mutation.turns import StepRecord as StepRecord
-from mutatis.mutation.turns import Tally, Turn, place_of, tally
+from mutatis.mutation.turns import StepRecord, Tally, Turn, place_of, tally
 
 
 @attrs.frozen(slots=False)

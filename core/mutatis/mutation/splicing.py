@@ -1,4 +1,4 @@
-"""The edits that a hook returns, handed to the driver, which settles them as it does its own."""
+"""The edits that a hook returns, handed to the driver, which commits them as it does its own."""
 
 from collections.abc import Sequence
 from typing import Any

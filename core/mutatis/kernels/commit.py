@@ -19,7 +19,7 @@ from mutatis.kernels.workspace import Workspace
 _ROWS_A_MOVE = 12  # So many rows are copied one by one in the time that one run takes to move.
 
 
-def settle_routine(genome: Workspace, _: int, __: int, ___: int) -> Any:
+def commit_routine(genome: Workspace, _: int, __: int, ___: int) -> Any:
     table = ws.HEADER
     while table < genome[ws.TABLES_END]:
         added, kept = genome[table + ws.ADDED], ws.size(genome, table) - genome[table + ws.DROPPED]
