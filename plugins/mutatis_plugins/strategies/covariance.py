@@ -116,7 +116,8 @@ class Covariance(Controller):
         return attrs.evolve(initial, starts=starts, record=self.record, boost=self.boost)
 
     def propose(self, pool: Pool, parents: Array, rng: np.random.Generator) -> Proposal:
-        parent, ready = self._prepared(pool)
+        parent = self._next_parent(pool)
+        ready = self._prepared(pool, parent, genome := pool.population[[parent]])
         assert ready.space is not None
         assert ready.cma is not None
         genes = len(ready.cma.centre)
@@ -147,7 +148,7 @@ class Covariance(Controller):
             survivors=survivors,
             nominee=0 if centres else None,
             repeats=1,  # More children average the noise away, and explore as they do so.
-            notes=_Notes(ready, normals[centres:], signatures(pool.population).item(parent)),
+            notes=_Notes(ready, normals[centres:], signatures(genome).item()),
         )
 
     def learn(self, outcome: Outcome) -> Self:
@@ -186,32 +187,36 @@ class Covariance(Controller):
 
     # Before a generation.
 
-    def _prepared(self, pool: Pool) -> tuple[int, Self]:
-        """The next parent, and the controller with a distribution over that parent's genes."""
-        best = pool.ranking.item(0)
-        if self.cma is None or self.space is None:
-            return best, self._begun(pool)
-        is_migrant = not pool.noisy and pool.scores[best] > self.record
+    def _next_parent(self, pool: Pool) -> int:
+        """The best of the last children, unless a better genome has come from outside."""
         ours = pool.ranking[pool.ranking < self.children]
-        parent = best if is_migrant or not len(ours) else ours.item(0)
-        genome, ready = pool.population[[parent]], self
+        is_ours = self.cma is not None and len(ours) and not self._has_migrant(pool)
+        return int(ours[0] if is_ours else pool.ranking[0])
+
+    def _has_migrant(self, pool: Pool) -> bool:
+        return not pool.noisy and pool.scores.item(pool.ranking[0]) > self.record
+
+    def _prepared(self, pool: Pool, parent: int, genome: Population) -> Self:
+        """The controller with a distribution over the next parent's genes."""
+        if self.cma is None or self.space is None:
+            return self._begun(pool, genome)
+        ready = self
         if not self.space.fits(genome):
             space = SearchSpace.of(genome)
             steps = np.take(_regime(pool).steps, space.roles)
             cma = self._around(space, coordinates(genome), steps)
             cma = cma.inherit(self.cma, space.places_in(self.space))
             ready = attrs.evolve(ready, space=space, cma=cma)
-        if is_migrant and ready.cma:
+        if self._has_migrant(pool) and ready.cma:
             cma = ready.cma._replace(centre=coordinates(genome))
-            ready = attrs.evolve(ready, cma=cma, record=pool.scores.item(best))
+            ready = attrs.evolve(ready, cma=cma, record=pool.scores.item(parent))
         if pool.noisy and not self.was_noisy:
             owed = 0 if ready._has_hidden else self._first_nodes(pool)
             ready = attrs.evolve(ready, was_noisy=True, progress=Progress(), owed=owed)
-        return parent, ready
+        return ready
 
-    def _begun(self, pool: Pool) -> Self:
+    def _begun(self, pool: Pool, best: Population) -> Self:
         """The controller at the start of a search from these founders."""
-        best = pool.population[pool.ranking[:1]]
         space, centre = SearchSpace.of(best), coordinates(best)
         has_hidden = bool((space.roles == HIDDEN).any())
         wants_nodes = not has_hidden or bool(self.starts) if pool.noisy else self._wants_nodes(pool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mutatis import Population, gene_keys
 from mutatis.extension import Encoding, Tunable
-from mutatis.kernels import Array
+from mutatis.kernels import Array, at, kernel
 from mutatis_plugins.encodings.wired import Wired
 from mutatis_plugins.operators.correlated import Block, Correlated
 
@@ -58,7 +58,7 @@ class SearchSpace(NamedTuple):
         """Whether a genome has exactly these genes."""
         theirs = [block for *_, block in _blocks(genome)]
         return len(theirs) == len(self.blocks) and all(
-            a[:2] == b[:2] and np.array_equal(a.keys, b.keys)
+            a[:2] == b[:2] and a.keys.tobytes() == b.keys.tobytes()
             for a, b in zip(self.blocks, theirs, strict=True)
         )
 
@@ -93,16 +93,28 @@ def signatures(population: Population) -> Array:
     for tunable in _OPERATOR.tunables(population):
         table = population.tables[tunable.table]
         bits = table[tunable.column].view(f"u{table[tunable.column].itemsize}")
-        filled = table.sizes.nonzero()[0]
-        totals[filled] += np.add.reduceat(bits, table.offsets[filled], dtype=np.uint64)
+        _add_bits(bits, table.offsets, totals)
     return totals
+
+
+@kernel
+def _add_bits(bits: Array, offsets: Array, totals: Array) -> None:
+    for genome in range(len(totals)):
+        total = totals[genome]
+        for row in range(offsets[genome], offsets[genome + 1]):
+            total += np.uint64(at(bits, row))
+        totals[genome] = total
 
 
 def _blocks(genome: Population) -> Iterator[tuple[Tunable, Array, Block]]:
     for tunable in _OPERATOR.tunables(genome):
         size, keys = len(genome.tables[tunable.table]), genome.derived(gene_keys, tunable.table)
         rows = np.arange(size) if tunable.mutable is None else tunable.mutable.nonzero()[0]
-        keys = keys.take(rows, axis=1) if keys.size else np.array([rows, np.zeros_like(rows)])
+        if keys.size:
+            keys = keys.take(rows, axis=1)
+        else:
+            keys = np.zeros((2, len(rows)), np.int64)
+            keys[0] = rows
         yield tunable, rows, Block(tunable.table, tunable.column, keys)
 
 
