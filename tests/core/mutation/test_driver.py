@@ -112,6 +112,38 @@ def test_a_brood_is_the_same_in_the_driver_and_hook_by_hook(name, hook_calls):
     assert_alike(driven, hooked)
 
 
+@pytest.mark.parametrize("name", ["graph", "graph-genes", "masked", "conv"])
+def test_moves_that_a_constraint_has_judged_are_made_in_the_driver(name, hook_calls):
+    parents, rules = parents_of(name), {"constraints": [mt.constraint("max_fan_in", limit=2)]}
+    steps = "gaussian", mt.repeat(mt.one_of(["add_edge", "split_edge", "remove_node"]), 4)
+    driven = mt.Mutator(*steps, **rules).mutate(parents, np.random.default_rng(1))
+    assert not hook_calls
+    hooked = mt.Mutator(*steps, **rules, observers=[Wrapper()])
+    assert_alike(driven, hooked.mutate(parents, np.random.default_rng(1)))
+    assert_alike(
+        mt.propose_batch(parents, np.random.default_rng(1), **rules),
+        mt.propose_batch(parents, np.random.default_rng(1), **rules, observers=[Wrapper()]),
+    )
+
+
+def test_statistics_are_the_same_from_the_drivers_log_and_from_the_hooks():
+    capped, structure = CASES["graph-capped"], mt.one_of(["split_edge", "add_edge"], 0.7)
+    plan = mt.Mutator(mt.operator("gaussian", rate=0.3), mt.repeat(structure, 3))
+    logged, hooked = (
+        mt.evolve(
+            lambda network: float(network(np.ones(capped.inputs))[0]),
+            capped,
+            plan,
+            seed=1,
+            generations=12,
+            observers=observers,
+        ).history
+        for observers in ([], [Wrapper()])
+    )
+    assert list(logged) == list(hooked)
+    assert logged[-1]["steps.0:gaussian.changed"] > 0 < logged[-1]["steps.1:split_edge.stuck"]
+
+
 def test_a_plan_of_compiled_operators_is_one_call_of_the_driver(monkeypatch, rng):
     calls, drive = [], driver.drive
     monkeypatch.setattr(driver, "drive", lambda *given: calls.append(1) or drive(*given))

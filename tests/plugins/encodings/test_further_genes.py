@@ -320,3 +320,9 @@ def test_every_gene_stays_in_its_domain_through_a_chain_of_all_operators(
             for row in (row for genome in population for row in getattr(genome, table)):
                 assert all(is_in(d, getattr(row, gene, row)) for gene, d in domains.items())
     assert mt.check(population) == []
+
+
+def test_a_subclasses_plain_column_must_be_finite():
+    encoding = graph_with("nodes", note=Column(np.float32, default=0.0))(inputs=1, outputs=1)
+    with pytest.raises(mt.IllegalGenomeError, match="its note must be finite"):
+        encoding.encode({"nodes": [{"id": 1, "note": np.nan}], "edges": []})

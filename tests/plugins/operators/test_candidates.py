@@ -47,6 +47,28 @@ def test_candidates_are_right_past_one_word_of_nodes(operator, recurrent, rng):
         )
 
 
+@pytest.mark.parametrize("recurrent", [False, True])
+@pytest.mark.parametrize("operator", ["remove_edge", "remove_node"])
+def test_removals_are_right_whether_or_not_outputs_have_spare_paths(operator, recurrent, rng):
+    nodes, order, genomes = range(8), [0, 1, 6, 4, 7, 5, 2, 3], []
+    for density in np.linspace(0.2, 0.9, 150):
+        pairs = [(s, t) for i, s in enumerate(order) for t in order[2 if recurrent else i + 1 :]]
+        edges = [
+            {"source": s, "target": t, "enabled": rng.random() < density}
+            for s, t in pairs
+            if s != t and t > 1
+        ]
+        genomes.append({"nodes": [{"id": node} for node in nodes], "edges": edges})
+    parents = mt.encoding("graph", inputs=2, outputs=2, recurrent=recurrent).encode(genomes)
+    is_all_removable = []
+    for genome, own in zip(parents, mt.candidates(parents, operator), strict=True):
+        assert sorted(own) == sorted(getattr(Oracle(genome), operator)()), genome.to_dict()
+        is_all_removable.append(
+            len(own) == (4 if "node" in operator else len(enabled_pairs(genome)))
+        )
+    assert 0 < sum(is_all_removable) < len(parents)
+
+
 def _sparse_graphs(nodes, count, rng):
     """Feed-forward, with exactly this many nodes: some dead, and many with one way in or out."""
     genomes = []
