@@ -17,6 +17,7 @@ from numba.core.typed_passes import NopythonRewrites
 
 from mutatis.kernels.cache import KernelCache
 from mutatis.kernels.fingerprint import fingerprint, note_compiled
+from mutatis.kernels.process import collector_paused
 
 
 class Kernel(CPUDispatcher):
@@ -24,7 +25,7 @@ class Kernel(CPUDispatcher):
 
     def __init__(self, function: Any, local_types: dict[str, Any], options: dict[str, Any]) -> None:
         options = {**options, "nopython": True, "nogil": True}
-        super().__init__(function, local_types, options, pipeline_class=_Compiler)
+        super().__init__(function, local_types, options, pipeline_class=_KernelCompiler)
         self._cache = KernelCache(self)
 
 
@@ -42,6 +43,12 @@ class _Compiler(Compiler):
         identity.unique_id = int(fingerprint(identity.func, tuple(self.state.args))[:15], 16)
         note_compiled(identity.func)
         return super()._compile_bytecode()
+
+
+class _KernelCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        with collector_paused():
+            return super().compile_extra(function)
 
 
 class Helper(CPUDispatcher):

@@ -72,15 +72,16 @@ def test_a_containers_quota_limits_the_threads(monkeypatch):
 
 def test_the_tuning_of_the_whole_process_can_be_turned_off():
     script = """
-import tracemalloc, numba.extending
+import gc, tracemalloc, numba.extending
 tracemalloc.start()
-from mutatis.kernels import threads
-print(threads._POLLS > 0, tracemalloc.get_traced_memory()[1] > 31 << 20)
+from mutatis.kernels import process, threads
+with process.collector_paused():
+    print(not gc.isenabled(), threads._POLLS > 0, tracemalloc.get_traced_memory()[1] > 31 << 20)
 """
     for off, tuned in (("", b"True"), ("1", b"False")):
         environment = os.environ | {"MUTATIS_NO_TUNING": off}
         printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
-        assert printed.split() == [tuned] * 2
+        assert printed.split() == [tuned] * 3
 
 
 def test_a_small_job_stays_on_the_calling_thread():
