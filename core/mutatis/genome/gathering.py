@@ -89,11 +89,9 @@ def _lay_out(sources: int, genomes: Array, places: Array, layout: Array) -> bool
     end = count
     for i in range(count - 1, -1, -1):
         cells(places, _RUN_END)[i] = end
-        end = (
-            end
-            if i and (genomes[i - 1] == genomes[i] - 1 != -1) & (owners[i - 1] == owners[i])
-            else i
-        )
+        # Genome 0 does not follow on from genome -1.
+        follows = i > 0 and genomes[i] != 0 and genomes[i] == genomes[i - 1] + 1
+        end = end if follows and owners[i] == owners[i - 1] else i
     return True
 
 

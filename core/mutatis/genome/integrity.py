@@ -13,34 +13,30 @@ from mutatis.kernels.pointers import cells
 
 def integrity_violations(population: Population, genomes: Array) -> Iterator[Violation]:
     """Every row that breaks one, in these genomes at least."""
-    schemas, limits = population.encoding.schema, population.encoding.limits
-    for name, schema in schemas.items():
-        table = population.tables[name]
-        columns, broken = (
-            table.columns,
-            np.zeros(len(table) if schema.references or schema.key else 0, bool),
-        )
-        for column, referred in schema.references.items():
-            ends = population.tables[referred].offsets
-            if _flag_strays(table.offsets, columns[column], ends, genomes, broken):
-                row = schemas[referred].row
-                message = f"its {column} is not a {row} of the genome"
-                yield from row_violations(population, name, broken, f"missing-{row}", message)
-                broken.fill(False)
-        if (key := schema.key) and _flag_repeats(
-            table.offsets, columns[key[0]], columns[key[-1]], genomes, broken
-        ):
-            same = f"another {schema.row} has this {' and '.join(key)}"
-            message = f"{same}, or it is out of order; keep only one"
-            yield from row_violations(population, name, broken, f"duplicate-{schema.row}", message)
+    limits = population.encoding.limits
+    for name, schema in population.encoding.schema.items():
+        if schema.references or schema.key:
+            yield from _key_violations(population, name, genomes)
         for column, spec in schema.columns.items():
-            if (name, column) not in limits and (
-                wrong := meaningless(spec, table[column])
-            ) is not None:
+            is_free, values = (name, column) not in limits, population.tables[name].columns[column]
+            if is_free and (wrong := meaningless(spec, values)) is not None:
                 rule, must = ("label", "a known one") if spec.labels else ("finite", "finite")
-                yield from row_violations(
-                    population, name, wrong, rule, f"its {column} must be {must}"
-                )
+                message = f"its {column} must be {must}"
+                yield from row_violations(population, name, wrong, rule, message)
+
+
+def _key_violations(population: Population, name: str, genomes: Array) -> Iterator[Violation]:
+    schemas, table = population.encoding.schema, population.tables[name]
+    key, row, broken = schemas[name].key, schemas[name].row, np.zeros(len(table), bool)
+    for column, referred in schemas[name].references.items():
+        ends, other = population.tables[referred].offsets, schemas[referred].row
+        if _flag_strays(table.offsets, table[column], ends, genomes, broken):
+            message = f"its {column} is not a {other} of the genome"
+            yield from row_violations(population, name, broken, f"missing-{other}", message)
+            broken.fill(False)
+    if key and _flag_repeats(table.offsets, table[key[0]], table[key[-1]], genomes, broken):
+        message = f"another {row} has this {' and '.join(key)}, or it is out of order; keep one"
+        yield from row_violations(population, name, broken, f"duplicate-{row}", message)
 
 
 @kernel

@@ -59,7 +59,7 @@ def _call(_: Any, address: Any, genome: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 # call(address, genome, a, b, c): run a routine.
-call: Any = intrinsic(_call)
+call: Callable[..., int] = intrinsic(_call)
 
 
 def with_constants(

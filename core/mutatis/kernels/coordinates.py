@@ -53,6 +53,26 @@ def value_at(domain: Cells, coordinate: float) -> Any:
     return domain[CODES + int(nearest)] if domain[FORM] == CHOICE else nearest
 
 
+@helper
+def to_coordinates(domain: Cells, numbers: Cells, count: int) -> None:
+    """`coordinate_of`, in place. Logarithms have a loop of their own, which vectorises."""
+    for i in range(count if domain[FORM] == LOGARITHMIC else 0):
+        numbers[i] = logarithm(numbers[i])
+    for i in range(0 if domain[FORM] == LOGARITHMIC else count):
+        numbers[i] = coordinate_of(domain, numbers[i])
+
+
+@helper
+def to_values(domain: Cells, numbers: Cells, count: int) -> None:
+    """The same for `value_at`."""
+    start, stop = domain[LEAST_COORDINATE], domain[MOST_COORDINATE]
+    low, high = domain[LEAST], domain[MOST]
+    for i in range(count if domain[FORM] == LOGARITHMIC else 0):
+        numbers[i] = from_logarithm(numbers[i], start, stop, low, high)
+    for i in range(0 if domain[FORM] == LOGARITHMIC else count):
+        numbers[i] = value_at(domain, numbers[i])
+
+
 @inline
 def from_logarithm(coordinate: float, start: Any, stop: Any, low: Any, high: Any) -> Any:
     """The value from `low` to `high`, whose logarithms are `start` and `stop`, at a coordinate."""

@@ -5,7 +5,13 @@ These names are provisional: they follow the driver, and may change in any relea
 
 from mutatis.kernels.callbacks import c_function, call
 from mutatis.kernels.compiler import by_type, multiply_add, same_bits
-from mutatis.kernels.coordinates import coordinate_of, domain_of, value_at
+from mutatis.kernels.coordinates import (
+    coordinate_of,
+    domain_of,
+    to_coordinates,
+    to_values,
+    value_at,
+)
 from mutatis.kernels.keys import branch_of, draw_first, draw_keys, word
 from mutatis.kernels.memory import array_at
 from mutatis.kernels.noise import (
@@ -75,6 +81,8 @@ __all__ = [
     "revive_row",
     "same_bits",
     "tally",
+    "to_coordinates",
+    "to_values",
     "value_at",
     "word",
 ]

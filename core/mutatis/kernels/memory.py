@@ -101,13 +101,13 @@ def plain_vector(array: Array, dtype: DTypeLike) -> Array:
 @inline
 def length_of(items: int) -> int:
     """The length of the tuple that has this id."""
-    return load(items + _HEAD, int64)
+    return load(items + _HEAD, int64)  # type: ignore[no-any-return]
 
 
 @inline
 def item_in(items: int, place: int) -> int:
     """The id of an item of the tuple that has this id."""
-    return load(items + _ITEMS + 8 * place, int64)
+    return load(items + _ITEMS + 8 * place, int64)  # type: ignore[no-any-return]
 
 
 @inline

@@ -108,5 +108,5 @@ def _write(context: Any, builder: Any, _: Any, arguments: Any) -> None:
 # They take an index from 0, and nothing else. Flags read as the numbers 0 and 1.
 cells: Callable[[object, SupportsIndex], Cells] = intrinsic(_cells)
 # cells_at(address, np.int32, count). A number may stand for its type.
-cells_at: Any = intrinsic(_cells_at)
+cells_at: Callable[[int, object, SupportsIndex], Cells] = intrinsic(_cells_at)
 WORDS = _CellsType(types.int64)

@@ -156,7 +156,7 @@ class RowsFullError(Exception):
 @inline
 def size(genome: Workspace, table: int) -> int:
     """How many rows a table had when the move began."""
-    return genome[table + SIZE]
+    return genome[table + SIZE]  # type: ignore[no-any-return]
 
 
 @inline
@@ -180,7 +180,7 @@ def generation(genome: Workspace) -> int:
 @inline
 def strength(genome: Workspace) -> float:
     """The child's factor on the size of parameter steps."""
-    return load(genome[STRENGTHS] + 8 * genome[PARENT], float64)
+    return load(genome[STRENGTHS] + 8 * genome[PARENT], float64)  # type: ignore[no-any-return]
 
 
 @inline
@@ -200,7 +200,7 @@ def input_rows(genome: Workspace, slot: int, table: int, kind: Any) -> tuple[Any
 @inline
 def context_value(genome: Workspace, slot: int) -> float:
     """The child's number in a context that `Binding.context` named."""
-    return load(input_at(genome, slot) + 8 * genome[PARENT], float64)
+    return load(input_at(genome, slot) + 8 * genome[PARENT], float64)  # type: ignore[no-any-return]
 
 
 @inline
@@ -318,7 +318,7 @@ def require_row(genome: Workspace, table: int, row: Any) -> None:
 def read(genome: Workspace, column: int, row: int) -> float:
     """A cell, as a float. That holds whole numbers of up to 53 bits exactly."""
     require_row(genome, genome[column + TABLE], row)
-    return peek(genome, column, row)
+    return peek(genome, column, row)  # type: ignore[no-any-return]
 
 
 @inline

@@ -174,11 +174,8 @@ class OffspringBuilder:
         """Make these moves in one run of the driver. False if it doubts a child."""
         operators = {id(operator): operator for operator, _, _ in chosen}
         count, turns = len(self.children), {key: 1 + turn for turn, key in enumerate(operators)}
-        keys, kinds, pairs = (
-            np.zeros(count, np.uint64),
-            np.zeros(count, int),
-            np.zeros((count, 2), int),
-        )
+        keys, kinds = np.zeros(count, np.uint64), np.zeros(count, np.int64)
+        pairs = np.zeros((count, 2), np.int64)
         for operator, batch, moves in chosen:
             keys[batch.genomes], kinds[batch.genomes] = batch.keys, turns[id(operator)]
             pairs[batch.genomes, : moves.shape[1]] = moves

@@ -27,7 +27,6 @@ from mutatis.kernels.lowlevel import (
     branch_of,
     by_type,
     cells_at,
-    coordinate_of,
     domain_of,
     fill_noise,
     fill_waits,
@@ -38,7 +37,8 @@ from mutatis.kernels.lowlevel import (
     put,
     reserve,
     same_bits,
-    value_at,
+    to_coordinates,
+    to_values,
 )
 from mutatis_plugins.operators.gene_engine import Target, mutable_rows
 
@@ -181,10 +181,13 @@ def _take_out(converts: Any, genome: Any, target: Any, writes_all: Any) -> Any:
 @helper
 def _coordinates(genome: Workspace, target: Target) -> tuple[Any, Any]:
     rows, column = size(genome, target.table), target.column
-    old, domain = reserve(genome, 16 * rows), domain_of(genome, column)
+    old = reserve(genome, 16 * rows)
     both = cells_at(old, np.float64, 2 * rows)
     for row in range(rows):
-        both[row] = both[rows + row] = coordinate_of(domain, peek(genome, column, row))
+        both[row] = peek(genome, column, row)
+    to_coordinates(domain_of(genome, column), both, rows)
+    for row in range(rows):
+        both[rows + row] = both[row]
     return old, old + 8 * rows
 
 
@@ -193,10 +196,15 @@ def _put_back(converts: Any, genome: Any, target: Any, own: Any) -> Any:
     """Store the values at the child's coordinates. A cell that did not move keeps its bits."""
 
     def convert(converts: Any, genome: Any, target: Any, own: Any) -> None:
-        for row in range(size(genome, target.table)):
-            if own.new[row] != own.old[row]:
-                value = value_at(domain_of(genome, target.column), own.new[row])
-                put(genome, target.column, row, value)
+        rows, moved = size(genome, target.table), 0
+        places = cells_at(reserve(genome, 8 * rows), np.int64, rows)
+        for row in range(rows):  # The coordinates that moved go to the front.
+            has_moved = own.new[row] != own.old[row]
+            own.new[moved], places[moved] = own.new[row], row
+            moved += has_moved
+        to_values(domain_of(genome, target.column), own.new, moved)
+        for i in range(moved):
+            put(genome, target.column, places[i], own.new[i])
 
     return (lambda converts, genome, target, own: None) if converts == types.none else convert
 
