@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from mutatis.evolution.question import Question
 from mutatis.evolution.replacement import Replacement
 from mutatis.evolution.state import NOBODY
-from mutatis.genome.context import NO_CONTEXT
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array, kernel
 from mutatis.kernels.keys import word
@@ -39,9 +37,7 @@ class Generation(NamedTuple):
         made, genomes = replacement.cohort, replacement.newcomers
         lines = state.members.ids, made.parents, made.mates
         fitness = replacement.members.fitness[: len(genomes)]
-        records = made.records and attrs.evolve(
-            made.records, context=NO_CONTEXT
-        )  # It may be large.
+        records = made.records and made.records._without_context()  # That may be large.
         return Generation(
             number, state.births, _fingerprints(genomes), fitness, records, *lines, made.asked
         )

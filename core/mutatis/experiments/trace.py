@@ -17,6 +17,8 @@ from mutatis.experiments.generation import Generation
 from mutatis.extension.operator import Operator
 from mutatis.kernels.compiler import Array
 from mutatis.kernels.rows import ranges
+from mutatis.mutation.log import Legend, LoggedTurns
+from mutatis.mutation.turns import Turn
 
 # The rows of a block. A row for each step of the plan follows.
 GENOME, FITNESS, PARENTS, CHANCE, FIRST_STEP = range(5)
@@ -64,18 +66,29 @@ class Tracer:
     ) -> tuple[list[int], dict[tuple[int, int], list[_Moves]]]:
         """The rows that each generation needs, and all moves by their step and operator."""
         rows: list[int] = []
-        alike: dict[tuple[int, int], list[_Moves]] = {}
+        parts: list[tuple[Array | None, Sequence[Turn], int]] = []
+        logged: dict[Legend, list[tuple[LoggedTurns, int]]] = {}
         for each, start in zip(generations, starts, strict=False):
             last = -1
             for own, turns in each.records.parts if each.records is not None else ():
                 is_everyone = len(own) == len(each.parents)
-                for step, _, made, _ in turns:
-                    last = step if step > last else last
-                    for moved in made:
-                        genomes = moved.genomes if is_everyone else own[moved.genomes]
-                        kind = step, self._mark(moved.operator)
-                        alike.setdefault(kind, []).append((genomes, moved.loci, start))
+                if is_everyone and isinstance(turns, LoggedTurns) and turns.everyone is not None:
+                    logged.setdefault(turns.legend, []).append((turns, start))
+                    last = max(last, turns.legend.last_step)
+                else:
+                    parts.append((None if is_everyone else own, turns, start))
+                    last = max([last, *(turn.step for turn in turns)])
             rows.append(FIRST_STEP + last + 1)
+        parts += [
+            (None, LoggedTurns.joined(*zip(*runs, strict=True)), 0) for runs in logged.values()
+        ]
+        alike: dict[tuple[int, int], list[_Moves]] = {}
+        for own, turns, start in parts:
+            for step, _, made, _ in turns:
+                for moved in made:
+                    genomes = moved.genomes if own is None else own[moved.genomes]
+                    kind = step, self._mark(moved.operator)
+                    alike.setdefault(kind, []).append((genomes, moved.loci, start))
         return rows, alike
 
     def _mark(self, operator: Operator) -> int:

@@ -27,7 +27,9 @@ class Legend:
 
     def __init__(self, labels: Sequence[Labels]) -> None:
         self.labels, self.operators = labels, list[tuple[int, CompiledOperator]]()
-        self.numbers = np.zeros((len(labels), max(len(own) for _, own in labels)), np.int64)
+        most = max((len(own) for _, own in labels), default=0)
+        self.numbers = np.zeros((len(labels), most), np.int64)
+        self.last_step = max((step for step, _ in labels), default=-1)
         known: dict[tuple[int, int], int] = {}
         for turn, (step, operators) in enumerate(labels):
             for option, operator in enumerate(operators):
@@ -47,7 +49,15 @@ class LoggedTurns(Sequence[Turn]):
         logs: list[Array],
         everyone: Array | None,
     ) -> None:
-        self._encoding, self._legend, self._logs, self._everyone = encoding, legend, logs, everyone
+        self._encoding, self.legend, self._logs, self.everyone = encoding, legend, logs, everyone
+
+    @staticmethod
+    def joined(runs: Sequence["LoggedTurns"], starts: Sequence[int]) -> "LoggedTurns":
+        """Runs of one program as one, which decodes far sooner. Children count from `starts`."""
+        logs = [(log, start) for run, start in zip(runs, starts, strict=True) for log in run._logs]
+        whole = np.concatenate([log for log, _ in logs])
+        whole[:, 1] += np.repeat([start for _, start in logs], [len(log) for log, _ in logs])
+        return LoggedTurns(runs[0]._encoding, runs[0].legend, [whole], None)
 
     def __len__(self) -> int:
         return len(self._turns)
@@ -60,13 +70,13 @@ class LoggedTurns(Sequence[Turn]):
 
     def tally(self, own: Array, children: int) -> list[Tally]:
         """As `turns.tally`, straight from the log."""
-        operators = self._legend.operators
+        operators = self.legend.operators
         used, counts = (
             np.zeros((len(operators), children), bool),
             np.zeros((len(operators), 3), np.int64),
         )
         for log in self._logs:
-            _tally(log, self._legend.numbers, own, used, counts)
+            _tally(log, self.legend.numbers, own, used, counts)
         return [
             Tally(*operators[number], used[number], *row)
             for number, row in enumerate(counts.tolist())
@@ -81,20 +91,20 @@ class LoggedTurns(Sequence[Turn]):
         events, children, values = np.ascontiguousarray(log[:, :3].T)
         stops = [*((events[1:] != events[:-1]).nonzero()[0] + 1).tolist(), len(log)]
         turns: dict[int, Turn] = {}
-        if self._everyone is not None:
-            for number, labels in enumerate(self._legend.labels):
-                turns[number << ws.TURN_SHIFT] = Turn(labels.step, self._everyone, [], [])
+        if self.everyone is not None:
+            for number, labels in enumerate(self.legend.labels):
+                turns[number << ws.TURN_SHIFT] = Turn(labels.step, self.everyone, [], [])
         edits: dict[int, Edits] = {}
         for start, stop in zip([0, *stops], stops if len(log) else (), strict=False):
             event, own = events.item(start), slice(start, stop)
-            step, operators = self._legend.labels[event >> ws.TURN_SHIFT]
+            step, operators = self.legend.labels[event >> ws.TURN_SHIFT]
             kind, option = event >> ws.KIND_SHIFT & 255, event & 255
             operator, genomes = operators[option], children[own]
             turn = turns.get(place := event >> ws.ROUND_SHIFT << ws.ROUND_SHIFT)
             if kind > ws.MOVED:  # The move's own entries sort before its notes.
                 edits[option].note(operator.notes[kind - ws.NOTED], genomes, values[own])
                 continue
-            if turn is None or turn.genomes is not self._everyone:
+            if turn is None or turn.genomes is not self.everyone:
                 united = genomes if turn is None else np.union1d(turn.genomes, genomes)
                 turn = turns[place] = Turn(step, united, *(turn[2:] if turn else ([], [])))
             if kind == ws.MOVED:

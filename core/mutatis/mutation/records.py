@@ -109,6 +109,10 @@ class Records(Sequence[Record], Displayed):
             children if self.kept is None else self.kept[children],
         )
 
+    def _without_context(self) -> "Records":
+        columns = self.parents, self.mates, self.keys, self.generation, self.strengths
+        return Records(*columns, self.parts, self.lineage, NO_CONTEXT, self.kept)
+
     @property
     def labels(self) -> list[str] | None:
         """In a brood, each child's kind."""

@@ -144,6 +144,31 @@ def test_statistics_are_the_same_from_the_drivers_log_and_from_the_hooks():
     assert logged[-1]["steps.0:gaussian.changed"] > 0 < logged[-1]["steps.1:split_edge.stuck"]
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [mt.repeat("gaussian", 0)],
+        ["gaussian", mt.repeat("add_edge", 0)],
+        ["gaussian", mt.one_of(["split_edge", "add_edge"], 0.05)],
+        [mt.repeat("split_edge", mt.Schedule(0, 2, 8))],
+    ],
+)
+def test_a_run_leaves_the_same_trace_from_the_drivers_log_and_from_the_hooks(steps, tmp_path):
+    for name, observers in {"logged": [], "hooked": [Wrapper()]}.items():
+        mt.evolve(
+            lambda network: float(network(np.ones(2))[0]),
+            CASES["graph"],
+            mt.Mutator(*steps),
+            seed=1,
+            population=8,
+            generations=12,
+            observers=observers,
+            out=tmp_path / name,
+        )
+    logged, hooked = ((tmp_path / name / "trace.bin").read_bytes() for name in ("logged", "hooked"))
+    assert logged == hooked != b""
+
+
 def test_a_plan_of_compiled_operators_is_one_call_of_the_driver(monkeypatch, rng):
     calls, drive = [], driver.drive
     monkeypatch.setattr(driver, "drive", lambda *given: calls.append(1) or drive(*given))
