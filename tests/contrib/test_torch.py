@@ -122,6 +122,16 @@ def test_children_inherit_trained_kernels_through_tell(rng):
         assert any(torch.equal(child.kernels[0], modules[parent].kernels[0]) for parent in range(3))
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("gather", [list, torch.stack, lambda each: torch.stack(each).bfloat16()])
+def test_fitness_may_be_tensors_with_gradients_on_any_device(gather, device):
+    evolution = mt.Evolution(WIRED["graph"], "gaussian", seed=1, population=4)
+    evolution.ask()
+    scores = torch.tensor([1.0, 7.0, 3.0, 2.0], device=device, requires_grad=True)
+    evolution.tell(gather(scores.unbind()))
+    assert evolution.best_fitness == 7
+
+
 def test_mistakes_name_their_cause(rng, monkeypatch):
     conv = WIRED["conv"].create(1, rng)
     with pytest.raises(mt.MutatisError, match=r"shape \(batch, 2, 7, 5\).*got \(4, 7, 5, 2\)"):

@@ -150,7 +150,7 @@ def as_scores(given: Any) -> Scores:
 def as_fitness(fitness: Any, count: int) -> Array:
     """One float for each genome, or an error."""
     try:
-        given = np.asarray(fitness)
+        given = np.asarray(_without_tensors(fitness))
     except ValueError:
         given = np.array(None)
     if given.dtype.kind not in "biuf" or given.shape not in ((count,), (count, 1)):
@@ -162,6 +162,13 @@ def as_fitness(fitness: Any, count: int) -> Array:
     if isinstance(fitness, np.ma.MaskedArray):
         values[np.ma.getmaskarray(fitness).reshape(count)] = np.nan
     return values
+
+
+def _without_tensors(fitness: Any) -> Any:
+    """Torch's tensors as plain numbers: numpy cannot read one on a GPU, or with a gradient."""
+    if isinstance(fitness, list | tuple) and "torch" in sys.modules:
+        return [each.tolist() if hasattr(each, "detach") else each for each in fitness]
+    return fitness.tolist() if hasattr(fitness, "detach") else fitness
 
 
 def legal_returns(asked: Population, returned: Population, fitness: Array) -> Population:
