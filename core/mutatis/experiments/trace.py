@@ -79,14 +79,15 @@ class Tracer:
                     parts.append((None if is_everyone else own, turns, start))
                     last = max([last, *(turn.step for turn in turns)])
             rows.append(FIRST_STEP + last + 1)
+        # Logs of one program are decoded together, since each decoding has a fixed cost.
         parts += [
             (None, LoggedTurns.joined(*zip(*runs, strict=True)), 0) for runs in logged.values()
         ]
         alike: dict[tuple[int, int], list[_Moves]] = {}
-        for own, turns, start in parts:
+        for places, turns, start in parts:
             for step, _, made, _ in turns:
                 for moved in made:
-                    genomes = moved.genomes if own is None else own[moved.genomes]
+                    genomes = moved.genomes if places is None else places[moved.genomes]
                     kind = step, self._mark(moved.operator)
                     alike.setdefault(kind, []).append((genomes, moved.loci, start))
         return rows, alike
