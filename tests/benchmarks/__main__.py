@@ -7,7 +7,7 @@ from importlib.metadata import version
 from mutatis.kernels.threads import usable_cpus
 from tests.benchmarks.rows import ROWS
 
-PACKAGES = ("numpy", "numba", "neat-python", "multineat", "evosax", "torch", "pymoo", "deap")
+PACKAGES = ("numpy", "numba", "neat-python", "radiate", "evosax", "torch", "pymoo", "deap")
 
 
 def figure(value):

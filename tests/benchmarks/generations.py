@@ -1,13 +1,9 @@
 """Row 10: a whole generation of `xor`, beside neat-python and Radiate."""
 
-import os
-import subprocess
-import sys
-from contextlib import ExitStack
+from functools import partial
 
 import mutatis as mt
-from tests import ROOT
-from tests.benchmarks import graph_peers
+from tests.benchmarks import graph_peers, radiate_peer
 from tests.benchmarks.timing import Job, compare, ours, race
 
 # The size, the generations, and the targets against neat-python and Radiate.
@@ -16,45 +12,19 @@ SIZES = ((10, 200, None, 0.06), (150, 40, 15, 0.25), (10_000, 4, 50, 4))
 
 def whole_generation():
     """All start from founders, and run on past the solution for the same generations."""
-    with ExitStack() as stack:
-        radiate = _start_radiate(stack)
-        for size, generations, *targets in SIZES:
-            # Two elites, as neat-python keeps, so that both make and score as many children.
-            limits = {"generations": generations, "evaluations": None, "target": None}
+    for size, generations, *targets in SIZES:
+        # Two elites, as neat-python keeps, so that both make and score as many children.
+        limits = {"generations": generations, "evaluations": None, "target": None}
 
-            def run(workers, size=size, limits=limits):
-                result = mt.evolve(
-                    "xor", seed=1, population=size, elites=2 / size, workers=workers, **limits
-                )
-                assert result.generations == limits["generations"]
+        def run(workers, size=size, limits=limits):
+            result = mt.evolve(
+                "xor", seed=1, population=size, elites=2 / size, workers=workers, **limits
+            )
+            assert result.generations == limits["generations"]
 
-            peers = {"neat-python": graph_peers.neat_xor(size, generations)} if targets[0] else {}
-            if radiate:
-                peers["Radiate"] = Job(
-                    lambda order=f"{size} {generations}\n": radiate(order), generations
-                )
-            seconds = race(ours(run, generations) | peers)
-            for peer, target in zip(("neat-python", "Radiate"), targets, strict=True):
-                if peer in peers:
-                    yield compare(
-                        f"xor, {size:,} genomes", "ms a generation", seconds, peer, target
-                    )
-
-
-def _start_radiate(stack):
-    if not (python := os.environ.get("RADIATE_PYTHON")):
-        print(
-            "Set RADIATE_PYTHON to a Python 3.12 that has radiate, to time it too.", file=sys.stderr
-        )
-        return None
-    script, pipe = ROOT / "tests" / "benchmarks" / "radiate_peer.py", subprocess.PIPE
-    peer = stack.enter_context(
-        subprocess.Popen([python, "-P", script], stdin=pipe, stdout=pipe, text=True)
-    )
-
-    def run(order):
-        peer.stdin.write(order)
-        peer.stdin.flush()
-        assert peer.stdout.readline() == "\n"
-
-    return run
+        peers = {"neat-python": graph_peers.neat_xor(size, generations)} if targets[0] else {}
+        peers["Radiate"] = Job(partial(radiate_peer.run, size, generations), generations)
+        seconds = race(ours(run, generations) | peers)
+        for peer, target in zip(("neat-python", "Radiate"), targets, strict=True):
+            if peer in peers:
+                yield compare(f"xor, {size:,} genomes", "ms a generation", seconds, peer, target)

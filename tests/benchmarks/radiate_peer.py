@@ -1,9 +1,4 @@
-"""Radiate's side of row 10. It needs Python 3.12, so it runs in a process of its own.
-
-For each line "size generations" that it reads, it runs that search, and writes an empty line.
-"""
-
-import sys
+"""Radiate's side of row 10."""
 
 import radiate as rd
 
@@ -18,9 +13,3 @@ def run(size, generations):
     changes = rd.Cross.graph(0.5, 0.5), rd.Mutate.op(0.05, 0.05), rd.Mutate.graph(0.1, 0.1, False)
     engine = engine.regression(INPUTS, ANSWERS).size(size).alter(*changes)
     assert engine.limit(rd.Limit.generations(generations)).run().index() == generations
-
-
-if __name__ == "__main__":
-    for line in sys.stdin:
-        run(*map(int, line.split()))
-        print(flush=True)

@@ -9,6 +9,7 @@ from tests.benchmarks import (
     genes,
     graph_peers,
     memory,
+    multineat_peer,
     networks,
     start_up,
     sweep,
@@ -27,15 +28,11 @@ def _mutating(mutator, parents, items, **options):
 def graph_child():
     targets = {"S": 200, "M": 300, "L": 400}
     for name, size in SIZES.items():
-        peers = {
-            "neat-python": graph_peers.neat_child(name),
-            "MultiNEAT": graph_peers.multineat_child(name),
-        }
-        seconds = race(_mutating(GRAPH_CHILD, population(name), size.genomes) | peers)
-        yield compare(f"graph child, {name}", "µs a child", seconds, "neat-python", targets[name])
-        yield compare(
-            f"graph child, {name}", "µs a child", seconds, "MultiNEAT", 7 if name == "S" else 5
-        )
+        with multineat_peer.child(name) as multineat:
+            peers = {"neat-python": graph_peers.neat_child(name)} | multineat
+            seconds = race(_mutating(GRAPH_CHILD, population(name), size.genomes) | peers)
+        for peer, target in zip(peers, (targets[name], 7 if name == "S" else 5), strict=False):
+            yield compare(f"graph child, {name}", "µs a child", seconds, peer, target)
 
 
 def flat_child(rate, target):
@@ -79,16 +76,14 @@ def crossover():
         mates = population(name)
         for seed in range(5):
             mates = GRAPH_CHILD.mutate(mates, np.random.default_rng(seed)).children
-        peers = {
-            "MultiNEAT": graph_peers.multineat_crossover(name, mates),
-            "neat-python, row 1": graph_peers.neat_child(name),
-        }
-        for operator in ("aligned_crossover", "union_crossover"):
-            seconds = race(
-                _mutating(mt.Mutator(operator), population(name), size.genomes, mates=mates) | peers
-            )
-            for peer, target in zip(peers, (5, 60), strict=True):
-                yield compare(f"{operator}, {name}", "µs a child", seconds, peer, target)
+        with multineat_peer.crossover(name, mates) as multineat:
+            peers = multineat | {"neat-python, row 1": graph_peers.neat_child(name)}
+            for operator in ("aligned_crossover", "union_crossover"):
+                own = _mutating(mt.Mutator(operator), population(name), size.genomes, mates=mates)
+                seconds = race(own | peers)
+                for peer in peers:
+                    target = 5 if peer in multineat else 60
+                    yield compare(f"{operator}, {name}", "µs a child", seconds, peer, target)
 
 
 def brood():
