@@ -3,15 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?= double-pole --seed 1
 
-.PHONY: run test test-main test-aside test-oldest lint benchmark figures
+.PHONY: run bytecode test test-main test-aside lint benchmark figures
 
 run: $(VENV)/.installed-report
 	$(BIN)/mutatis run $(ARGS)
 
 # Two lanes of about equal length.
 ASIDE := tests/test_packaging.py tests/core/experiments tests/contrib/test_examples.py \
-	tests/contrib/test_torch.py
-test: $(VENV)/.installed-dev
+	tests/contrib/test_torch.py tests/core/testing
+test: $(VENV)/.installed-dev bytecode
 	@$(MAKE) --no-print-directory -j2 test-main test-aside
 
 test-main:
@@ -23,11 +23,6 @@ test-aside:
 	$(BIN)/pytest -q -p no:cacheprovider -m "not bounds" $(ASIDE) 2>&1); \
 	status=$$?; printf '\nThe second lane, first with bounds checks:\n%s\n' "$$report"; exit $$status
 
-test-oldest:
-	$(MAKE) .venv-oldest/.installed-dev VENV=.venv-oldest
-	.venv-oldest/bin/python -m pip install --quiet $$(.venv-oldest/bin/python tests/oldest.py)
-	$(MAKE) test VENV=.venv-oldest
-
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,12 +30,16 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/mkdocs build --quiet
 
-benchmark: $(VENV)/.installed-benchmarks
+benchmark: $(VENV)/.installed-benchmarks bytecode
 	$(BIN)/python -m tests.benchmarks $(ROWS)
 
 figures: benchmark
 	set -e; for part in sweep search noise estimators runs interfaces models digits cluster; do \
 	$(BIN)/python -m tests.benchmarks.$$part; done
+
+# As pip does on installing. Many tests start a process, and each would compile the source again.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q core plugins contrib
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from tests import ROOT
 
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "kernels"))
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Beside another lane, torch's threads only wait.
 
 settings.register_profile(
     "seeded",

@@ -45,7 +45,7 @@ def annotations(member):
         return [*(each.annotation for each in member.parameters), member.returns]
     if member.is_class:
         return member.bases
-    is_alias = member.parent.is_module and str(member.annotation) in ("None", "TypeAlias")
+    is_alias = member.is_type_alias or (member.parent.is_module and member.annotation is None)
     return [member.value if is_alias else member.annotation]
 
 
@@ -57,9 +57,12 @@ def holds_any(annotation, collection):
         if isinstance(part, griffe.ExprName) and part.name in rest:
             if part.name == "Any":
                 return True
-            if part.canonical_path.startswith("mutatis."):
+            is_parameter = part.canonical_path.endswith("]")
+            if part.canonical_path.startswith("mutatis.") and not is_parameter:
                 named = collection[part.canonical_path]
-                if named.is_attribute and holds_any(named.value, collection):
+                if (named.is_attribute or named.is_type_alias) and holds_any(
+                    named.value, collection
+                ):
                     return True
     return False
 

@@ -21,7 +21,7 @@ class TextTable(NamedTuple):
         """Aligned columns."""
         lines = [[_cell(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        body = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
         return "\n".join(filter(None, [_cell(self.title), *body, self._rest()]))
 
     def html(self) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 
 _VIOLATIONS_SHOWN = 10
 # As in typeshed: a None so rare that users' type checkers should ask for no test of it.
-MaybeNone: TypeAlias = Any
+type MaybeNone = Any
 
 
 @attrs.frozen

@@ -5,8 +5,6 @@
 The base classes in `mutatis.extension` implement them, so authors write plain methods.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Protocol
 
 import pluggy

@@ -6,16 +6,14 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack, cast, get_origin, overload
+from typing import Any, TypeAliasType, TypedDict, Unpack, cast, get_origin, overload
 
 import attrs
 import numpy as np
 
 from mutatis.errors import MutatisError, offer, unknown
 
-_Settings = TypeVar("_Settings")
-_Value = TypeVar("_Value")
-Check: TypeAlias = Callable[[object], _Value]
+type Check[T] = Callable[[object], T]
 """Returns a value in its proper type, or raises `InvalidSettingError`."""
 _WHOLE = int, np.integer
 _REAL: tuple[Any, ...] = float, int, np.floating, np.integer
@@ -29,7 +27,7 @@ class InvalidSettingError(MutatisError):
         self.expected, self.hint = expected, hint
 
 
-def checked(owner: str, name: str, check: Check[_Value], value: object) -> _Value:
+def checked[T](owner: str, name: str, check: Check[T], value: object) -> T:
     """The value as the check converts it, or an error that names owner, setting and value."""
     try:
         return check(value)
@@ -50,16 +48,12 @@ class FieldOptions(TypedDict, total=False):
 
 
 @overload
-def setting(
-    check: Check[_Value], default: None, **options: Unpack[FieldOptions]
-) -> _Value | None: ...
+def setting[T](check: Check[T], default: None, **options: Unpack[FieldOptions]) -> T | None: ...
 @overload
-def setting(
-    check: Check[_Value], default: object = ..., **options: Unpack[FieldOptions]
-) -> _Value: ...
-def setting(
-    check: Check[_Value], default: object = attrs.NOTHING, **options: Unpack[FieldOptions]
-) -> _Value | None:
+def setting[T](check: Check[T], default: object = ..., **options: Unpack[FieldOptions]) -> T: ...
+def setting[T](
+    check: Check[T], default: object = attrs.NOTHING, **options: Unpack[FieldOptions]
+) -> T | None:
     """A field with a check. If its default is None, it takes None too.
 
     Further arguments go to `attrs.field`.
@@ -72,7 +66,7 @@ def setting(
 
     converter = attrs.Converter(convert, takes_self=True, takes_field=True)
     options["metadata"] = {**options.get("metadata", {}), "is_path": check is path}
-    return cast("_Value", attrs.field(default=default, converter=converter, **options))
+    return cast("T", attrs.field(default=default, converter=converter, **options))
 
 
 def fresh_seed() -> int:
@@ -136,9 +130,9 @@ def path(value: object) -> str:
     return text(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
-def is_path(field: "attrs.Attribute[Any]") -> bool:
+def is_path(field: attrs.Attribute[Any]) -> bool:
     """Whether a field has the check `path`, or the type `Path`."""
-    return bool(field.metadata.get("is_path")) or field.type is Path
+    return bool(field.metadata.get("is_path")) or _class_of(field.type) is Path
 
 
 def choice(*names: str) -> Check[str]:
@@ -152,10 +146,10 @@ def choice(*names: str) -> Check[str]:
     return check
 
 
-def several(each: Check[_Value], least: int = 0) -> Check[tuple[_Value, ...]]:
+def several[T](each: Check[T], least: int = 0) -> Check[tuple[T, ...]]:
     """A list whose items pass `each`. One item stands for a list of one."""
 
-    def check(value: Any) -> tuple[_Value, ...]:
+    def check(value: Any) -> tuple[T, ...]:
         listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
         try:
             items = tuple(each(item) for item in (value if listed else [value]))
@@ -199,23 +193,25 @@ _BY_ANNOTATION: dict[Any, Check[object]] = {
 }
 
 
+def _class_of(annotation: object) -> object:
+    """What an annotation stands for, behind any aliases and without its parameters."""
+    origin = get_origin(annotation) or annotation
+    return _class_of(origin.__value__) if isinstance(origin, TypeAliasType) else origin
+
+
 @lru_cache(maxsize=512)
 def _fields(cls: Any) -> dict[str, Any]:
     return {field.alias: field for field in attrs.fields(cls) if field.init}
 
 
-def build(cls: type[_Settings], owner: str, settings: Mapping[str, object]) -> _Settings:
+def build[T](cls: type[T], owner: str, settings: Mapping[str, object]) -> T:
     """Make an attrs class from settings, refusing unknown and missing ones by name."""
     fields, values = _fields(cast("Any", cls)), {}
     for name, value in settings.items():
         if name not in fields:
             raise MutatisError(f"{owner}: {unknown('setting', name, fields)}")
         field = fields[name]
-        check = (
-            _BY_ANNOTATION.get(get_origin(field.type) or field.type)
-            if field.converter is None
-            else None
-        )
+        check = _BY_ANNOTATION.get(_class_of(field.type)) if field.converter is None else None
         values[name] = checked(owner, name, check, value) if check else value
     for name, field in fields.items():
         if field.default is attrs.NOTHING and name not in values:

@@ -206,7 +206,7 @@ def read_arrays(path: Path) -> dict[str, Any]:
             members = archive.infolist()
             _require_plausible(members, path.stat().st_size)
             return {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
-    except (MutatisError, FileNotFoundError, PermissionError, IsADirectoryError):
+    except MutatisError, FileNotFoundError, PermissionError, IsADirectoryError:
         raise
     except Exception as error:  # Between them, zipfile and numpy raise a dozen kinds.
         raise MutatisError(

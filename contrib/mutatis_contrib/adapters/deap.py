@@ -4,7 +4,7 @@ import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from mutatis_contrib.adapters.members import (
 from mutatis_contrib.adapters.orders import Order, OrderBook
 from mutatis_contrib.adapters.steering import CHILDREN_A_GENERATION
 from mutatis_plugins.strategies.self_adaptation import SelfAdaptation
-
-_Individual = TypeVar("_Individual")
 
 
 @Sequence.register
@@ -74,7 +72,7 @@ class _Line:
     strength: float = 1.0
     children: int = 0
 
-    def __deepcopy__(self, _: object) -> "_Line":
+    def __deepcopy__(self, _: object) -> _Line:
         return self
 
 
@@ -141,7 +139,7 @@ class Operators:
         self._book = _Book(self.encoding, self._mutator, Mutator(crossover), breeding.spawn(2))
         self._width = width_of(self.encoding)
 
-    def create(self, container: Callable[[Any], _Individual], n: int) -> list[_Individual]:
+    def create[T](self, container: Callable[[Any], T], n: int) -> list[T]:
         """`n` founders, each passed to `container`, such as `creator.Individual`."""
         genomes = founders(self._start, self._mutator, n, self._rng)
         matrix = to_rows(genomes)
@@ -150,14 +148,14 @@ class Operators:
         rows = zip(matrix, genomes.generation.tolist(), strict=True)
         return [self._become(container(row), Order(row, generation)) for row, generation in rows]
 
-    def mutate(self, individual: _Individual) -> tuple[_Individual]:
+    def mutate[T](self, individual: T) -> tuple[T]:
         """Turn an individual into its child."""
         parent, strength = self._order_of(individual), self._strength_for(individual)
         if isinstance(individual, Individual):
             return (self._become(individual, self._book.order(parent, tag=strength)),)
         return (self._become(individual, self._book.mutated(parent, strength)),)
 
-    def mate(self, first: _Individual, second: _Individual) -> tuple[_Individual, _Individual]:
+    def mate[T](self, first: T, second: T) -> tuple[T, T]:
         """Turn each of two individuals into its child by the other."""
         one, other = self._order_of(first), self._order_of(second)
         children = self._book.order(one, other), self._book.order(other, one)

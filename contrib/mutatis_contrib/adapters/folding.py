@@ -17,7 +17,7 @@ class Scaling(NamedTuple):
     scale: Array | float = 1.0
 
     @classmethod
-    def of(cls, columns: Array) -> "Scaling":
+    def of(cls, columns: Array) -> Scaling:
         """Each column's mean and standard deviation. A constant column keeps a scale of 1."""
         varies = np.ptp(columns, axis=0) > 0
         return cls(columns.mean(axis=0), np.where(varies, columns.std(axis=0), 1.0))

@@ -47,7 +47,7 @@ class Member:
     def __hash__(self) -> int:
         return hash(self._genes)
 
-    def __deepcopy__(self, _: Any) -> "Member":
+    def __deepcopy__(self, _: Any) -> Member:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

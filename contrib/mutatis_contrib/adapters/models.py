@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from mutatis_contrib.adapters.tensors import flattened, tensors_of
 from mutatis_contrib.formats.networks import bounds_for
 from mutatis_plugins.encodings.flat import Flat
 
-_Model = TypeVar("_Model")
 # A state_dict() no longer tells buffers from parameters, but these are known by their names.
 _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 
@@ -56,7 +55,7 @@ def from_model(model: Any, *, frozen: str | Iterable[str] = (), **settings: Any)
     return flat.encode({name: array.astype(flat.dtype) for name, array in arrays.items()})
 
 
-def load_into(model: _Model, genome: Population | Genome | Mapping[str, Any]) -> _Model:
+def load_into[T](model: T, genome: Population | Genome | Mapping[str, Any]) -> T:
     """Write a genome's values into the model's own tensors, and return the model.
 
     `genome` is one genome of `from_model`'s encoding, or the dictionary that it decodes to.

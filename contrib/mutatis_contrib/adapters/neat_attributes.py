@@ -44,7 +44,7 @@ class Option(NamedTuple):
     options: Any
     rates: tuple[float, float]
 
-    def compiled(self) -> "Option":
+    def compiled(self) -> Option:
         """The same with arrays of codes, so that their number needs no compilation of its own."""
         return Option(np.array(self.first), np.array(self.options), self.rates)
 
@@ -72,7 +72,7 @@ class EdgeAttributes(NamedTuple):
     weight: Number
     enabled: Option
 
-    def compiled(self) -> "EdgeAttributes":
+    def compiled(self) -> EdgeAttributes:
         """The same, as a compiled operator's constants."""
         return self._replace(enabled=self.enabled.compiled())
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import neat
 
@@ -23,12 +23,12 @@ class DefaultConnectionGene(neat.genes.DefaultConnectionGene):  # type: ignore[m
         return _innovation(self.key)
 
 
-Nodes: TypeAlias = dict[int, DefaultNodeGene]
-Connections: TypeAlias = dict[tuple[int, int], DefaultConnectionGene]
-Cells: TypeAlias = dict[str, Any]
+type Nodes = dict[int, DefaultNodeGene]
+type Connections = dict[tuple[int, int], DefaultConnectionGene]
+type Cells = dict[str, Any]
 # Three int64 for each connection: its ends' keys, and the generation that made it. On the genes,
 # the generations would cost much more.
-Births: TypeAlias = bytes
+type Births = bytes
 cells_of = attrgetter("__dict__")
 
 
@@ -42,7 +42,7 @@ class Genes(NamedTuple):
     births: Births
 
     @classmethod
-    def of(cls, genome: Any) -> "Genes":
+    def of(cls, genome: Any) -> Genes:
         """A copy of the genes of our genome, or of neat-python's."""
         nodes = [*map(dict.copy, map(cells_of, genome.nodes.values()))]
         connections = [*map(dict.copy, map(cells_of, genome.connections.values()))]

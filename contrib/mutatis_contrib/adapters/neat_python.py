@@ -1,7 +1,7 @@
 """A genome type for neat-python, whose children Mutatis makes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Self, overload
 
 from mutatis import Genome, MutatisError, Population, Record
 from mutatis.extension import as_population, require_extra
@@ -27,10 +27,9 @@ _MOVES = (
     "mutate_delete_connection",
 )
 _STEPS = *_MOVES, "add_connection", "create_node", "create_connection"
-_Genes = TypeVar("_Genes")
 
 
-class _MadeOnReading(Generic[_Genes]):
+class _MadeOnReading[T]:
     """`nodes` or `connections`. Once made, each is an ordinary attribute of the genome."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -39,7 +38,7 @@ class _MadeOnReading(Generic[_Genes]):
     @overload
     def __get__(self, genome: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, genome: "DefaultGenome", owner: type) -> _Genes: ...
+    def __get__(self, genome: DefaultGenome, owner: type) -> T: ...
     def __get__(self, genome: Any, owner: type) -> Any:
         if genome is None:
             return self

@@ -57,7 +57,7 @@ class Translation:
             names[kind][list(known.values())] = list(known)
         return names
 
-    def __deepcopy__(self, _: object) -> "Translation":
+    def __deepcopy__(self, _: object) -> Translation:
         return self
 
     def encode(self, genomes: Sequence[Genes]) -> Population:

@@ -21,7 +21,7 @@ class Order:
 
     __slots__ = ("_book", "_failure", "_parents", "_row", "generation", "made_by", "tag")
     _failure: Exception
-    _parents: tuple["Order", ...]
+    _parents: tuple[Order, ...]
     tag: float  # For its book's own use.
 
     def __init__(self, row: Any, generation: int = 0) -> None:
@@ -46,7 +46,7 @@ class Order:
         self.row  # noqa: B018
         return self.made_by and self.made_by[0][self.made_by[1]]
 
-    def __deepcopy__(self, _: Any) -> "Order":
+    def __deepcopy__(self, _: Any) -> Order:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -69,7 +69,7 @@ class Steering:
             outcome = Outcome(*results, bred.proposal, bred.pool, scored=len(before))
             self._control = self._control.learn(outcome)
 
-    def search(self, start: Pool, size: int, rng: np.random.Generator) -> "Search":
+    def search(self, start: Pool, size: int, rng: np.random.Generator) -> Search:
         """A search from the best of a pool, with about `size` children in each generation."""
         best = np.resize(start.ranking, max(size, _LEAST_SEARCHERS))
         loop = Evolution(

@@ -69,7 +69,7 @@ class TableFit(Task):
     def goal(self) -> dict[str, Any]:
         return {"direction": "minimize", "noisy": False}
 
-    def on(self, rows: Array) -> "TableFit":
+    def on(self, rows: Array) -> TableFit:
         """The same task on some of its rows."""
         return attrs.evolve(self, rows=self.rows[rows], targets=self.targets[rows])
 

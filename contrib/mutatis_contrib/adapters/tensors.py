@@ -68,7 +68,7 @@ class _Memory(NamedTuple):
     strides: tuple[int, ...]
 
     @classmethod
-    def of(cls, name: str, tensor: Any) -> "_Memory | None":
+    def of(cls, name: str, tensor: Any) -> _Memory | None:
         if isinstance(tensor, np.ndarray):
             return cls(name, "cpu", tensor.ctypes.data, tensor.shape, tensor.strides)
         if hasattr(tensor, "data_ptr") and not (tensor.is_sparse or tensor.is_meta):

@@ -57,7 +57,8 @@ class Listing:
             np.broadcast_to(each, count).tolist()
             for each in (encoding.input_offset, encoding.input_scale)
         )
-        self.inputs = list(map(Input, encoding.input_names or [None] * count, offsets, scales))
+        names = encoding.input_names or [None] * count
+        self.inputs = list(map(Input, names, offsets, scales, strict=True))
         self.nodes = _nodes(graph, count, self.outputs)
         self.edges = sum(len(node.sources) for node in self.nodes)
         self.is_large = count + len(self.nodes) + self.edges > _MOST_WRITTEN_OUT

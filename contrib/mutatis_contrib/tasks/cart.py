@@ -4,11 +4,11 @@ A state is (x, x', θ1, θ1', θ2, θ2'), in metres, radians and seconds.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 from mutatis.kernels import inline, kernel
 
-State: TypeAlias = tuple[float, float, float, float, float, float]
+type State = tuple[float, float, float, float, float, float]
 
 START: State = (0.0, 0.0, math.radians(4), 0.0, 0.0, 0.0)
 _TRACK, _MOST_TILT = 2.4, math.radians(36)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -11,7 +11,7 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from mutatis import MutatisError
 from mutatis.extension import unknown
 
-Environment: TypeAlias = gymnasium.Env[Any, Any]
+type Environment = gymnasium.Env[Any, Any]
 
 _REFUSALS = gymnasium.error.Error, ImportError, AttributeError, TypeError, ValueError
 

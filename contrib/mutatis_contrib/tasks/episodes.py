@@ -77,9 +77,9 @@ class Arena:
                 if not steps:
                     break
             # This runs for every step of every episode, so its loops are left to the interpreter.
-            outcomes = map(call, steps, self.actions(outputs))
+            outcomes = map(call, steps, self.actions(outputs))  # noqa: B912
             seen, rewards, terminated, truncated, _ = zip(*outcomes, strict=True)
-            sums = list(map(add, sums, map(float, rewards)))
+            sums = list(map(add, sums, map(float, rewards)))  # noqa: B912
             yield
             if any(terminated) or any(truncated):
                 going = ~np.logical_or(terminated, truncated)

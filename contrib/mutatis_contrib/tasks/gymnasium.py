@@ -84,7 +84,7 @@ class Gymnasium(DecodingTask):
     max_steps: int | None = setting(whole(1), None)
 
     @cached_property
-    def arena(self) -> "Arena":
+    def arena(self) -> "Arena":  # noqa: UP037 - attrs reads this as it makes the class.
         """The environment, whose `play(policy, seeds)` runs any batch policy."""
         require_extra("gymnasium", "the gymnasium task", "gymnasium")
         from mutatis_contrib.tasks.environments import Recipe
@@ -198,7 +198,7 @@ class Gymnasium(DecodingTask):
             moments[part] = seen
         return rewards, moments
 
-    def _policy(self, players: Population) -> tuple["Policy", Array]:
+    def _policy(self, players: Population) -> tuple[Policy, Array]:
         """A policy with an episode for each genome, and the moments that it adds to."""
         step, inputs = as_networks(self.decode(players)).step, self._normalised
         rows = np.zeros((len(players), self.arena.ports[0]))

@@ -51,7 +51,7 @@ class Inputs(NamedTuple):
     real: Array
 
     @classmethod
-    def of(cls, space: spaces.Space[Any]) -> "Inputs":
+    def of(cls, space: spaces.Space[Any]) -> Inputs:
         """What a space tells of its flattened values, before any have been seen."""
         if isinstance(space, spaces.Dict | spaces.Tuple):
             return cls(*map(np.concatenate, zip(*map(cls.of, _parts(space)), strict=True)))
@@ -146,7 +146,7 @@ class _Composite(Actions):
 
 
 class _Tuple(_Composite):
-    def __init__(self, space: "spaces.Tuple[Any]") -> None:
+    def __init__(self, space: spaces.Tuple[Any]) -> None:
         super().__init__(space.spaces)
 
     def __call__(self, rows: Array) -> list[tuple[Any, ...]]:
@@ -174,7 +174,7 @@ class _MultiDiscrete(_Composite):
 
 
 class _OneOf(_Composite):
-    def __init__(self, space: "spaces.OneOf[Any]") -> None:
+    def __init__(self, space: spaces.OneOf[Any]) -> None:
         super().__init__([spaces.Discrete(len(space.spaces)), *space.spaces])
 
     def __call__(self, rows: Array) -> list[tuple[int, Any]]:

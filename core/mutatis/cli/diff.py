@@ -43,6 +43,6 @@ def diff(
         print(f"\n{sheet.text()}" if rows else f"{title} are the same.")
 
 
-def _step_name(run: "mt.Run", place: int) -> str:
+def _step_name(run: mt.Run, place: int) -> str:
     step = run.settings["steps"][place] if place < len(run.settings["steps"]) else {}
     return ascii(step.get("operator") or step.get("preset") or next(iter(step), "none"))[1:-1]

@@ -67,7 +67,7 @@ def require_writable(out: Path, *, force: bool) -> None:
         raise MutatisError(f"cannot write {out}: there is no folder {out.parent}. Make it first.")
 
 
-def champion_of(run: "Run") -> "Population":
+def champion_of(run: Run) -> Population:
     """The champion of a run that has one."""
     if run.champion is None:
         raise MutatisError(f"{run.folder} has no champion yet. Resume it first.")

@@ -18,7 +18,7 @@ from mutatis.storage import atomic_write
 class Playable(Protocol):
     """A task whose episodes can be watched."""
 
-    def play(self, genome: "mt.Population", seed: int, gif: IO[bytes] | None = None) -> float:
+    def play(self, genome: mt.Population, seed: int, gif: IO[bytes] | None = None) -> float:
         """Show one episode, or write it as a GIF, and return its reward."""
 
 

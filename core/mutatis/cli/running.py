@@ -50,8 +50,8 @@ def changes_of(assignments: list[str] | None, **flags: int | None) -> dict[str, 
 
 
 def run_with_progress(
-    experiment: "Experiment", recorder: "Recorder", where: WorkerOptions
-) -> "mt.Result":
+    experiment: Experiment, recorder: Recorder, where: WorkerOptions
+) -> mt.Result:
     """Run to the end, and show the progress."""
     from mutatis.experiments.running import drive
     from mutatis.parallel.cluster import connect
@@ -73,7 +73,7 @@ def run_with_progress(
             experiment.task, workers=evaluators, executor=client, timeout=timeout
         )
 
-        def observe(statistics: "mt.Statistics") -> None:
+        def observe(statistics: mt.Statistics) -> None:
             spent = zip(
                 (evolution.generation, evolution.evaluations, evolution.state.timesteps),
                 limits,
@@ -93,7 +93,7 @@ def run_with_progress(
             raise typer.Exit(130) from None
 
 
-def show(result: "mt.Result", folder: Path, *, as_json: bool) -> None:
+def show(result: mt.Result, folder: Path, *, as_json: bool) -> None:
     """Print a run's result and its diagnosis."""
     if as_json:
         print(json.dumps(result.summary() | {"folder": str(folder)}))

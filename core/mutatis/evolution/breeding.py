@@ -63,7 +63,7 @@ class _Choice(NamedTuple):
     size: int
     species: int
 
-    def first(self, count: int) -> "_Choice":
+    def first(self, count: int) -> _Choice:
         """For no more than `count` children."""
         if count >= (wanted := len(self.parents)):
             return self

@@ -18,7 +18,7 @@ class Budget(NamedTuple):
     spent: int
 
     @staticmethod
-    def of(state: State, settings: LoopSettings, cost: int) -> "Budget":
+    def of(state: State, settings: LoopSettings, cost: int) -> Budget:
         scores = generations = UNLIMITED
         if settings.evaluations:
             scores = (settings.evaluations - state.evaluations) // cost
@@ -36,6 +36,6 @@ class Budget(NamedTuple):
     def is_unlimited(self) -> bool:
         return self.scores == self.generations == UNLIMITED
 
-    def or_unlimited(self) -> "Budget":
+    def or_unlimited(self) -> Budget:
         """Past its budget the loop runs on, for callers with other rules."""
         return Budget(UNLIMITED, UNLIMITED, self.spent) if self.is_spent else self

@@ -1,13 +1,12 @@
 """Users' fitness functions, as tasks."""
 
-import inspect
 import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -16,19 +15,19 @@ from mutatis import log
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
 from mutatis.extension.decoder import Decoder
+from mutatis.extension.signatures import signature_of
 from mutatis.extension.task import DecodingTask, Scores, Task
 from mutatis.genome.legality import check, require_legal
 from mutatis.genome.population import Population, as_population, require_same_encoding
 from mutatis.kernels.compiler import Array
 from mutatis.settings import build
 
-_Function = TypeVar("_Function", bound=Callable[..., object])
 _NAMES_OF_CHANCE = ("rng", "_", "_rng", "generator", "random", "random_state", "seed", "seeds")
 # On a worker: the number, in the caller's population, of the chunk's first genome.
 first_genome: ContextVar[int] = ContextVar("first_genome", default=0)
 
 
-def batched(function: _Function) -> _Function:
+def batched[T: Callable[..., object]](function: T) -> T:
     """Declare that a fitness function is `f(phenotypes, seeds)` and scores a whole population.
 
     If it trains them, it may return (fitness, population), as `tell` takes them.
@@ -57,7 +56,7 @@ class FunctionTask(DecodingTask):
     def _wants_chance(self) -> bool:
         """Whether the function has a place for the generator, or for the seeds."""
         try:
-            signature = inspect.signature(self.function)
+            signature = signature_of(self.function)
         except ValueError:  # Some compiled functions, such as `sum`, do not say.
             return False
         for arguments in ((0, 0), (0,)):
@@ -100,11 +99,11 @@ class FunctionTask(DecodingTask):
             return np.nan
         try:
             return float(score.item() if hasattr(score, "item") else score)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             raise MutatisError(f"{self.name} must return one number, got {score!r:.60}.") from None
 
 
-TaskLike: TypeAlias = Task | type[Task] | Callable[..., object] | str | Mapping[str, object]
+type TaskLike = Task | type[Task] | Callable[..., object] | str | Mapping[str, object]
 """A task or its class, a fitness function, a name, or a table of a name and settings."""
 
 

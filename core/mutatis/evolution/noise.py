@@ -52,6 +52,6 @@ def estimate(level: NoiseLevel | None, fitness: Array) -> NoiseLevel | None:
 def mean_fitness(fitness: Array, sign: int) -> Array:
     """The mean of each column. A failed evaluation counts as the worst one that did not fail."""
     if (finite := np.isfinite(fitness)).all():
-        return fitness.mean(axis=0)  # type: ignore[no-any-return]
+        return fitness.mean(axis=0)
     worst = sign * (sign * fitness[finite]).min(initial=np.inf)
     return np.where(finite.any(axis=0), np.where(finite, fitness, worst).mean(axis=0), np.nan)

@@ -8,7 +8,6 @@ ones that agree are a change.
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from mutatis.genome.sizes import genome_sizes
 from mutatis.kernels.compiler import Array
 
 # Whether a genome that has reached the target solves the task, and the evaluations that took.
-Confirm: TypeAlias = Callable[[Champion], tuple[bool, int]]
+type Confirm = Callable[[Champion], tuple[bool, int]]
 
 _SCORES_PER_PROBE = 100
 _MOST_AT_ONCE = 8

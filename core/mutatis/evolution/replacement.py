@@ -38,7 +38,7 @@ class Replacement(NamedTuple):
         fitness: Array,
         trained: Population | None,
         settings: LoopSettings,
-    ) -> "Replacement":
+    ) -> Replacement:
         """`fitness` and `trained` have the newcomers that were asked, and then the retested."""
         count = len(cohort.newcomers)
         newcomers, places = cohort.newcomers, np.empty(len(cohort.order), np.int64)

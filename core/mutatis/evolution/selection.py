@@ -1,7 +1,6 @@
 """Ranking, and the choice of parents and mates."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -12,7 +11,7 @@ from mutatis.extension.strategy import Niching, Selector, Strategy
 from mutatis.kernels.compiler import Array
 
 # select(scores, count, rng): the indices of `count` parents. Scores are finite; more is better.
-Select: TypeAlias = Callable[[Array, int, np.random.Generator], Array]
+type Select = Callable[[Array, int, np.random.Generator], Array]
 
 
 @attrs.frozen

@@ -1,7 +1,7 @@
 """The loop's settings."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -31,7 +31,6 @@ from mutatis.settings import (
     whole,
 )
 
-_Value = TypeVar("_Value")
 DEFAULT_GENERATIONS = 1000
 BUDGETS = ("generations", "evaluations", "timesteps")
 # The setting that names each kind of strategy.
@@ -51,7 +50,7 @@ def _direction(value: Any) -> str:
     return f"{spelt[:3]}imize"
 
 
-def _or_none(check: Check[_Value]) -> Check[_Value | None]:
+def _or_none[T](check: Check[T]) -> Check[T | None]:
     """TOML has no null, so a setting is lifted with the word."""
     return lambda value: None if is_none(value) else check(value)
 

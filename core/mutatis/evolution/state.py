@@ -32,10 +32,10 @@ class Members(NamedTuple):
     strengths: Array = np.empty(0)  # That it was made with.
     arrivals: Array = NOBODY  # The generation in which that root joined the run.
 
-    def take(self, chosen: Array) -> "Members":
+    def take(self, chosen: Array) -> Members:
         return Members(*[column[chosen] for column in self])
 
-    def joined(self, others: "Members") -> "Members":
+    def joined(self, others: Members) -> Members:
         return Members(*map(np.concatenate, zip(self, others, strict=True)))
 
 
@@ -48,7 +48,7 @@ class Champion(NamedTuple):
     memory: Array | None = None  # The task's, under which it is scored.
     error: float | None = None  # The standard error, once it has been measured under noise.
 
-    def measured(self, fitness: Array) -> "Champion":
+    def measured(self, fitness: Array) -> Champion:
         """With the mean of those of these fresh scores that are finite."""
         if not len(finite := fitness[np.isfinite(fitness)]):
             return self
@@ -97,7 +97,7 @@ class PlayOff(NamedTuple):
     evidence: Array = np.empty(0)  # The champion's scores that decisions have seen.
     checked: int = 0  # The evaluations at which the last of those was taken.
 
-    def afresh(self) -> "PlayOff":
+    def afresh(self) -> PlayOff:
         """With nothing under way. The tests so far still count towards the error rate."""
         return PlayOff(tests=self.tests, shortfall=self.shortfall)
 
@@ -160,7 +160,7 @@ class State(NamedTuple):
         moves = self.is_noisy or self.is_stale or self.watch.suspects
         return not moves and self.memory is None
 
-    def restarted(self, initial: Mapping[str, Strategy]) -> "State":
+    def restarted(self, initial: Mapping[str, Strategy]) -> State:
         """The state with no population, and strategies that start afresh."""
         return self._replace(
             strategies={key: own.restarted(initial[key]) for key, own in self.strategies.items()},
@@ -174,7 +174,7 @@ class State(NamedTuple):
         fitness, ids, *_ = self.members
         return Champion(self.population[[index]], fitness.item(index), ids.item(index), self.memory)
 
-    def staled(self) -> "State":
+    def staled(self) -> State:
         """The state for a task whose scores are not those of the old one."""
         if self.population is None:
             return self

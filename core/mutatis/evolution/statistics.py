@@ -114,7 +114,7 @@ class Statistics:
         arrivals: Array | None = None,
         uses: Mapping[str, Array] | None = None,
         progress: Progress = Progress(),  # noqa: B008
-    ) -> "Statistics":
+    ) -> Statistics:
         """Measure a population. `improved` says whether each child of `records` beat its parent."""
         scores, count = np.asarray(fitness, float), len(population)
         finite = np.sort(scores[np.isfinite(scores)])[:: 1 if direction == "minimize" else -1]

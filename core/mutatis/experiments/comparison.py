@@ -70,7 +70,7 @@ def compare(
     with ExitStack() as stack:
         if folder:
             sources = stack.enter_context(
-                open_plan(folder, [*map(Variant, sources, built, labels)])
+                open_plan(folder, [*map(Variant, sources, built, labels, strict=True)])
             )
             for name in ("runs", "curves", "summary"):  # A table is never written through a link.
                 if (folder / f"{name}.csv").is_symlink():

@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     curve: Array
 
     @staticmethod
-    def of(variant: int, result: Result) -> "Outcome":
+    def of(variant: int, result: Result) -> Outcome:
         # Under noise, the champion counts from when it was first measured on fresh seeds.
         rows = result.history.rows
         measured = next((i for i, row in enumerate(rows) if row["standard_error"]), 0)

@@ -34,7 +34,7 @@ class _Case:
         base, name = (Operator, step.partition(":")[2]) if step else (Encoding, self.encoding)
         try:
             return " " + base.find(name or "", may_import=False).advice[kind]
-        except (MutatisError, KeyError):  # A run may be read where its plugins are not installed.
+        except MutatisError, KeyError:  # A run may be read where its plugins are not installed.
             return ""
 
     @property

@@ -30,7 +30,7 @@ class Generation(NamedTuple):
     asked: Array | None = None  # Those that were scored, if some took their parents' fitness.
 
     @staticmethod
-    def of(number: int, question: Question, replacement: Replacement | None) -> "Generation":
+    def of(number: int, question: Question, replacement: Replacement | None) -> Generation:
         state = question.state
         if replacement is None:
             return Generation(number, state.births, NOBODY, NOBODY, None, NOBODY, NOBODY, None)

@@ -91,7 +91,7 @@ def _own_digests(name: str, value: object) -> Sources:
     return {f"file {key}": modules.file_digest(str(path)) for key, path in files.items() if path}
 
 
-def _fields(value: object) -> "tuple[attrs.Attribute[object], ...]":
+def _fields(value: object) -> tuple[attrs.Attribute[object], ...]:
     return getattr(type(value), "__attrs_attrs__", ())
 
 

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _HEADER = struct.Struct("<III")  # The generation, the rows and the genomes.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _MOST_OPERATORS_KEPT = 256
 # Children of one generation, their loci, and where that generation starts among those at hand.
-_Moves: TypeAlias = tuple[Array, Array, int]
+type _Moves = tuple[Array, Array, int]
 
 
 class Block(NamedTuple):

@@ -1,9 +1,7 @@
 """`xp`: the mathematics that an activation may use, whichever library does the computing."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
@@ -42,7 +40,7 @@ class Value(Protocol):
     def __invert__(self) -> Value: ...
 
 
-Operand: TypeAlias = Value | float
+type Operand = Value | float
 """A `Value`, or a constant."""
 
 

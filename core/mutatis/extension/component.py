@@ -14,6 +14,7 @@ import pluggy
 from mutatis import hookspecs
 from mutatis.errors import MutatisError, PluginError, unknown
 from mutatis.extension import discovery
+from mutatis.extension.signatures import signature_of
 from mutatis.settings import build
 
 API_VERSION = 1
@@ -197,8 +198,8 @@ def _inspect(cls: Any) -> None:
             raise PluginError(f"{who}: {unknown('hook', name, specified)}")
         if not hasattr(function, "mutatis_impl"):
             raise PluginError(f"{who}: {name} is never called without @hookimpl. Add it.")
-        offered = ["self", *inspect.signature(getattr(hookspecs, name)).parameters]
-        for argument in inspect.signature(function).parameters.values():
+        offered = ["self", *signature_of(getattr(hookspecs, name)).parameters]
+        for argument in signature_of(function).parameters.values():
             if argument.name not in offered:
                 raise PluginError(
                     f"{who}: {name} has an {unknown('argument', argument.name, offered[1:])}"

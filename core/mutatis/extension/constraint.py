@@ -1,7 +1,7 @@
 """The base classes of constraints, which narrow an operator's moves, and of observers."""
 
 from collections.abc import Generator, Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -73,10 +73,10 @@ class Observer(Applicable):
         """
 
 
-_Named: TypeAlias = str | Mapping[str, object]
-ConstraintsLike: TypeAlias = Constraint | _Named | Sequence[Constraint | _Named]
+type _Named = str | Mapping[str, object]
+type ConstraintsLike = Constraint | _Named | Sequence[Constraint | _Named]
 """One constraint or several. Each is an instance, a name, or a table of a name and settings."""
-ObserversLike: TypeAlias = Observer | _Named | Sequence[Observer | _Named]
+type ObserversLike = Observer | _Named | Sequence[Observer | _Named]
 
 
 def constraint(name: str, /, **settings: object) -> Constraint:

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, overload
 
 import attrs
+import numpy as np
 
 from mutatis.errors import MutatisError
 from mutatis.extension.applicable import Applicable
@@ -20,8 +21,6 @@ from mutatis.genome.view import Genome
 from mutatis.hookspecs import hookimpl
 from mutatis.kernels.compiler import Array
 from mutatis.settings import build
-
-_Decoded = TypeVar("_Decoded", covariant=True)
 
 
 class Decoded(Protocol):
@@ -51,34 +50,34 @@ class Decoder(Applicable, ABC):
 
     @staticmethod
     @hookimpl
-    def mutatis_decode(decoder: "Decoder", population: Population) -> Decoded:
+    def mutatis_decode(decoder: Decoder, population: Population) -> Decoded:
         return decoder.decode(population)
 
 
-class Decodes(Protocol[_Decoded]):
+class Decodes[T](Protocol):
     """A decoder, as far as the type of its phenotypes."""
 
-    def decode(self, population: Population) -> _Decoded: ...
+    def decode(self, population: Population) -> T: ...
 
 
 if TYPE_CHECKING:
     # An encoding's own decoder gives networks, arrays or dictionaries. A type checker cannot know
     # which, so it allows what any of them offers, and refuses the rest.
 
-    class Phenotype(Network, Array):
+    class Phenotype(Network, np.ndarray[Any, Any]):
         def __getitem__(self, index: Any) -> Any: ...
 
-    class Phenotypes(Networks, Array):
+    class Phenotypes(Networks, np.ndarray[Any, Any]):
         def __getitem__(self, index: Any) -> Phenotype: ...
-        def __iter__(self) -> Iterator[Phenotype]: ...
+        def __iter__(self) -> Iterator[Phenotype]: ...  # type: ignore[override]
 
 
 @overload
-def decode(population: Population, decoder: None = None, **settings: object) -> "Phenotypes": ...
+def decode(population: Population, decoder: None = None, **settings: object) -> Phenotypes: ...
 @overload
-def decode(population: Genome, decoder: None = None, **settings: object) -> "Phenotype": ...
+def decode(population: Genome, decoder: None = None, **settings: object) -> Phenotype: ...
 @overload
-def decode(population: Population, decoder: Decodes[_Decoded]) -> _Decoded: ...
+def decode[T](population: Population, decoder: Decodes[T]) -> T: ...
 @overload
 def decode(population: Population | Genome, decoder: str | Decoder, **settings: object) -> Any: ...
 def decode(population: Population | Genome, decoder: object = None, **settings: object) -> Any:

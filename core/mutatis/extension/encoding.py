@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import attrs
 import numpy as np
@@ -30,7 +30,7 @@ from mutatis.kernels.rows import offsets_of
 from mutatis.settings import InvalidSettingError, checked, choice, interval, setting, text, whole
 
 BOUNDS = (-5.0, 5.0)
-Bounds: TypeAlias = "tuple[Numbers, Numbers] | Mapping[str, Bounds] | None"
+type Bounds = tuple[Numbers, Numbers] | Mapping[str, Bounds] | None
 """A pair (low, high), or None for no limit, or names with one of those each."""
 
 
@@ -148,7 +148,7 @@ class Encoding(Component, ABC):
         return from_plain(self, [g.to_dict() if isinstance(g, Genome) else g for g in genomes])
 
     @classmethod
-    def examples(cls) -> Sequence["Encoding"]:
+    def examples(cls) -> Sequence[Encoding]:
         """Small instances that cover its settings, for the audit."""
         return ()
 
@@ -371,7 +371,7 @@ class Encoding(Component, ABC):
 
     @staticmethod
     @hookimpl
-    def mutatis_encode(reader: "Encoding", source: object, clip: bool) -> Population:
+    def mutatis_encode(reader: Encoding, source: object, clip: bool) -> Population:
         return clip_values(reader.read(source), only_rounding=not clip)
 
     @staticmethod
@@ -401,6 +401,6 @@ if TYPE_CHECKING:
         def __getattr__(self, name: str) -> Any: ...
 
 
-def encoding(name: str, /, **settings: object) -> "NamedEncoding":
+def encoding(name: str, /, **settings: object) -> NamedEncoding:
     """The encoding of this name, with these settings."""
     return cast("NamedEncoding", Encoding.named(name, settings))

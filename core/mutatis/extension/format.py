@@ -55,10 +55,10 @@ class Format(Applicable):
 
     @staticmethod
     @hookimpl
-    def mutatis_encode(reader: "Format", source: Source) -> Population | None:
+    def mutatis_encode(reader: Format, source: Source) -> Population | None:
         return reader.read(source)
 
     @staticmethod
     @hookimpl
-    def mutatis_decode(decoder: "Format", population: Population) -> bytes:
+    def mutatis_decode(decoder: Format, population: Population) -> bytes:
         return decoder.write(population)

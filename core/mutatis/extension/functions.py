@@ -1,27 +1,27 @@
 """What a node computes: activations and aggregations, and how a name leads to one."""
 
-import inspect
+import pickle
 import re
 import sys
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import ClassVar, Self, TypeVar, cast, overload
+from typing import ClassVar, Self, cast, overload
 
 import attrs
 
 from mutatis.errors import MutatisError, PluginError, offer
 from mutatis.extension import discovery
 from mutatis.extension.arithmetic import NUMPY, Math, Value
+from mutatis.extension.signatures import signature_of
 from mutatis.kernels.compiler import Array
 from mutatis.settings import checked, number
 
 Function = Callable[..., object]
-_Number = TypeVar("_Number", float, Array, Value)
 # The functions that this process has defined, by kind and name and then by reference. A file may
 # name these, and no other code.
-_defined: dict[tuple[str, str], dict[str, "NodeFunction"]] = {}
+_defined: dict[tuple[str, str], dict[str, NodeFunction]] = {}
 
 
 @attrs.frozen(repr=False)
@@ -117,7 +117,7 @@ class NodeFunction:
     @classmethod
     def _takes_xp(cls, function: Function, name: str) -> bool:
         try:
-            signature = inspect.signature(function)
+            signature = signature_of(function)
         except ValueError:  # Some compiled functions do not say.
             return False
         counts = [1, len(cls.signature)]
@@ -139,9 +139,9 @@ class NodeFunction:
         attribute = getattr(self.function, "__name__", "")
         if getattr(module, attribute, None) is self and module is not sys.modules["__main__"]:
             return _imported, (self.function.__module__, attribute)
-        import cloudpickle
+        from mutatis.extension.pickling import dumps  # cloudpickle is slow to import.
 
-        return _unpacked, (type(self), cloudpickle.dumps(attrs.asdict(self, recurse=False)))
+        return _unpacked, (type(self), dumps(attrs.asdict(self, recurse=False)))
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name}>"
@@ -159,9 +159,7 @@ def _imported(module: str, attribute: str) -> NodeFunction:
 
 @lru_cache(maxsize=256)
 def _unpacked(cls: type[NodeFunction], packed: bytes) -> NodeFunction:
-    import cloudpickle
-
-    function = cls(**cloudpickle.loads(packed))
+    function = cls(**pickle.loads(packed))
     _defined.setdefault((cls.kind, function.name), {}).setdefault(function.reference, function)
     return function
 
@@ -173,8 +171,8 @@ class Activation(NodeFunction):
     kind: ClassVar[str] = "activation"
     signature: ClassVar[tuple[str, ...]] = ("x", "xp")
 
-    def __call__(self, x: _Number, xp: Math = NUMPY) -> _Number:
-        return cast(_Number, self.function(x, xp) if self.takes_xp else self.function(x))
+    def __call__[T: (float, Array, Value)](self, x: T, xp: Math = NUMPY) -> T:
+        return cast(T, self.function(x, xp) if self.takes_xp else self.function(x))
 
 
 @attrs.frozen(repr=False)
@@ -187,8 +185,8 @@ class Aggregation(NodeFunction):
     start: float | None = attrs.field(default=None, eq=False)
     finish: Function | None = attrs.field(default=None, eq=False)
 
-    def __call__(self, terms: Sequence[_Number], xp: Math = NUMPY) -> _Number:
-        return cast(_Number, self._fold(terms, xp))
+    def __call__[T: (float, Array, Value)](self, terms: Sequence[T], xp: Math = NUMPY) -> T:
+        return cast(T, self._fold(terms, xp))
 
     def _fold(self, terms: Sequence[object], xp: Math) -> object:
         if not self.takes_xp:

@@ -57,7 +57,7 @@ class Pool(NamedTuple):
     trains: bool = False
 
     @staticmethod
-    def of(population: Population, scores: ArrayLike, strengths: ArrayLike = 1.0) -> "Pool":
+    def of(population: Population, scores: ArrayLike, strengths: ArrayLike = 1.0) -> Pool:
         """The pool for a loop of your own."""
         values = np.where(np.isfinite(scores), scores, -np.inf)
         return Pool(

@@ -48,18 +48,18 @@ class Operator(Applicable, ABC):
         return 1
 
     @property
-    def enumerator(self) -> "Operator":
+    def enumerator(self) -> Operator:
         """An operator with the same candidates, so that a brood finds them once for both."""
         return self
 
     @staticmethod
     @hookimpl
-    def mutatis_candidates(operator: "Operator", batch: Batch) -> Candidates:
+    def mutatis_candidates(operator: Operator, batch: Batch) -> Candidates:
         return operator.candidates(batch)
 
     @staticmethod
     @hookimpl
-    def mutatis_apply(operator: "Operator", batch: Batch, moves: Array) -> Edits:
+    def mutatis_apply(operator: Operator, batch: Batch, moves: Array) -> Edits:
         edits = operator.apply(batch, moves)
         if isinstance(edits, Edits) and (edits.adds or edits.sets):
             fill_new_rows(edits, batch)

@@ -1,8 +1,8 @@
 """Operators that change values and never structure, so that they serve every encoding."""
 
-import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_type_hints
 
 import attrs
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mutatis.errors import PluginError, offer
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
+from mutatis.extension.signatures import signature_of
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.edits import Edits
 from mutatis.genome.limits import Limits
@@ -150,13 +151,14 @@ def parameter_operator(function: Callable[..., ArrayLike]) -> Callable[..., Para
     It is called with one genome's enabled, unfrozen real values, and its result is clipped to the
     bounds. Further arguments become the operator's settings.
     """
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+    parameters = list(signature_of(function).parameters.values())
     if len(parameters) < 2:
         raise PluginError(f"{function.__name__} must take (values, rng), and then its settings.")
+    types = get_type_hints(function, format=Format.FORWARDREF)
     settings = {
         p.name: attrs.field(
             default=attrs.NOTHING if p.default is p.empty else p.default,
-            type=None if p.annotation is p.empty else p.annotation,
+            type=types.get(p.name),
         )
         for p in parameters[2:]
     }

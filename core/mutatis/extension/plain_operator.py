@@ -1,6 +1,5 @@
 """Operators in plain Python, one genome at a time."""
 
-import inspect
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -13,6 +12,7 @@ from mutatis.errors import MutatisError, PluginError
 from mutatis.extension import discovery
 from mutatis.extension.encoding import Encoding
 from mutatis.extension.operator import Operator
+from mutatis.extension.signatures import signature_of
 from mutatis.genome.batch import Batch, Candidates
 from mutatis.genome.draft import Collector
 from mutatis.genome.edits import Edits
@@ -138,7 +138,7 @@ class PlainOperator(Operator):
 @cache
 def _extra_arguments(operator: type[PlainOperator]) -> list[str]:
     """The names of the arguments that `moves` takes after the genome."""
-    return list(inspect.signature(operator.moves).parameters)[2:]
+    return list(signature_of(operator.moves).parameters)[2:]
 
 
 def _lineage(encoding: type[Encoding]) -> Iterator[type | str]:

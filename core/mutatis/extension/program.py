@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -33,8 +33,8 @@ _thread = _PerThread()
 
 
 # What a run gives: the tables that changed, and each thread's log.
-Made: TypeAlias = tuple[dict[str, Table], list[Array]]
-_Kernel: TypeAlias = Callable[..., None]
+type Made = tuple[dict[str, Table], list[Array]]
+type _Kernel = Callable[..., None]
 
 
 class Program(Assembly):
@@ -122,7 +122,7 @@ class Program(Assembly):
         return arrays
 
     def _converted(self, arrays: list[Array]) -> list[Array]:
-        return list(map(plain_vector, arrays, self._dtypes))
+        return list(map(plain_vector, arrays, self._dtypes, strict=True))
 
     def _rows(self, batch: Batch, parents: Array) -> list[int]:
         """The rows that the children start with, in each table."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import attrs
 import numpy as np
@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from mutatis.extension.applicable import Applicable
 from mutatis.extension.generation import Contest, Outcome, Pool, Proposal
 
-_Value = TypeVar("_Value")
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 
-def state(initial: _Value) -> _Value:
+def state[T](initial: T) -> T:
     """A field that holds what a strategy has learnt. It is saved, and it is not a setting."""
     return attrs.field(default=initial, repr=False, eq=False)
 

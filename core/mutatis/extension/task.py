@@ -34,7 +34,7 @@ class Scores(NamedTuple):
     inputs: Array | None = None
 
     @staticmethod
-    def join(parts: Sequence[tuple[Population, "Scores"]]) -> "Scores":
+    def join(parts: Sequence[tuple[Population, Scores]]) -> Scores:
         """The scores of several populations, in order. What a part lacks is filled with zeros."""
         if len(parts) == 1:
             return parts[0][1]

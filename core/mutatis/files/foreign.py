@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mutatis.errors import MutatisError
 from mutatis.extension import discovery
@@ -12,7 +12,7 @@ from mutatis.extension.format import Format, Source
 from mutatis.genome.population import Population
 
 OUR_SUFFIXES = (".json", ".npz")
-GivenFormat: TypeAlias = str | Mapping[str, Any] | Format | None
+type GivenFormat = str | Mapping[str, Any] | Format | None
 
 
 def built_in() -> list[Format]:

@@ -74,6 +74,6 @@ def attachments_from_plain(plain: Any) -> dict[int, Array]:
         kinds = {"float32": np.float32, "float64": np.float64}
         with np.errstate(over="ignore"):
             named = {name: np.array(a["values"], kinds[a["dtype"]]) for name, a in plain.items()}
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+    except AttributeError, KeyError, TypeError, ValueError, OverflowError:
         raise MutatisError("its attachments are damaged. Write the file again.") from None
     return verified(named)

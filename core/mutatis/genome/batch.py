@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     strengths: Array
     context: Context = NO_CONTEXT
 
-    def only(self, chosen: Array) -> "Batch":
+    def only(self, chosen: Array) -> Batch:
         """The part of the batch that a mask or indices choose."""
         return Batch(self.population, self.genomes[chosen], self.keys[chosen], *self[3:])
 
@@ -47,7 +47,7 @@ class Candidates(NamedTuple):
     judges: tuple[Any, ...] = ()  # The constraints, each of which adds itself through the hook.
 
     @staticmethod
-    def of_rows(batch: Batch, table: str, marks: Array) -> "Candidates":
+    def of_rows(batch: Batch, table: str, marks: Array) -> Candidates:
         """One move per marked row of a table. The move is the row's number in its genome."""
         offsets, genomes = batch.population.tables[table].offsets, batch.genomes
         if marks.dtype != bool or marks.shape != (offsets.item(-1),):
@@ -61,7 +61,7 @@ class Candidates(NamedTuple):
         )
 
     @staticmethod
-    def one_where(possible: Array) -> "Candidates":
+    def one_where(possible: Array) -> Candidates:
         """A single move with no content, for an operator that has no choice to make."""
         return Candidates(
             possible.astype(np.int64), lambda places, _: np.empty((len(places), 0), np.int64)

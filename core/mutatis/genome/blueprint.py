@@ -1,7 +1,7 @@
 """An encoding's tables, laid out as the workspace in which compiled code holds one genome."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from mutatis.kernels import workspace as ws
 from mutatis.kernels.callbacks import address_of
 
 _TYPES = {"f": ws.REAL, "i": ws.SIGNED, "u": ws.UNSIGNED, "b": ws.FLAG}
-_Made = TypeVar("_Made")
 _MOST_KEPT = 256  # A schedule makes a new operator for each generation.
 
 
@@ -64,9 +63,9 @@ class Blueprint:
             raise MutatisError(unknown("column", name, self._columns[table]))
         return self._columns[table][name]
 
-    def cached(self, key: Hashable, make: Callable[..., _Made], *arguments: object) -> _Made:
+    def cached[T](self, key: Hashable, make: Callable[..., T], *arguments: object) -> T:
         """`make(*arguments)`, which is kept for the next call with this key, up to a limit."""
-        made: _Made | None = self._made.get(key)
+        made: T | None = self._made.get(key)
         if made is None:
             if len(self._made) >= _MOST_KEPT:
                 self._made.clear()

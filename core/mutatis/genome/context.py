@@ -31,7 +31,7 @@ class Context(Mapping[str, Any]):
         self._shared, self._each = shared, each
 
     @staticmethod
-    def read(given: Mapping[str, object] | None, count: int) -> "Context":
+    def read(given: Mapping[str, object] | None, count: int) -> Context:
         """The context for `count` parents. Arrays and lists have a value for each of them."""
         if given is None:
             return NO_CONTEXT
@@ -56,7 +56,7 @@ class Context(Mapping[str, Any]):
         return Context(shared, each)
 
     @staticmethod
-    def concatenate(parts: list["Context"]) -> "Context":
+    def concatenate(parts: list[Context]) -> Context:
         """The contexts of several batches from one call, end to end."""
         each = {name: np.concatenate([p._each[name] for p in parts]) for name in parts[0]._each}
         return Context(parts[0]._shared, each)
@@ -65,13 +65,13 @@ class Context(Mapping[str, Any]):
         """One genome's values."""
         return self._shared | {name: values[genome] for name, values in self._each.items()}
 
-    def take(self, genomes: Array | slice | list[int]) -> "Context":
+    def take(self, genomes: Array | slice | list[int]) -> Context:
         """The context of these genomes, in this order."""
         if not self._each:
             return self
         return Context(self._shared, {name: own[genomes] for name, own in self._each.items()})
 
-    def with_mates(self, mates: Array) -> "Context":
+    def with_mates(self, mates: Array) -> Context:
         """With each genome's mate's value too, under a name that starts with `mate_`."""
         theirs = {f"mate_{name}": own[mates] for name, own in self._each.items()}
         return Context(self._shared, theirs | self._each) if theirs else self

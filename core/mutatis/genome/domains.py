@@ -3,7 +3,7 @@
 import keyword
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -11,8 +11,7 @@ import numpy as np
 from mutatis.errors import MutatisError, offer
 from mutatis.settings import InvalidSettingError, build, flag, number, setting, text, whole
 
-Option: TypeAlias = str | int | float | bool
-_Value = TypeVar("_Value")
+type Option = str | int | float | bool
 _EXACT = whole(-(2**52), 2**52)  # Floats hold these and their halves, and so does JSON.
 _MOST_OPTIONS = 1 << 16
 _MOST_GENES = 256  # Each is a column, which takes time to compile, and memory in every row.
@@ -160,7 +159,7 @@ class Choice(Domain):
             )
 
 
-AnyDomain: TypeAlias = Real | Integer | Choice
+type AnyDomain = Real | Integer | Choice
 _KINDS: dict[str, type[AnyDomain]] = {"real": Real, "integer": Integer, "choice": Choice}
 _EXAMPLES = 'mt.Real(0, 1), or a table: {real = [0, 1]}, {integer = [1, 8]}, {choice = ["a", "b"]}'
 
@@ -179,10 +178,10 @@ def domain_of(given: object) -> AnyDomain:
     return build(cls, cls.name, settings | first)
 
 
-class ByName(dict[str, _Value]):
+class ByName[T](dict[str, T]):
     """A setting that has a value for each of some names. It is sorted, and can be hashed."""
 
-    def __init__(self, values: Mapping[str, _Value]) -> None:
+    def __init__(self, values: Mapping[str, T]) -> None:
         super().__init__(sorted(values.items(), key=lambda item: item[0]))
 
     def __hash__(self) -> int:  # type: ignore[override]

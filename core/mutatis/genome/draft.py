@@ -1,7 +1,5 @@
 """A child in the making, edited in ids and names. Drafts turn into `Edits` a batch at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, cast

@@ -34,31 +34,31 @@ class Edits:
         self.tallies: list[tuple[Array, Array]] = []
         self.notes: list[tuple[str, Array, Array]] = []
 
-    def set(self, table: str, genomes: Array, rows: Array, /, **values: object) -> "Edits":
+    def set(self, table: str, genomes: Array, rows: Array, /, **values: object) -> Edits:
         """Change some columns of these rows."""
         if len(genomes):
             self.sets.append(Change(table, _indices(genomes), _indices(rows), values))
         return self
 
-    def add(self, table: str, genomes: Array, /, **values: object) -> "Edits":
+    def add(self, table: str, genomes: Array, /, **values: object) -> Edits:
         """Add a row to each of these genomes. It is born now, and other columns take defaults."""
         if len(genomes):
             self.adds.append(Change(table, _indices(genomes), None, values))
         return self
 
-    def insert(self, table: str, genomes: Array, rows: Array, /, **values: object) -> "Edits":
+    def insert(self, table: str, genomes: Array, rows: Array, /, **values: object) -> Edits:
         """Like `add`, in a table with no key: each new row goes before this row of the parent."""
         if len(genomes):
             self.adds.append(Change(table, _indices(genomes), _indices(rows), values))
         return self
 
-    def drop(self, table: str, genomes: Array, rows: Array, /) -> "Edits":
+    def drop(self, table: str, genomes: Array, rows: Array, /) -> Edits:
         """Delete these rows."""
         if len(genomes):
             self.drops.append(Change(table, _indices(genomes), _indices(rows), {}))
         return self
 
-    def replace(self, table: str, column: str, values: Array) -> "Edits":
+    def replace(self, table: str, column: str, values: Array) -> Edits:
         """Swap in a whole column of genes: the quick way to change many values.
 
         The operator itself must keep to the bounds, leave frozen rows and other genomes as they
@@ -67,18 +67,18 @@ class Edits:
         self.columns.setdefault(table, {})[column] = np.ascontiguousarray(values)
         return self
 
-    def count(self, genomes: Array, changed: Array) -> "Edits":
+    def count(self, genomes: Array, changed: Array) -> Edits:
         """Record how many values of each genome `replace` changed."""
         self.tallies.append((genomes, changed))
         return self
 
-    def note(self, name: str, genomes: Array, loci: Array) -> "Edits":
+    def note(self, name: str, genomes: Array, loci: Array) -> Edits:
         """Put a list into the children's records, such as the nodes that were swept away."""
         if len(genomes):
             self.notes.append((name, genomes, loci))
         return self
 
-    def moved(self, places: Array) -> "Edits":
+    def moved(self, places: Array) -> Edits:
         """The rows to set, add and drop, once each genome stands at its place."""
         edits = Edits()
         for old, new in (self.sets, edits.sets), (self.adds, edits.adds), (self.drops, edits.drops):

@@ -1,6 +1,6 @@
 """A column's limits: what its domain, or the encoding's bounds, come to in its own type."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from mutatis.kernels.coordinates import from_logarithm, nearest_whole
 from mutatis.kernels.powers import logarithms
 from mutatis.kernels.rows import read_only
 
-Numbers: TypeAlias = float | Array
+type Numbers = float | Array
 """One number, or an array with one for each row of a genome."""
 _NO_CODES = np.empty(0, np.int64)
 
@@ -79,7 +79,7 @@ class Limits(NamedTuple):
             return logarithms(values)
         return values if self.is_linear else values.astype(np.float64)
 
-    def in_coordinates(self) -> "Limits":
+    def in_coordinates(self) -> Limits:
         """The limits of the coordinates."""
         if self.is_linear:
             return self

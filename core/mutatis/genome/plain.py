@@ -1,7 +1,5 @@
 """Populations from plain genomes: dictionaries of rows, as people write them in JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, pairwise
@@ -151,7 +149,7 @@ def to_column(name: str, column: Column, cells: list[Any]) -> Array:
     try:
         with np.errstate(over="raise"):
             return np.array(cells, column.dtype)
-    except (OverflowError, FloatingPointError):
+    except OverflowError, FloatingPointError:
         extreme, dtype = max(cells, key=abs), np.dtype(column.dtype)
         raise MutatisError(f"{name} {extreme!r:.60} does not fit in {dtype}.") from None
 

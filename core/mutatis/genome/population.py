@@ -1,12 +1,10 @@
 """The immutable population, the same for every encoding."""
 
-from __future__ import annotations
-
 import hashlib
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Protocol, cast, overload
 
 import numpy as np
 
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
 
 LAST_GENERATION = 2**31 - 1
 _WHOLE, _INDEX = (int, np.integer), np.dtype(np.int64)
-_Derived = TypeVar("_Derived")
 
 
 class Layout(Tabular, Protocol):
@@ -100,9 +97,9 @@ class Population(Displayed):
         """A hash of the encoding and of every gene, the same on any machine."""
         return self.derived(_digest)
 
-    def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
+    def derived[T](self, function: Callable[..., T], *arguments: Hashable) -> T:
         """`function(self, *arguments)`, worked out once: the population never changes."""
-        known: dict[Any, _Derived] = self._derived
+        known: dict[Any, T] = self._derived
         if (call := (function, arguments)) not in known:
             known[call] = function(self, *arguments)
         return known[call]

@@ -48,7 +48,7 @@ class Column:
             object.__setattr__(self, "labels", tuple(self.domain.options))
 
     @staticmethod
-    def of(name: str, domain: AnyDomain, labels: tuple[Option, ...] = ()) -> "Column":
+    def of(name: str, domain: AnyDomain, labels: tuple[Option, ...] = ()) -> Column:
         """The column of a gene. A file that leaves it out gets its default, or else the middle."""
         dtype: Any = None
         default: Any = domain.default

@@ -25,7 +25,7 @@ class Table:
 
     def __init__(self, columns: Mapping[str, Array], offsets: Array, largest: int = -1) -> None:
         self.arrays = offsets, *columns.values()
-        any(map(_set_writable, self.arrays, _NEVER))
+        any(map(_set_writable, self.arrays, _NEVER))  # noqa: B912
         self.columns = MappingProxyType(dict(columns))
         self.offsets = offsets
         self._sizes: Array | None = None
@@ -68,7 +68,7 @@ class Table:
         """The genomes that these rows of the table belong to, and the rows within them."""
         return locate(self.offsets, rows)
 
-    def replace(self, columns: Mapping[str, Array]) -> "Table":
+    def replace(self, columns: Mapping[str, Array]) -> Table:
         """The same rows with some columns replaced; the others are shared."""
         table: Table = object.__new__(Table)  # The other columns are read-only already.
         for array in columns.values():

@@ -1,12 +1,10 @@
 """One genome as people read it: ids instead of rows, and names instead of codes."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections import namedtuple
 from functools import cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
     from mutatis.kernels.compiler import Array
 
 Key = tuple[Any, ...]
-Cell: TypeAlias = bool | int | float | str
+type Cell = bool | int | float | str
 """What a column holds for one row: a number, a flag, or the name of an option."""
 
 

@@ -1,8 +1,9 @@
 """How kernels are compiled, and the few primitives that numba lacks."""
 
 import operator
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeAlias, TypeVar, cast
+from typing import Any, SupportsIndex, cast
 
 import numba
 from numba.core import types
@@ -16,22 +17,22 @@ _KNOWN_NUMBA = numba.version_info.short <= (0, 68)
 if _KNOWN_NUMBA:
     from mutatis.kernels.pipeline import Helper, HelperCompiler, Kernel
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 """A numpy array of any type."""
-_Function = TypeVar("_Function", bound=Callable[..., object])
 
 # No fastmath, so that every CPU gives the same bits. No reference counts (`_nrt`), which threads
 # would fight over at every slice: a kernel never allocates, and its caller passes scratch space.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[T: Callable[..., object]](function: T) -> T:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
-    return cast(_Function, dispatcher(function))
+    return cast(T, dispatcher(function))
 
 
 def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     """A kernel, with further options for numba."""
+    _evaluate_annotations(function)
     if _KNOWN_NUMBA:
         return Kernel(function, {}, _OPTIONS | options)
     plain: Any = numba.njit(nogil=True, **_OPTIONS | options)(function)
@@ -39,19 +40,25 @@ def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     return plain
 
 
-def helper(function: _Function) -> _Function:
+def helper[T: Callable[..., object]](function: T) -> T:
     """Make a function that kernels can call and Python cannot, which is quicker to compile."""
     return _helper(function, {**_OPTIONS, "forceinline": False})
 
 
-def inline(function: _Function) -> _Function:
+def inline[T: Callable[..., object]](function: T) -> T:
     """Make a helper whose body is copied to each place that calls it."""
     return _helper(function, {**_OPTIONS, "forceinline": True})
 
 
-def _helper(function: _Function, options: dict[str, Any]) -> _Function:
+def _helper[T: Callable[..., object]](function: T, options: dict[str, Any]) -> T:
+    _evaluate_annotations(function)
     made = Helper(function, {}, options) if _KNOWN_NUMBA else register_jitable(**options)(function)
-    return cast(_Function, made)
+    return cast(T, made)
+
+
+def _evaluate_annotations(function: Callable[..., object]) -> None:
+    """Numba reads them, and would fail on a name that only a type checker imports."""
+    function.__annotations__ = get_annotations(function, format=Format.FORWARDREF)
 
 
 def by_type(choose: Callable[..., Any]) -> Any:

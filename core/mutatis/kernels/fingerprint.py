@@ -169,7 +169,7 @@ def _source_around(own: type) -> str:
     """A class's whole file, since what numba does with a type is registered beside it."""
     try:
         return hashlib.sha256(Path(inspect.getfile(own)).read_bytes()).hexdigest()
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return repr(vars(own))
 
 

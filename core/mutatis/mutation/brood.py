@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -45,7 +45,7 @@ class BroodMutator:
         return _replay(self.brood, record, parents, constraints)
 
 
-BroodLike: TypeAlias = str | Brood | BroodMutator | Mapping[str, Any]
+type BroodLike = str | Brood | BroodMutator | Mapping[str, Any]
 
 
 def propose_batch(

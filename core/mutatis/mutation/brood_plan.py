@@ -42,7 +42,7 @@ class Recipe(NamedTuple):
     rules: Rules
     strength: float
 
-    def for_workers(self) -> "Recipe":
+    def for_workers(self) -> Recipe:
         return self._replace(rules=self.rules.for_workers)
 
     def slow(self, phase: str, parents: Population) -> Hashable:

@@ -52,7 +52,7 @@ class LoggedTurns(Sequence[Turn]):
         self._encoding, self.legend, self._logs, self.everyone = encoding, legend, logs, everyone
 
     @staticmethod
-    def joined(runs: Sequence["LoggedTurns"], starts: Sequence[int]) -> "LoggedTurns":
+    def joined(runs: Sequence[LoggedTurns], starts: Sequence[int]) -> LoggedTurns:
         """Runs of one program as one, which decodes far sooner. Children count from `starts`."""
         logs = [(log, start) for run, start in zip(runs, starts, strict=True) for log in run._logs]
         whole = np.concatenate([log for log, _ in logs])

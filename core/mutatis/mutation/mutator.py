@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias, Union, cast
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -36,7 +36,7 @@ from mutatis.mutation.steps import OperatorLike, Step, as_step
 from mutatis.mutation.stretch import Section, cut_into_sections
 from mutatis.parallel.dispatcher import Dispatcher, ExecutorLike
 
-StepLike: TypeAlias = Union[OperatorLike, Step, Preset, BroodMutator, "Mutator"]
+type StepLike = OperatorLike | Step | Preset | BroodMutator | Mutator
 """A step, a preset or a mutator; or the name of an operator or a preset."""
 
 _MOST_GENES_KEPT = 20_000

@@ -95,7 +95,7 @@ class Records(Sequence[Record], Displayed):
             return len(self)
         return max((own.item(-1) + 1 for own, _ in self.parts if len(own)), default=0)
 
-    def take(self, children: Array) -> "Records":
+    def take(self, children: Array) -> Records:
         """The records of some of the children."""
         return Records(
             self.parents[children],
@@ -109,7 +109,7 @@ class Records(Sequence[Record], Displayed):
             children if self.kept is None else self.kept[children],
         )
 
-    def _without_context(self) -> "Records":
+    def _without_context(self) -> Records:
         columns = self.parents, self.mates, self.keys, self.generation, self.strengths
         return Records(*columns, self.parts, self.lineage, NO_CONTEXT, self.kept)
 

@@ -1,7 +1,7 @@
 """The constraints and observers that a plan names, and the plugin managers that hold them."""
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import pluggy
@@ -14,8 +14,6 @@ from mutatis.extension.operator import Operator
 from mutatis.genome.population import Population
 from mutatis.kernels.compiler import Array
 
-_Named = TypeVar("_Named", bound=Component)
-
 
 @attrs.frozen
 class Rules:
@@ -26,20 +24,20 @@ class Rules:
     _managers: dict[type, Any] = attrs.field(factory=dict, init=False, eq=False, repr=False)
 
     @staticmethod
-    def of(constraints: Any, observers: Any) -> "Rules":
+    def of(constraints: Any, observers: Any) -> Rules:
         """Rules from components, their names, or tables of a name with settings."""
         if constraints == () and observers == ():
             return NO_RULES
         return Rules(_components(Constraint, constraints), _components(Observer, observers))
 
-    def __add__(self, other: "Rules") -> "Rules":
+    def __add__(self, other: Rules) -> Rules:
         return Rules(self.constraints + other.constraints, self.observers + other.observers)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rules, (self.constraints, self.observers)  # A worker builds its own managers.
 
     @cached_property
-    def for_workers(self) -> "Rules":
+    def for_workers(self) -> "Rules":  # noqa: UP037 - attrs reads this as it makes the class.
         """Without the observers that need not travel, because they wrap no hook."""
         wrappers = tuple(o for o in self.observers if any(n.startswith("mutatis_") for n in dir(o)))
         return self if wrappers == self.observers else Rules(self.constraints, wrappers)
@@ -81,7 +79,7 @@ class Rules:
 NO_RULES = Rules()
 
 
-def _components(base: type[_Named], given: Any) -> tuple[_Named, ...]:
+def _components[T: Component](base: type[T], given: Any) -> tuple[T, ...]:
     components = tuple(map(base.of, given if isinstance(given, list | tuple) else [given]))
     for each in components:
         for hook in ("mutatis_encode", "mutatis_decode"):

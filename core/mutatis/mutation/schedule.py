@@ -1,15 +1,13 @@
 """Settings that change with the generation."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import attrs
 
 from mutatis.errors import MutatisError
 from mutatis.extension.operator import Operator
 from mutatis.settings import Check, build, number, setting, whole
-
-_Number = TypeVar("_Number", bound=float)
 
 
 @attrs.frozen
@@ -38,10 +36,10 @@ def as_schedule(value: Any) -> Schedule | None:
     return value if isinstance(value, Schedule) else None
 
 
-def or_schedule(check: Check[_Number]) -> Check[_Number | Schedule]:
+def or_schedule[T: float](check: Check[T]) -> Check[T | Schedule]:
     """A check that also takes a schedule whose two ends pass it."""
 
-    def check_ends(value: object) -> _Number | Schedule:
+    def check_ends(value: object) -> T | Schedule:
         if schedule := as_schedule(value):
             check(schedule.start)
             check(schedule.stop)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -16,7 +16,7 @@ from mutatis.kernels.keys import CHANCE_BRANCH, branch_uniforms, choose, derive
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.schedule import Schedule, Scheduled, operator, or_schedule, value_at
 
-OperatorLike: TypeAlias = str | Operator | Scheduled | Callable[..., Operator]  # Or its class.
+type OperatorLike = str | Operator | Scheduled | Callable[..., Operator]  # Or its class.
 
 
 @attrs.frozen
@@ -150,7 +150,7 @@ class Repeat:
 
     name: ClassVar[str] = "repeat"
 
-    step: "Step"
+    step: Step
     times: int | Schedule = settings.setting(or_schedule(settings.whole(0)))
 
     def operators(self) -> Iterator[Operator]:
@@ -170,7 +170,7 @@ class Repeat:
                 self.step.run(builder, step, own, derive(own_keys, turn))
 
 
-Step: TypeAlias = OneOf | Repeat
+type Step = OneOf | Repeat
 
 
 def _stages(
@@ -203,11 +203,8 @@ def as_step(value: object) -> Step:
     return value if isinstance(value, OneOf | Repeat) else OneOf((as_operator(value),), (1.0,))
 
 
-_Option = TypeVar("_Option", bound=OperatorLike)
-
-
-def one_of(
-    options: Mapping[_Option, float | Schedule] | Sequence[OperatorLike],
+def one_of[T: OperatorLike](
+    options: Mapping[T, float | Schedule] | Sequence[OperatorLike],
     probability: float | Schedule | FromContext = 1.0,
 ) -> OneOf:
     """A step that draws, by weight, one of the operators that have a legal move for the parent.

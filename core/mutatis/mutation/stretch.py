@@ -54,7 +54,7 @@ class Section:
         return only.program_for(np.zeros(1)) if only.is_compiled and not only.horizon else None
 
     @cached_property
-    def stretches(self) -> list["Stretch"]:
+    def stretches(self) -> list[Stretch]:
         """The steps as stretches, each as long as it can be."""
         runs: list[tuple[dict[int, Step], bool]] = []
         earlier: list[Binding] = []

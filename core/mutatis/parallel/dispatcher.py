@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
@@ -36,7 +36,7 @@ class DaskClient(Protocol):
     def get_executor(self) -> Executor: ...
 
 
-ExecutorLike: TypeAlias = str | Executor | DaskClient
+type ExecutorLike = str | Executor | DaskClient
 """Where work runs: "threads", "processes", a `concurrent.futures.Executor` or a Dask client."""
 
 
@@ -52,7 +52,7 @@ class Dispatcher:
         """How many workers there are."""
         return self.workers or usable_cpus()
 
-    def named_backend(self) -> "Backend | None":
+    def named_backend(self) -> Backend | None:
         """The executor that the caller named, which is then always used."""
         if self.executor is None:
             return None
@@ -64,7 +64,7 @@ class Dispatcher:
         """Whether the caller has asked for workers. Only then does code leave its process."""
         return self.workers is not None and self.size > 1
 
-    def pool_if_it_pays(self, kind: Hashable, count: int, nbytes: int) -> "Backend | None":
+    def pool_if_it_pays(self, kind: Hashable, count: int, nbytes: int) -> Backend | None:
         """Our pool, if work of this kind has been slow enough to repay sending it, and starting."""
         from mutatis.parallel.backends import own_backend
 

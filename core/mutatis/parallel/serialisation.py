@@ -17,9 +17,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from mutatis.errors import MutatisError
+from mutatis.extension.pickling import dumps
 from mutatis.kernels.threads import limited_to
 
 _deadlines: dict[int, float] = {}  # By thread.
@@ -37,7 +36,7 @@ class Outcome(NamedTuple):
 def pack(value: Any) -> bytes:
     """A value as bytes."""
     try:
-        return bytes(cloudpickle.dumps(value, protocol=pickle.HIGHEST_PROTOCOL))
+        return dumps(value)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise MutatisError(
             f"this work cannot be sent to another process: {error}. Make what cannot be pickled "

@@ -173,7 +173,7 @@ class Check:
 
         try:
             subject.search(test)
-        except (FaultError, hypothesis.errors.Flaky):  # A fault that draws at random is flaky.
+        except FaultError, hypothesis.errors.Flaky:  # A fault that draws at random is flaky.
             return min(
                 reversed(failures), key=lambda each: each.genome.nbytes if each.genome else 0
             )

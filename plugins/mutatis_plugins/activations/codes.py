@@ -1,13 +1,11 @@
 """The codes by which nodes know their activations and aggregations."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mutatis import MutatisError, Population
 from mutatis.extension import Activation, Aggregation
 from mutatis_plugins.activations.aggregations import STANDARD_AGGREGATIONS
 from mutatis_plugins.activations.standard import STANDARD_ACTIVATIONS
-
-_Kind = TypeVar("_Kind", Activation, Aggregation)
 
 # The built-in names. An encoding's `activation_names` and `aggregation_names` go on with its own.
 ACTIVATIONS: tuple[str, ...] = tuple(each.name for each in STANDARD_ACTIVATIONS)
@@ -36,7 +34,9 @@ def functions_of(graphs: Population) -> Functions:
     return Functions(_own(graphs, Activation, ACTIVATIONS), _own(graphs, Aggregation, AGGREGATIONS))
 
 
-def _own(graphs: Population, kind: type[_Kind], standard: tuple[str, ...]) -> tuple[_Kind, ...]:
+def _own[T: (Activation, Aggregation)](
+    graphs: Population, kind: type[T], standard: tuple[str, ...]
+) -> tuple[T, ...]:
     # The column's labels decide, since a subclass may have added to them.
     encoding = graphs.encoding
     labels = encoding.schema["nodes"].columns[kind.kind].labels

@@ -5,7 +5,7 @@ every CPU. The others are computed in float64 and rounded, which hides how maths
 """
 
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numpy import float32, int32
@@ -13,11 +13,9 @@ from numpy import float32, int32
 from mutatis.kernels import Cells, helper, inline
 from mutatis.kernels.lowlevel import by_type
 
-_Either = TypeVar("_Either")
-
 
 @inline
-def where(condition: bool, a: _Either, b: _Either) -> _Either:
+def where[T](condition: bool, a: T, b: T) -> T:
     return a if condition else b
 
 

@@ -5,7 +5,7 @@ own. That list is a setting, so files keep it, and a change to another setting o
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 
@@ -13,7 +13,6 @@ from mutatis import MutatisError
 from mutatis.extension import Activation, Aggregation
 from mutatis.extension.settings import InvalidSettingError, setting, several
 
-_Kind = TypeVar("_Kind", Activation, Aggregation)
 _MOST_CODES = 255
 Function = Callable[..., Any]
 
@@ -40,7 +39,9 @@ def _naming(kind: str, default: str | tuple[str, ...]) -> Any:
     return setting(check, default, metadata={"names": kind})
 
 
-def collect_functions(encoding: Any, kind: type[_Kind], standard: Sequence[_Kind]) -> None:
+def collect_functions[T: (Activation, Aggregation)](
+    encoding: Any, kind: type[T], standard: Sequence[T]
+) -> None:
     """List every further function that a new encoding's settings name, and leave names in them."""
     known, listing = {function.name: function for function in standard}, f"{kind.kind}s"
 

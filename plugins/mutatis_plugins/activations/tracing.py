@@ -191,7 +191,7 @@ class _Tracer(Math):
 
 
 def _method(operation: str, *, swapped: bool = False) -> Any:
-    def method(self: "_Symbol", *others: Any) -> Any:
+    def method(self: _Symbol, *others: Any) -> Any:
         return self.xp.apply(operation, *((*others, self) if swapped else (self, *others)))
 
     return method

@@ -161,7 +161,7 @@ class CompiledNetwork:
         if address and (kind is list or kind is tuple or (is_short and kind is ndarray)):
             try:  # Packing checks the length and the numbers too.
                 packed = pack(*(row.tolist() if kind is ndarray else row))
-            except (PackingError, TypeError):
+            except PackingError, TypeError:
                 pass
             else:
                 outputs = empty(width, dtype)

@@ -303,7 +303,7 @@ class Flat(NetworkEncoding):
         return array
 
     @cached_property
-    def _wide(self) -> "Flat":
+    def _wide(self) -> "Flat":  # noqa: UP037 - attrs reads this as it makes the class.
         return attrs.evolve(self, dtype="float64")
 
     def _join(self, tensors: Any) -> Array:

@@ -72,7 +72,7 @@ def gene_bounds(value: Any) -> Any:
     try:
         low, high = map(_per_gene, value)
         ordered = np.all(low <= high)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         ordered = np.False_
     if not ordered:
         raise InvalidSettingError(expected)
@@ -112,7 +112,7 @@ def named_shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
     try:
         sides = several(whole(1, MOST_GENES))
         shapes = tuple((text(name), sides(shape)) for name, shape in dict(value).items())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InvalidSettingError('names with shapes, as in {"w": [4, 2], "b": [4]}') from None
     if any(len(shape) > _MOST_AXES for _, shape in shapes):
         raise InvalidSettingError(f"shapes of at most {_MOST_AXES} axes")

@@ -65,12 +65,12 @@ class Cma(NamedTuple):
     is_singular: bool = False
 
     @staticmethod
-    def around(centre: Array, scales: Array, *, full: bool) -> "Cma":
+    def around(centre: Array, scales: Array, *, full: bool) -> Cma:
         """A distribution with no correlations yet. It learns them only if it is `full`."""
         matrix = np.eye(len(centre)) if full else _NO_MATRIX
         return Cma(centre, scales, matrix, matrix, matrix, np.zeros((3, len(centre))))
 
-    def inherit(self, old: "Cma", places: Array) -> "Cma":
+    def inherit(self, old: Cma, places: Array) -> Cma:
         """This one, with what `old` knows of its genes at `places`, where -1 is a new gene."""
         ours = (places >= 0).nonzero()[0]
         theirs, centre, scales = places[ours], self.centre.copy(), self.scales.copy()
@@ -92,7 +92,7 @@ class Cma(NamedTuple):
         np.negative(normals[: count - drawn], out=normals[drawn:])
         return normals
 
-    def updated(self, normals: Array, scores: Array, pace: Pace, *, mirror: bool) -> "Cma":
+    def updated(self, normals: Array, scores: Array, pace: Pace, *, mirror: bool) -> Cma:
         """The distribution after these draws got these scores. Only their order matters."""
         ordered = np.sort(-scores)
         firsts = np.concatenate([_TRUE, ordered[1:] != ordered[:-1]]).nonzero()[0]  # Of each tie.
@@ -167,7 +167,7 @@ class Cma(NamedTuple):
         gradient += rates.rank_mu * (np.einsum("k,ki,ki->i", votes, steps, pulls) - total)
         return np.exp(np.minimum(np.maximum(gradient / (2 * precisions), -0.5), 0.5))  # type: ignore[no-any-return]
 
-    def _factorised(self) -> "Cma":
+    def _factorised(self) -> Cma:
         """With the variances moved from the matrix into the scales, and a fresh factor."""
         spread = np.sqrt(np.maximum(self.correlations.diagonal(), _LEAST_PIVOT))
         matrix, paths = self.correlations / (spread[:, None] * spread), self.paths.copy()

@@ -59,7 +59,7 @@ class _Start(NamedTuple):
 class _Notes(NamedTuple):
     """What `learn` needs to know of a proposal."""
 
-    controller: "Covariance"
+    controller: Covariance
     normals: Array  # Of the last children. Any child before them is the centre.
     parent: int  # Its signature.
 

@@ -22,7 +22,7 @@ class Progress(NamedTuple):
     top: float = -math.inf
     history: Array = np.empty((3, 0))
 
-    def after(self, scores: Array) -> "Progress":
+    def after(self, scores: Array) -> Progress:
         """The progress after one more generation. One in which all failed counts as no gain."""
         finite = np.sort(scores[np.isfinite(scores)])
         if len(finite):
@@ -34,7 +34,7 @@ class Progress(NamedTuple):
         column = [[top if top > -math.inf else 0.0], [best], [middle]]
         return Progress(first, top, np.hstack([self.history[:, -_LONGEST_MEMORY:], column]))
 
-    def afresh(self) -> "Progress":
+    def afresh(self) -> Progress:
         """With no generation to judge by, as after a change to the search."""
         return Progress(self.first, self.top)
 

@@ -33,7 +33,7 @@ class SearchSpace(NamedTuple):
     most: Array
 
     @staticmethod
-    def of(genome: Population) -> "SearchSpace":
+    def of(genome: Population) -> SearchSpace:
         """The space of a population's only genome."""
         blocks, parts = [], [np.empty((4, 0))]
         for tunable, rows, block in _blocks(genome):
@@ -62,7 +62,7 @@ class SearchSpace(NamedTuple):
             for a, b in zip(self.blocks, theirs, strict=True)
         )
 
-    def places_in(self, other: "SearchSpace") -> Array:
+    def places_in(self, other: SearchSpace) -> Array:
         """Where the other space has each of these genes, or -1."""
         found, start = {}, 0
         for table, column, keys in other.blocks:

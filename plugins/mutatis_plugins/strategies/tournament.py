@@ -19,4 +19,4 @@ class Tournament(Selector):
 
     def select(self, scores: Array, count: int, rng: np.random.Generator) -> Array:
         entrants = (rng.random((count, self.size)) * len(scores)).astype(np.int64)
-        return entrants[np.arange(count), scores[entrants].argmax(axis=1)]  # type: ignore[no-any-return]
+        return entrants[np.arange(count), scores[entrants].argmax(axis=1)]

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _thread = threading.local()
 _edge_columns = itemgetter("source", "target", "enabled", "frozen")
 
 # The structure of every genome, for `graph_at`. Numba recognises a plain tuple soonest.
-Graphs: TypeAlias = tuple[Any, ...]
+type Graphs = tuple[Any, ...]
 
 
 class Adjacency(NamedTuple):

@@ -15,10 +15,6 @@ from mutatis_contrib.adapters.models import from_model, load_into
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(1)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # On a busy machine, its threads wait for each other.
-    yield
-    torch.set_num_threads(threads)
 
 
 def policy(width, activation=nn.Tanh, norm=nn.Identity):
@@ -54,7 +50,7 @@ def test_default_children_change_a_policy_by_under_a_fifth_and_spare_its_statist
     def outputs(inputs):
         for child in children:
             yield load_into(twin, child)(inputs).numpy()
-            assert all(map(torch.equal, twin.buffers(), model.buffers()))
+            assert all(map(torch.equal, twin.buffers(), model.buffers(), strict=True))
 
     change = median_change(model, lambda inputs: list(outputs(inputs)))
     assert 0.02 < change < 0.2
