@@ -49,7 +49,7 @@ def annotations(member):
     return [member.value if is_alias else member.annotation]
 
 
-def holds_any(annotation, collection):
+def holds_any(annotation, collection, within=()):
     if not isinstance(annotation, griffe.Expr):
         return False
     rest = re.findall(r"\w+", re.sub("|".join(LOOSE_TYPES), "", str(annotation)))
@@ -57,12 +57,10 @@ def holds_any(annotation, collection):
         if isinstance(part, griffe.ExprName) and part.name in rest:
             if part.name == "Any":
                 return True
-            is_parameter = part.canonical_path.endswith("]")
-            if part.canonical_path.startswith("mutatis.") and not is_parameter:
-                named = collection[part.canonical_path]
-                if (named.is_attribute or named.is_type_alias) and holds_any(
-                    named.value, collection
-                ):
+            path = part.canonical_path  # That of a type parameter ends in a bracket.
+            if path.startswith("mutatis.") and not path.endswith("]") and path not in within:
+                is_alias = (named := collection[path]).is_attribute or named.is_type_alias
+                if is_alias and holds_any(named.value, collection, (*within, path)):
                     return True
     return False
 
