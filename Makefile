@@ -33,7 +33,7 @@ lint: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed-benchmarks bytecode
 	$(BIN)/python -m tests.benchmarks $(ROWS)
 
-figures: benchmark
+figures: $(VENV)/.installed-box2d benchmark
 	set -e; for part in sweep search noise estimators runs interfaces models digits cluster; do \
 	$(BIN)/python -m tests.benchmarks.$$part; done
 
