@@ -11,6 +11,9 @@ import mutatis as mt
 from tests.benchmarks.graphs import SIZES, population
 from tests.benchmarks.timing import Job
 
+# Mutatis has the allocator keep freed memory. Without the same, MultiNEAT takes half as long again.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(62 << 20), "MALLOC_MMAP_THRESHOLD_": str(31 << 20)}
+
 
 def child(name):
     parents = population(name)[: 5 * SIZES[name].for_python_peers]
@@ -29,7 +32,8 @@ def _running(job, genomes, children):
         yield {}
         return
     script, pipe = Path(__file__).with_name("multineat_process.py"), subprocess.PIPE
-    with subprocess.Popen([python, "-P", script], stdin=pipe, stdout=pipe, text=True) as peer:
+    command, variables = [python, "-P", script], os.environ | KEEP_MEMORY
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=variables) as peer:
         print(json.dumps([job, [*_texts(genomes)]]), file=peer.stdin)
 
         def call():
