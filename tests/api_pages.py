@@ -16,7 +16,7 @@ INTERNAL = {
     "Constraint": "overshoot",
     "Context": "concatenate read take with_mates",
     "Edits": "moved",
-    "Encoding": "bounded_columns check fingerprint has_value_rules referred_tables",
+    "Encoding": "bounded_columns check fingerprint has_masks has_value_rules referred_tables",
     "Evaluator": "scores",
     "Evolution": "batches calibrated go_on_from tell_scores",
     "FromContext": "name takers",

@@ -1,6 +1,7 @@
 """Any mutator as DEAP's `mutate` and `mate`. It imports nothing of DEAP's."""
 
 import array
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +92,11 @@ class _Book(OrderBook):
             self.fill()
         row, generation = parent.row, np.array([parent.generation], np.int32)
         if self._vector is not None:  # Most parents need no clipping, and so no encoding.
-            genome = with_values(self._vector, "genes", "value", row, generation)
+            values = row
+            if row.dtype != self.encoding.dtype:
+                with np.errstate(over="ignore"):  # `from_rows` reports what overflows.
+                    values = row.astype(self.encoding.dtype)
+            genome = with_values(self._vector, "genes", "value", values, generation)
             if genome is not None:
                 return self._child(genome, strength)
         genome = from_rows(self.encoding, row[None]).replace(generation=generation)
@@ -201,6 +206,11 @@ class Operators:
 
 
 def _as_row(genes: Any) -> Any:
+    if isinstance(genes, list) and genes and type(genes[0]) is float:
+        try:  # In half the time that numpy takes, since it need not find the type.
+            return np.frombuffer(struct.pack(f"{len(genes)}d", *genes))
+        except struct.error, OverflowError:
+            pass
     row = np.array(genes)
     if row.dtype.kind in "iu" and isinstance(genes, list):  # As in [0] * 100.
         row = row.astype(float)

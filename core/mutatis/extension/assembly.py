@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mutatis.errors import MutatisError
-from mutatis.extension.binding import Binding, Input
+from mutatis.extension.binding import NO_INPUT, Binding, Input
 from mutatis.extension.encoding import Encoding
 from mutatis.genome.values import outside_bounds
 from mutatis.kernels import commit, row_edits
@@ -67,6 +67,7 @@ class Assembly:
         self._words = list(self._blueprint.words)
         self._words[ws.PACKED], self._words[ws.REPORTING] = self._packed, reporting
         self._words[ws.WARY], self._words[ws.TAKES_MATES] = not (reporting or splicing), splicing
+        self._words[ws.SLACK] = 1
         self._inputs: list[tuple[Input, int]] = []
         self._lay_out_turns(turns)
         self._lay_out_outputs(turns, bindings)
@@ -89,7 +90,8 @@ class Assembly:
 
     def _add_inputs(self, inputs: Sequence[Input]) -> int:
         first = self._append([0] * len(inputs))
-        self._inputs += [(each, first + slot) for slot, each in enumerate(inputs)]
+        slots = enumerate(inputs, first)  # That of no input keeps its 0, which stands for None.
+        self._inputs += [(each, slot) for slot, each in slots if each is not NO_INPUT]
         return first
 
     def _lay_out_turns(self, turns: Sequence[Choice]) -> None:
@@ -107,6 +109,7 @@ class Assembly:
             records += *known[id(turn.options)], self._address(turn.path, np.int64), len(turn.path)
         self._words[ws.TURNS], self._words[ws.TURN_COUNT] = self._append(records), len(turns)
         self._sources = list(dict.fromkeys(each for each, _ in self._inputs))
+        self.has_inputs = bool(self._sources)
         self._slots = [self._sources.index(each) for each, _ in self._inputs]
 
     def _add_option(self, option: Option) -> int:

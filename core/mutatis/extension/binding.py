@@ -26,6 +26,9 @@ class Input(NamedTuple):
     of_mates: bool = False
 
 
+NO_INPUT = Input(lambda _: None, (), bool)
+
+
 class Binding:
     """Turns the names that an operator uses into the numbers that its compiled functions take."""
 
@@ -59,6 +62,8 @@ class Binding:
 
     def mutable(self, table: str, column: str) -> int:
         """The input that flags the rows which parameter operators may change."""
+        if not self.encoding.has_masks:
+            return self.input(NO_INPUT)
         return self.input(Input(_mutable, (table, column), bool, table))
 
     def mates_expressed(self, table: str) -> int:

@@ -351,6 +351,11 @@ class Encoding(Component, ABC):
         author = defining_class(type(self), "violations")
         return not vars(author).get("rules_ignore_values")
 
+    @property
+    def has_masks(self) -> bool:
+        """False only if `mutable_in` always gives None. It is then not called for each batch."""
+        return True
+
     @cached_property
     def masks_ignore_values(self) -> bool:
         """Whether the rows that are expressed and mutable stay so when only values change."""

@@ -22,6 +22,14 @@ from mutatis.kernels.threads import spread
 
 _NOTHING = np.empty(0, np.int64)
 _USUAL_SCRATCH, _MOST_SCRATCH_KEPT = 1 << 18, 1 << 23
+_SPARE_ENTRIES = 16
+_INTERRUPTIONS = (
+    ws.ContractError,
+    ws.LogFullError,
+    ws.RowsFullError,
+    ws.ScratchFullError,
+    driver.UnusualArrayError,
+)
 
 
 class _PerThread(threading.local):
@@ -82,6 +90,36 @@ class Program(Assembly):
         made = self._trimmed(outputs, ranges) if self._packed else self._replaced(tables, outputs)
         return made, [own[3] for own in ranges]
 
+    def run_one(
+        self, parent: Population, batch: Batch | None, *terms: Array
+    ) -> tuple[dict[str, Table], Array] | None:
+        """A first try at one genome, with no threads and no retry. None leaves it to `run`.
+
+        batch: the same call, which is needed only if the program `has_inputs`.
+        terms: the child's generation, strength and key.
+        """
+        if not self._is_linked:
+            return None
+        arrays, tables = [*terms, _NOTHING, _NOTHING, _NOTHING], parent.tables
+        if batch:
+            self._add_values(arrays, batch)
+        _add_columns(arrays, parent, self._tables)
+        if self._packed:
+            outputs = self._allocate([tables[name].offsets.item(1) for name in self._tables], 1, 1)
+        else:
+            outputs = [np.empty(len(tables[t].arrays[1]), kind) for _, t, _, kind in self._written]
+        workspace, given = self._workspace.copy(), (*arrays, *outputs)
+        log = np.empty((self._entries + _SPARE_ENTRIES, ws.ENTRY_WORDS), np.int64)
+        try:
+            if not driver.drive(workspace, id(given), _thread.scratch, log, 0, 0, 1):
+                return None
+        except _INTERRUPTIONS:
+            return None
+        log = log[: workspace.item(ws.LOG_DONE)]
+        if self._packed:
+            return self._trimmed(outputs, [(workspace,)]), log
+        return self._replaced(tables, outputs), log
+
     def ask(self, batch: Batch, phase: int, parents: Array, given: Array = _NOTHING) -> Array:
         """Shape (parents, 2): the first operator's answers. `given` has ranks, or moves."""
         arrays, count = self._arrays(batch, parents, _NOTHING, given), len(parents)
@@ -112,14 +150,17 @@ class Program(Assembly):
         population = batch.population
         arrays = [population.generation, batch.strengths, batch.keys, parents, kinds, moves]
         if self._sources:
-            values = list(map(_evaluate, self._sources, repeat(batch)))
-            arrays += map(values.__getitem__, self._slots)
+            self._add_values(arrays, batch)
         _add_columns(arrays, population, self._tables)
         if self.needs_mates:
             if batch.mates is None or len(batch.mates) != len(population):
                 raise MutatisError("a crossover needs a mate for each genome.")
             _add_columns(arrays, batch.mates, self._tables)
         return arrays
+
+    def _add_values(self, arrays: list[Array], batch: Batch) -> None:
+        values = [_evaluate(each, batch) for each in self._sources]
+        arrays += [values[slot] for slot in self._slots]
 
     def _converted(self, arrays: list[Array]) -> list[Array]:
         return list(map(plain_vector, arrays, self._dtypes, strict=True))
@@ -145,7 +186,7 @@ class Program(Assembly):
     ) -> tuple[Array, int, int, Array] | None:
         workspace, start, scratch = self._workspace.copy(), first, _thread.scratch
         entries *= stop - first
-        log = np.empty((entries + (entries >> 2) + 16, ws.ENTRY_WORDS), np.int64)
+        log = np.empty((entries + (entries >> 2) + _SPARE_ENTRIES, ws.ENTRY_WORDS), np.int64)
         workspace[ws.SLACK] = slack
         while True:
             try:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 LAST_GENERATION = 2**31 - 1
 _WHOLE, _INDEX = (int, np.integer), np.dtype(np.int64)
+_set_writable: Any = np.ndarray.setflags  # Thrice as quick without its keyword.
 
 
 class Layout(Tabular, Protocol):
@@ -214,6 +215,20 @@ def known_legal(population: Population, legal: bool = True) -> Population:
     """Note on a population whether it is known to be legal, which spares it another check."""
     population.__dict__["_checked"] = legal
     return population
+
+
+def successors(
+    parents: Population, generation: Array, tables: dict[str, Table] | None = None
+) -> Population:
+    """`parents.replace` in a third of the time, for tables that are as legal as the parents'."""
+    made: Population = object.__new__(Population)
+    _set_writable(generation, False)
+    state = made.__dict__
+    state.update(parents.__dict__)
+    state["generation"], state["_derived"] = generation, {}
+    if tables:
+        state["tables"] = MappingProxyType(parents.tables | tables)
+    return made
 
 
 def require_same_encoding(first: Population, second: Population, roles: str) -> None:

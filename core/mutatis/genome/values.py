@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import Violation
-from mutatis.genome.population import Population, known_legal
+from mutatis.genome.population import Population, successors
 from mutatis.kernels.compiler import Array, at, by_type, inline, kernel
 from mutatis.kernels.memory import array_at
-from mutatis.kernels.rows import nth_of_equals
+from mutatis.kernels.rows import nth_of_equals, read_only
 from mutatis.kernels.threads import spread
 from mutatis.kernels.workspace import DATA, TABLE, Workspace, size
 
@@ -40,11 +40,6 @@ def clip_values(population: Population, *, only_rounding: bool) -> Population:
     return population
 
 
-def within_bounds(population: Population) -> bool:
-    """Whether every value is finite, and lies within its bounds."""
-    return not _strays(population)
-
-
 def with_values(
     population: Population, table: str, column: str, values: Array, generation: Array
 ) -> Population | None:
@@ -58,13 +53,16 @@ def with_values(
         population._checked
         and not encoding.has_value_rules
         and column in encoding.schema[table].tunables
-        and (values.dtype, values.shape) == (old[column].dtype, old[column].shape)
+        and values.dtype == (usual := old.columns[column]).dtype
+        and values.shape == usual.shape
         and generation.shape == population.generation.shape
     ):
         return None
-    tables = population.tables | {table: old.replace({column: values})}
-    changed = Population(encoding, tables, generation, population.attachments)
-    return known_legal(changed) if within_bounds(changed) else None
+    for name, own, low, high, width in encoding.bounded_columns:
+        is_it = own == column and name == table
+        if is_it and not _all_inside(read_only(values), width, low, high, 0, len(values) // width):
+            return None
+    return successors(population, generation, {table: old.replace({column: values})})
 
 
 def value_violations(population: Population) -> list[Violation]:

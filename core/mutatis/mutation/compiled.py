@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from mutatis.extension.assembly import Choice
 from mutatis.extension.binding import Binding
 from mutatis.extension.compiled import CompiledOperator, bind, runs_in_driver
@@ -11,14 +13,15 @@ from mutatis.extension.encoding import Encoding
 from mutatis.extension.program import Program
 from mutatis.genome.batch import Batch
 from mutatis.genome.legality import check
-from mutatis.genome.population import Population
+from mutatis.genome.population import Population, successors
 from mutatis.kernels import workspace as ws
 from mutatis.kernels.compiler import Array
 from mutatis.mutation.log import Labels, Legend, LoggedTurns
-from mutatis.mutation.parents import successors
+from mutatis.mutation.records import Offspring, Records
 from mutatis.mutation.rules import NO_RULES, Rules
 
 _MOST_ROUNDS = 1 << (ws.TURN_SHIFT - ws.ROUND_SHIFT)
+_FIRST, _ONE = np.arange(1), np.array(1, np.int32)
 
 
 def may_compile(operator: Any, moves: int, encoding: Encoding, rules: Rules) -> bool:
@@ -57,6 +60,7 @@ class Compiled:
         rules_author = defining_class(cls, "violations", "change_violations")
         is_screened = screen and screen.whole and issubclass(screen_author, rules_author)
         self._needs_check = program.sets_cells and not is_screened
+        self.can_make_one = not (self._needs_check or self.needs_mates)
 
     def run(self, batch: Batch, *brood: Array) -> tuple[Population, LoggedTurns] | None:
         """The children and their turns; or None, if the hooks are to make them and find a fault.
@@ -78,6 +82,22 @@ class Compiled:
                 return None
         everyone = None if brood else batch.genomes
         return children, LoggedTurns(encoding, self._legend, made[1], everyone)
+
+    def make_one(self, parent: Population, keys: Array, strength: float) -> Offspring | None:
+        """The child of one legal parent, in half the time; or None, which leaves it to `run`.
+
+        The preparations that a batch needs, for threads and for retries, outweigh a small genome.
+        """
+        program, batch = self._program, None
+        generation, strengths = parent.generation + _ONE, np.empty(1)
+        strengths[0] = strength
+        if program.has_inputs:
+            batch = Batch(successors(parent, generation), _FIRST, keys, None, strengths)
+        if not (made := program.run_one(parent, batch, generation, strengths, keys)):
+            return None
+        turns = LoggedTurns(program.encoding, self._legend, [made[1]], _FIRST)
+        records = Records(_FIRST.copy(), None, keys, generation, strengths, [(_FIRST, turns)])
+        return Offspring(successors(parent, generation, made[0]), records)
 
 
 def for_given_moves(

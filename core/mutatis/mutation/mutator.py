@@ -29,7 +29,7 @@ from mutatis.mutation.brood import BroodMutator
 from mutatis.mutation.builder import OffspringBuilder
 from mutatis.mutation.chunking import Parts, join, observe, part_of, slow_kind
 from mutatis.mutation.compiled import Compiled
-from mutatis.mutation.parents import next_generation, pair_up, strengths_of
+from mutatis.mutation.parents import STRONGEST, next_generation, pair_up, strengths_of
 from mutatis.mutation.records import Offspring, Record, Records
 from mutatis.mutation.rules import Rules
 from mutatis.mutation.steps import OperatorLike, Step, as_step
@@ -52,6 +52,7 @@ class _Plan:
     rules: Rules
     needs_mates: bool
     slow: Hashable
+    is_observed: bool
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -61,6 +62,12 @@ class _Plan:
     def whole(self) -> Compiled | None:
         """The one program that makes every child, if there is such."""
         return self.sections[0].whole() if len(self.sections) == 1 else None
+
+    @cached_property
+    def for_one(self) -> Compiled | None:
+        """That program, if it alone can answer for the child of one genome."""
+        whole = None if self.needs_mates or self.is_observed else self.whole
+        return whole if whole and whole.can_make_one else None
 
     def take_steps(
         self,
@@ -122,10 +129,26 @@ class Mutator:
         executor: "threads", "processes", an Executor or a Dask Client, to use whatever the plan.
         """
         require_generator(rng)
+        parents = as_population(parents, "parents")
+        if (  # The call that hosts make for each genome in turn.
+            (last := self._last_plan) is not None
+            and (mates is None and generation is None and context is None)
+            and (workers is None and executor is None)
+            and parents.encoding is last.encoding
+            and len(parents.generation) == 1
+            and parents._checked
+            and not parents.attachments
+            and type(strength) is float
+            and 0 <= strength <= STRONGEST
+            and (whole := last.for_one)
+        ):
+            keys = draw_keys(rng, 1)
+            return whole.make_one(parents, keys, strength) or self._breed(
+                parents, None, None, strength, NO_CONTEXT, _HERE, keys
+            )
         dispatcher = (
             _HERE if workers is None and executor is None else Dispatcher(workers, executor)
         )
-        parents = as_population(parents, "parents")
         known = NO_CONTEXT if context is None else Context.read(context, len(parents))
         return self._breed(parents, mates, generation, strength, known, dispatcher, rng)
 
@@ -209,7 +232,8 @@ class Mutator:
                 operator.require_fit(encoding)
             self.rules.require_fit(encoding)
             crossing, slow = any(o.needs_mates for o in operators), slow_kind(operators, encoding)
-            plan = self._last_plan = _Plan(encoding, steps, self.rules.for_workers, crossing, slow)
+            rules, is_observed = self.rules.for_workers, bool(self.rules.observers)
+            plan = self._last_plan = _Plan(encoding, steps, rules, crossing, slow, is_observed)
         return plan
 
     def _breed(

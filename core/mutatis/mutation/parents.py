@@ -1,6 +1,5 @@
 """Getting parents and mates ready for any kind of breeding."""
 
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,17 @@ from mutatis.genome.population import (
     Population,
     as_population,
     require_same_encoding,
+    successors,
 )
-from mutatis.genome.table import Table
 from mutatis.genome.view import Genome
 from mutatis.kernels.compiler import Array
 from mutatis.settings import checked, number, whole
 
 _GENERATION = whole(0, LAST_GENERATION - 1)
 _SEVERAL = np.ndarray, list, tuple
-_STRONGEST = 1e30
-_set_writable: Any = np.ndarray.setflags  # Thrice as quick without its keyword.
+STRONGEST = 1e30
 _ONE, _ONES = np.array(1, np.int32), np.ones(256)
-_STRENGTH = number(0, _STRONGEST)
+_STRENGTH = number(0, STRONGEST)
 
 
 def next_generation(parents: Population, generation: int | None) -> Population:
@@ -32,20 +30,6 @@ def next_generation(parents: Population, generation: int | None) -> Population:
         return successors(parents, parents.generation + _ONE)
     generation = checked("mutate", "generation", _GENERATION, generation)
     return successors(parents, np.full(len(parents), generation, np.int32))
-
-
-def successors(
-    parents: Population, generation: Array, tables: dict[str, Table] | None = None
-) -> Population:
-    """`parents.replace` in a third of the time, for tables that are as legal as the parents'."""
-    made: Population = object.__new__(Population)
-    _set_writable(generation, False)
-    state = made.__dict__
-    state.update(parents.__dict__)
-    state["generation"], state["_derived"] = generation, {}
-    if tables:
-        state["tables"] = MappingProxyType(parents.tables | tables)
-    return made
 
 
 def pair_up(parents: Population, mates: Population | Genome) -> tuple[Population, Array]:
@@ -80,6 +64,6 @@ def strengths_of(strength: Any, parents: Population) -> Array:
             f"got {given.dtype} of shape {given.shape}."
         )
     for place in (given.argmin(), given.argmax()) if len(given) else ():  # Either finds a NaN.
-        if not 0 <= given.item(place) <= _STRONGEST:
+        if not 0 <= given.item(place) <= STRONGEST:
             checked("mutate", "strength", _STRENGTH, given.item(place))
     return given.astype(float)

@@ -212,6 +212,11 @@ class Flat(NetworkEncoding):
         is_masked = len(self.frozen) and self.is_vector
         return np.tile(self._unfrozen, len(population)) if is_masked else None
 
+    @property
+    def has_masks(self) -> bool:
+        own = type(self).mutable, type(self).mutable_in
+        return bool(len(self.frozen)) or own != (Flat.mutable, Flat.mutable_in)
+
     def change_violations(self, parents: Population, children: Population) -> Iterable[Violation]:
         # A vector has no column "frozen", by which the core would refuse the edit itself.
         if not len(self.frozen):

@@ -130,6 +130,19 @@ def test_parents_outside_the_bounds_give_children_within_them():
         assert max(map(abs, child)) <= 5
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_lists_one_after_another_get_the_children_that_a_batch_would(dtype):
+    parents = [[0.1, 0.2, 0.3], [0.7, 1, -2], [1e30, -9.0, 0.1], [4.9999999, 0.0, 0.0]] * 2
+    flat, gaussian = mt.encoding("flat", genes=3, dtype=dtype), mt.operator("gaussian", rate=0.5)
+    one, other = (Operators(gaussian, flat, seed=1) for _ in range(2))
+    batched = [other.mutate(Individual(genes))[0] for genes in parents]
+    assert [one.mutate(list(genes))[0] for genes in parents] == [*map(list, batched)]
+    with pytest.raises(mt.MutatisError, match="finite"):
+        one.mutate([0.1, float("nan"), 0.3])
+    with pytest.raises(mt.MutatisError, match="must hold floats"):
+        one.mutate([0.1, "0.2", 0.3])
+
+
 def test_a_run_can_start_from_given_genomes(rng):
     given, operators = (start := XOR_GRAPH.create(2, rng)), Operators("basic", start, seed=1)
     first = operators.gather(operators.create(creator.Listed, 9))
